@@ -1,0 +1,1 @@
+"""HQC's error-correcting code: Reed-Solomon outside, repeated Reed-Muller inside."""

@@ -1,0 +1,1 @@
+"""Known-answer files in NIST's .rsp format."""

@@ -1,0 +1,27 @@
+"""Writing known-answer files."""
+
+from pathlib import Path
+
+from hqcpy.errors import RequestError, require_int
+from hqcpy.files import write_atomically
+from hqcpy.kat.records import MAX_RECORDS, compute, official_seeds
+from hqcpy.kem import HQC
+
+
+def kat_text(kem: HQC, count: int = 100) -> str:
+    """The .rsp file with the first `count` records; the official files have 100."""
+    seeds = official_seeds(kem, require_int("count", count, 1, MAX_RECORDS))
+    return f"# {kem.name}\n\n" + "".join(f"{compute(kem, number, seed)}\n" for number, seed in enumerate(seeds))
+
+
+def write_kat(kem: HQC, path: str | Path, count: int = 100) -> Path:
+    """Write the file at `path`, or into it if it is a folder. An existing file may only be extended."""
+    data, path = kat_text(kem, count).encode(), Path(path)
+    if path.is_dir():
+        path /= f"{kem.name}_{kem.revision}.rsp"
+    if path.exists() and not (path.is_file() and path.stat().st_size <= len(data) and data.startswith(path.read_bytes())):
+        raise RequestError(f"{path} exists and holds something else; remove it or choose another name")
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data)
+    return path
