@@ -1,0 +1,123 @@
+"""From text and a problem to a plan."""
+
+from collections.abc import Sequence
+
+from explorer.notation.syntax import BY_LENGTH, MAX_NESTING, Parser, Token, Tree
+from explorer.plan import MAX_INLINE_WORDS, Plan, default_style
+from explorer.problem import Problem
+from explorer.program.routines import Call, Loop, Routine, Step
+from explorer.program.stretches import Style
+from explorer.rules import RULES
+from explorer.rules.rule import Rule, Settings, routine_of
+from hqcpy.errors import RequestError, choose
+
+MAX_ROUTINES = 1000
+
+
+def parse_plan(text: str, problem: Problem, rules: Sequence[Rule] = RULES) -> Plan:
+    """The plan that `text` stands for on `problem`.
+
+    >>> parse_plan("tc3(ka2(r16))", Problem.ring(3000))
+    <Plan for the ring of n = 3000: TC3(KA2(R16))>
+    """
+    return _Reader(text, rules).whole(problem)
+
+
+class _Reader:
+    def __init__(self, text: str, rules: Sequence[Rule]) -> None:
+        self._parser = Parser(text)
+        self._clauses = self._parser.clauses()
+        self._rules = {rule.name: rule for rule in rules}
+        self._plans: dict[tuple[Tree, Problem], Plan] = {}
+        for clause in self._clauses:  # a misspelt rule is an error even if no length leads to it
+            self._check_names(clause.tree)
+
+    def whole(self, problem: Problem) -> Plan:
+        tree, lengths = self._clauses[0]
+        return self._plan(self._by_length(problem, tree.name) if lengths else tree, problem, depth=0)
+
+    def _check_names(self, tree: Tree) -> None:
+        if tree.name.text != BY_LENGTH:
+            self._rule(tree)
+        for child in tree.children:
+            self._check_names(child)
+
+    def _rule(self, tree: Tree) -> Rule:
+        try:
+            return choose("rule", tree.name.text, self._rules)
+        except RequestError as error:
+            raise self._parser.error(tree.name, str(error)) from None
+
+    def _by_length(self, problem: Problem, at: Token) -> Tree:
+        for tree, lengths in self._clauses:
+            if any(problem.words in each for each in lengths):
+                return tree
+        raise self._parser.error(at, f"no rule is given for {Problem(problem.words)}; add a child, as in KA2(R16)")
+
+    def _plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
+        if depth > MAX_NESTING:
+            raise self._parser.error(tree.name, f"nested deeper than the limit of {MAX_NESTING}")
+        if tree.name.text == BY_LENGTH:
+            tree = self._by_length(problem, tree.name)
+        if (tree, problem) not in self._plans:
+            if len(self._plans) >= MAX_ROUTINES:
+                raise self._parser.error(tree.name, f"the plan has more than the limit of {MAX_ROUTINES} routines")
+            self._plans[tree, problem] = self._new_plan(tree, problem, depth)
+        return self._plans[tree, problem]
+
+    def _new_plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
+        rule = self._rule(tree)
+        if not rule.applies(problem):
+            rule = next((each for each in self._rules.values() if each.implicit and each.applies(problem)), rule)
+            if not rule.applies(problem):
+                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
+            tree = Tree(tree.name, [], [tree])
+        settings, style = self._options(tree, rule, problem)
+        try:
+            routine = routine_of(rule, problem, settings)
+        except RequestError as error:
+            raise self._parser.error(tree.name, str(error)) from None
+        children = self._children(tree, rule, routine, depth + 1)
+        if style is Style.INLINE and any(child.style is not Style.INLINE for child in children):
+            if any(name.text.lower() == Style.INLINE.value for name, _ in tree.options):
+                raise self._parser.error(tree.name, f"{rule.name} on {problem} is inline, but a child is not")
+            style = Style.UNROLLED
+        return Plan(problem, rule, settings, style, children)
+
+    def _options(self, tree: Tree, rule: Rule, problem: Problem) -> tuple[Settings, Style]:
+        settings = {name: values[0] for name, values in rule.parameters(problem).items()}
+        styles, style, given = {each.value: each for each in Style}, default_style(problem), set()
+        for token, value in tree.options:
+            name = token.text.lower()
+            if name not in (styles if value is None else settings):
+                known = ", ".join([*(f"{each}=N" for each in settings), *styles])
+                raise self._parser.error(token, f"the options of {rule.name} are {known}")
+            if (slot := "style" if value is None else name) in given:
+                raise self._parser.error(token, f"the {slot} is given twice")
+            given.add(slot)
+            if value is not None:
+                settings[name] = value
+            elif (style := styles[name]) is Style.INLINE and default_style(problem) is not Style.INLINE:
+                raise self._parser.error(token, f"at most {MAX_INLINE_WORDS} words can be inline, not {problem}")
+        return tuple(settings.items()), style
+
+    def _children(self, tree: Tree, rule: Rule, routine: Routine, depth: int) -> tuple[Plan, ...]:
+        """One tree serves all subproblems, or there is one for each length, or for each product, longest first."""
+        lengths, products = list(routine.calls), sorted(_products(routine.steps), key=lambda p: -p.words)
+        trees = tree.children or [Tree(Token(BY_LENGTH, tree.name.column))]
+        if tree.children and not lengths:
+            raise self._parser.error(trees[0].name, f"{rule.name} is a leaf and takes no children")
+        if len(trees) not in (1, len(lengths), len(products)):
+            wanted = ", ".join(str(problem.words) for problem in lengths)
+            raise self._parser.error(tree.name, f"{rule.name} takes one child, or one for each of {wanted} words")
+        children: dict[Problem, Plan] = {}
+        for problem, child in zip(products if len(trees) == len(products) else lengths, trees * len(lengths)):
+            plan = self._plan(child, problem, depth)
+            if children.setdefault(problem, plan) != plan:
+                raise self._parser.error(child.name, f"the products of {problem} in one {rule.name} share one plan")
+        return tuple(children.values())
+
+
+def _products(steps: Sequence[Step]) -> list[Problem]:
+    nested = [_products(step.body) for step in steps if isinstance(step, Loop)]
+    return [step.problem for step in steps if isinstance(step, Call)] + [each for body in nested for each in body]

@@ -1,0 +1,79 @@
+"""Plans: trees of rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from explorer.problem import Problem
+from explorer.program.routines import Routine
+from explorer.program.stretches import Style
+from explorer.rules.rule import Rule, Settings, routine_of
+
+MAX_INLINE_WORDS = 8
+
+
+def default_style(problem: Problem) -> Style:
+    return Style.INLINE if problem.words <= MAX_INLINE_WORDS and problem.n is None else Style.UNROLLED
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A rule applied to a problem, with a child for each distinct subproblem, the longest first.
+
+    Plans come from `explore` and `parse_plan`. They compare by value, and `str` gives text that parses back.
+    """
+
+    problem: Problem
+    rule: Rule
+    settings: Settings
+    style: Style
+    children: tuple[Plan, ...]
+    _hash: int = field(init=False, compare=False)  # subplans are shared, so hashing anew would take exponential time
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.problem, self.rule, self.settings, self.style, self.children)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __str__(self) -> str:
+        from explorer.notation.write import plan_text
+
+        return plan_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Plan for {self.problem}: {self}>"
+
+    @property
+    def routine(self) -> Routine:
+        return routine_of(self.rule, self.problem, self.settings)
+
+    @property
+    def work_words(self) -> int:
+        """The workspace that this plan and all below it need."""
+        need: dict[Plan, int] = {}
+        for node in self.nodes():
+            need[node] = node.routine.scratch + max((need[child] for child in node.children), default=0)
+        return need[self]
+
+    def child(self, problem: Problem) -> Plan:
+        return next(child for child in self.children if child.problem == problem)
+
+    def nodes(self) -> list[Plan]:
+        """The distinct subplans, each after its children, ending with this plan."""
+        found: dict[Plan, None] = {}
+
+        def visit(node: Plan) -> None:
+            for child in node.children:
+                if child not in found:
+                    visit(child)
+            found[node] = None
+
+        visit(self)
+        return list(found)
+
+    def describe(self) -> str:
+        """One sentence on this level of the plan."""
+        calls = ", ".join(f"{count} of {problem}" for problem, count in self.routine.calls.items())
+        inlined = f", all inlined as {self}" if self.style is Style.INLINE and calls else ""
+        return f"{self.rule.name} on {self.problem}: {self.rule.summary}." + f" Products: {calls}{inlined}." * bool(calls)

@@ -1,0 +1,124 @@
+"""Lowered code: blocks, loops and calls, with nothing left of rules or streams and nothing yet of a processor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from explorer.program.operations import ZERO, Instruction, Tape, Variable
+from explorer.program.passes import Pass
+
+ARGUMENTS = tuple(Variable(name, name) for name in ("c", "a", "b", "work"))
+
+
+class Address(NamedTuple):
+    pointer: Variable
+    offset: int  # in words
+
+    def plus(self, words: int) -> Address:
+        return Address(self.pointer, self.offset + words)
+
+
+@dataclass
+class Block:
+    """Straight-line code. After it, words and pointers take their new values, all at once."""
+
+    instructions: list[Instruction]
+    words: dict[Variable, int] = field(default_factory=dict)
+    pointers: dict[Variable, Address] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what it does, for the reader
+
+
+@dataclass
+class Invoke:
+    function: Function
+    arguments: tuple[Address, ...]
+
+
+@dataclass
+class Repeat:
+    turns: int
+    body: list[Statement]
+
+
+Statement = Block | Invoke | Repeat
+
+
+@dataclass(eq=False)
+class Function:
+    """A function of `ARGUMENTS`. In every body, blocks alternate with other statements, and begin and end it."""
+
+    name: str
+    description: str
+    body: list[Statement]
+
+    def with_callees(self) -> list[Function]:
+        """Every function that a call of this one runs, each after its callees."""
+        found: dict[Function, None] = {}
+
+        def visit(function: Function) -> None:
+            for statement in walk(function.body):
+                if isinstance(statement, Invoke) and statement.function not in found:
+                    visit(statement.function)
+            found[function] = None
+
+        visit(self)
+        return list(found)
+
+
+def walk(body: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in body:
+        yield statement
+        if isinstance(statement, Repeat):
+            yield from walk(statement.body)
+
+
+History = dict[tuple[int, int], int]
+"""Maps (a value of a pass, d) to what it was d steps ago. What is missing was zero."""
+
+
+class BlockTape(Tape):
+    """A tape with memory: a word that was loaded or stored before is not loaded again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._memory: dict[Address, int] = {}
+
+    def access(self, op: str, address: Address, args: tuple[int, ...] = (), span: int = 1) -> int:
+        value = self.fresh()
+        self.instructions.append(Instruction(op, (value,), args, address.offset, address.pointer, span))
+        return value
+
+    def load(self, address: Address) -> int:
+        if address not in self._memory:
+            self._memory[address] = self.access("load", address)
+        return self._memory[address]
+
+    def store(self, address: Address, value: int) -> None:
+        pointer = address.pointer
+        for known in [a for a in self._memory if a.pointer.buffer == pointer.buffer and a.pointer is not pointer]:
+            del self._memory[known]
+        self._memory[address] = value
+        self.instructions.append(Instruction("store", (), (value,), address.offset, pointer))
+
+    def step(self, pass_: Pass, streams: Mapping[int, tuple[Address, int]], history: History) -> History:
+        """Run one step of a pass. `streams` gives the address and the length of those that are in range."""
+        values = {ZERO: ZERO}
+        for op, outs, args, imm, _, _ in pass_.instructions:
+            if op == "delay":
+                values[outs[0]] = history.get((args[0], imm), ZERO)
+                continue
+            operands = tuple(values[arg] for arg in args)
+            if op == "load":
+                values[outs[0]] = self.load(streams[imm][0]) if imm in streams else ZERO
+            elif op == "lookup":
+                address, length = streams[imm]
+                fixed = operands == (ZERO,)
+                values[outs[0]] = self.load(address) if fixed else self.access(op, address, operands, length)
+            elif op == "store":
+                if imm in streams:
+                    self.store(streams[imm][0], operands[0])
+            else:
+                values.update(zip(outs, operands if op == "copy" else self.emit(op, operands, imm)))
+        return {(x, d): values[x] if d == 1 else history.get((x, d - 1), ZERO) for x, d in pass_.delays}

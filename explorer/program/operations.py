@@ -1,0 +1,116 @@
+"""Operations on words, and straight-line sequences of them in which each value is defined once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+ZERO = 0
+"""Values are numbered. This number stands for the constant zero, which needs no instruction."""
+
+
+class Operation(NamedTuple):
+    kind: str  # what it counts as
+    meaning: str  # a Python expression of the arguments {0}, {1}, ... and the constant {imm}
+    results: int = 1  # two results are the low and the high word of the expression
+
+
+OPERATIONS = {
+    "xor": Operation("alu", "{0} ^ {1}"),
+    "and": Operation("alu", "{0} & {1}"),
+    "mask": Operation("alu", "{0} & {imm}"),
+    "shl": Operation("shift", "{0} << {imm} & WORD_MASK"),
+    "shr": Operation("shift", "{0} >> {imm}"),
+    "spread": Operation("alu", "-({0} >> {imm} & 1) & WORD_MASK"),
+    "mul": Operation("multiply", "{0} * {1}", results=2),
+    "mac": Operation("multiply", "({0} | {1} << WORD_BITS) + {2} * {3}", results=2),
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """State that outlives a block of code: a word, or a pointer into `buffer`."""
+
+    name: str
+    buffer: str | None = None
+
+
+class Instruction(NamedTuple):
+    """One of `OPERATIONS`, or an access to memory or to a variable.
+
+    In a pass: `load`, `store` and `lookup` have the number of a stream in `imm`; `delay` gives its argument of
+    `imm` steps ago; `copy` closes a recurrence. In lowered code: `load` and `store` go to `variable[imm]`, `lookup`
+    to `variable[imm + argument]`, within `span` words; `get` reads `variable`.
+    """
+
+    op: str
+    outs: tuple[int, ...]
+    args: tuple[int, ...] = ()
+    imm: int = 0
+    variable: Variable | None = None
+    span: int = 1
+
+    def may_overlap(self, other: Instruction) -> bool:
+        """Whether two accesses to memory can touch the same word."""
+        assert self.variable and other.variable
+        if self.variable != other.variable:
+            return self.variable.buffer == other.variable.buffer
+        return self.imm < other.imm + other.span and other.imm < self.imm + self.span
+
+
+class Tape:
+    """Collects instructions. It computes nothing twice, and nothing that is known to be zero."""
+
+    def __init__(self) -> None:
+        self.instructions: list[Instruction] = []
+        self._values = ZERO
+        self._known: dict[tuple[str, tuple[int, ...], int], tuple[int, ...]] = {}
+
+    def fresh(self) -> int:
+        self._values += 1
+        return self._values
+
+    def emit(self, op: str, args: tuple[int, ...], imm: int = 0) -> tuple[int, ...]:
+        results = OPERATIONS[op].results if op in OPERATIONS else 1
+        if op == "xor":
+            args = min(args), max(args)
+            if args[0] in (ZERO, args[1]):
+                return (args[1] if args[0] == ZERO else ZERO,)
+        elif op == "mac":
+            if ZERO in args[2:]:
+                return args[:2]
+            if args[:2] == (ZERO, ZERO):
+                return self.emit("mul", args[2:])
+        elif ZERO in args and op != "lookup":
+            return (ZERO,) * results
+        if (op, args, imm) not in self._known:
+            self._known[op, args, imm] = outs = tuple(self.fresh() for _ in range(results))
+            self.instructions.append(Instruction(op, outs, args, imm))
+        return self._known[op, args, imm]
+
+
+def without_dead_code(instructions: list[Instruction], wanted: Iterable[int], discarded: str | None = None) -> list[Instruction]:
+    """Keep what computes the `wanted` values or leaves its mark in memory, outside the buffer `discarded`."""
+    live, kept = set(wanted), []
+    overwritten: set[tuple[Variable, int]] = set()
+    reads: list[Instruction] = []
+    for instruction in reversed(instructions):
+        pointer = instruction.variable
+        if instruction.op == "store" and pointer:
+            unread = pointer.buffer == discarded and not any(map(instruction.may_overlap, reads))
+            if unread or (pointer, instruction.imm) in overwritten:
+                continue
+            overwritten.add((pointer, instruction.imm))
+        elif live.isdisjoint(instruction.outs):
+            continue
+        elif instruction.op in ("load", "lookup"):
+            reads.append(instruction)
+            overwritten = {
+                (other, offset)
+                for other, offset in overwritten
+                if not instruction.may_overlap(Instruction("store", (), (), offset, other))
+            }
+        live.update(instruction.args)
+        kept.append(instruction)
+    return kept[::-1]

@@ -1,0 +1,99 @@
+"""Passes: straight-line word code that runs once for each step along some streams of words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from explorer.program.operations import ZERO, Instruction, Tape
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One step. All its loads see memory as it was before its stores."""
+
+    name: str
+    streams: tuple[str, ...]
+    instructions: tuple[Instruction, ...]
+    stored: frozenset[int]  # the streams that are written
+    delays: tuple[tuple[int, int], ...]  # what a step hands to the next: (value, d) is that value d steps ago
+
+
+@dataclass(frozen=True)
+class Word:
+    """A symbolic word inside a pass."""
+
+    recorder: Recorder
+    value: int
+
+    def __xor__(self, other: Word) -> Word:
+        return self.recorder.apply("xor", self, other)[0]
+
+    def __and__(self, other: Word | int) -> Word:
+        if isinstance(other, int):
+            return self.recorder.apply("mask", self, imm=other)[0]
+        return self.recorder.apply("and", self, other)[0]
+
+    def __lshift__(self, bits: int) -> Word:
+        return self.recorder.apply("shl", self, imm=bits)[0] if bits else self
+
+    def __rshift__(self, bits: int) -> Word:
+        return self.recorder.apply("shr", self, imm=bits)[0] if bits else self
+
+    def spread(self, bit: int) -> Word:
+        """All ones if that bit is set, else zero."""
+        return self.recorder.apply("spread", self, imm=bit)[0]
+
+
+def delay(word: Word, steps: int) -> Word:
+    """What `word` was so many steps ago; zero before the first step."""
+    if not steps:
+        return word
+    source, already = word.recorder.delayed.get(word, (word, 0))
+    (result,) = word.recorder.apply("delay", source, imm=already + steps)
+    word.recorder.delayed[result] = source, already + steps
+    return result
+
+
+def mac(lo: Word, hi: Word, a: Word, b: Word) -> tuple[Word, ...]:
+    """The low and the high word of the integer (hi, lo) + a * b."""
+    return lo.recorder.apply("mac", lo, hi, a, b)
+
+
+class Recorder:
+    """Records one pass. Each named stream is only loaded, only stored or only looked up in."""
+
+    def __init__(self) -> None:
+        self.zero = Word(self, ZERO)
+        self.delayed: dict[Word, tuple[Word, int]] = {}
+        self._tape = Tape()
+        self._streams: dict[str, int] = {}
+        self._stores: list[Instruction] = []
+
+    def apply(self, op: str, *args: Word, imm: int = 0) -> tuple[Word, ...]:
+        return tuple(Word(self, value) for value in self._tape.emit(op, tuple(arg.value for arg in args), imm))
+
+    def load(self, stream: str) -> Word:
+        return self.apply("load", imm=self._number(stream))[0]
+
+    def lookup(self, table: str, index: Word) -> Word:
+        """The index becomes an address, so it must be public."""
+        return self.apply("lookup", index, imm=self._number(table))[0]
+
+    def store(self, stream: str, word: Word) -> None:
+        self._stores.append(Instruction("store", (), (word.value,), self._number(stream)))
+
+    def recurrence(self, define: Callable[[Word], Word]) -> Word:
+        """The word q with q = define(q), where `define` uses q through `delay` alone."""
+        q = Word(self, self._tape.fresh())
+        self._tape.instructions.append(Instruction("copy", (q.value,), (define(q).value,)))
+        return q
+
+    def finish(self, name: str) -> Pass:
+        used = [(source.value, steps) for source, steps in self.delayed.values() if source != self.zero]
+        delays = tuple(sorted({(value, d + 1) for value, steps in used for d in range(steps)}))
+        instructions = (*self._tape.instructions, *self._stores)
+        return Pass(name, tuple(self._streams), instructions, frozenset(store.imm for store in self._stores), delays)
+
+    def _number(self, stream: str) -> int:
+        return self._streams.setdefault(stream, len(self._streams))

@@ -1,0 +1,55 @@
+"""Running lowered code in Python, by translating it into Python source."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.program.code import ARGUMENTS, Address, Block, Function, Invoke, Statement
+from explorer.program.operations import OPERATIONS, ZERO, Instruction
+
+
+def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None]:
+    """A function of a list of words, the memory, and the indices of c, a, b and work in it."""
+    functions = entry.with_callees()
+    names = {function: f"f{number}" for number, function in enumerate(functions)}
+    lines = []
+    for function in functions:
+        lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in ARGUMENTS)}):")
+        lines += _statements(function.body, names)
+    namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
+    exec("\n".join(lines), namespace)
+    run: Callable[[list[int], int, int, int, int], None] = namespace[names[entry]]
+    return run
+
+
+def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterator[str]:
+    lines = []
+    for statement in body:
+        if isinstance(statement, Block):
+            lines += map(_instruction, statement.instructions)
+            lines += [f"{variable.name} = v{value}" for variable, value in statement.words.items()]
+            lines += [f"{variable.name} = {_address(address)}" for variable, address in statement.pointers.items()]
+        elif isinstance(statement, Invoke):
+            lines.append(f"{names[statement.function]}(memory, {', '.join(map(_address, statement.arguments))})")
+        else:
+            lines += [f"for _ in range({statement.turns}):", *_statements(statement.body, names)]
+    return (f" {line}" for line in lines)
+
+
+def _address(address: Address) -> str:
+    return f"{address.pointer.name} + {address.offset}"
+
+
+def _instruction(instruction: Instruction) -> str:
+    op, imm, variable = instruction.op, instruction.imm, instruction.variable
+    outs, args = ([f"v{value}" for value in values] for values in (instruction.outs, instruction.args))
+    if variable is None:
+        expression = OPERATIONS[op].meaning.format(*args, imm=imm)
+        if len(outs) == 2:
+            return f"wide = {expression}; {outs[0]} = wide & WORD_MASK; {outs[1]} = wide >> WORD_BITS & WORD_MASK"
+        return f"{outs[0]} = {expression}"
+    if op == "get":
+        return f"{outs[0]} = {variable.name}"
+    if op == "store":
+        return f"memory[{variable.name} + {imm}] = {args[0]}"
+    return f"{outs[0]} = memory[{' + '.join([variable.name, str(imm), *args])}]"

@@ -1,0 +1,102 @@
+"""Leaves: rules that finish a problem of any length, with a row of word products for each word of b."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+
+from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.program.passes import Pass, Recorder, Word, delay
+from explorer.program.routines import Builder, View
+from explorer.rules import radix16
+from explorer.rules.rule import Rule
+
+
+class Leaf(Rule):
+    @abstractmethod
+    def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
+        """The low and the high word of a public word times a secret one."""
+
+    def prepare(self, r: Builder, b: View) -> dict[str, View]:
+        """Record what a whole row shares, and name any further streams that `word_product` reads."""
+        return {}
+
+    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+        words = r.problem.words
+
+        def row(b: View, c: View, known: int) -> None:
+            r.sweep(self._row, a=r.a, b=b.fixed(), old=c.part(0, known), c=c, **self.prepare(r, b))
+
+        row(r.b.part(0, 1), r.c.part(0, words + 1), known=0)
+        with r.loop(words - 1) as i:
+            row(r.b.part(1, 1).moving(i, 1), r.c.part(1, words + 1).moving(i, 1), known=words)
+
+    @cached_property
+    def _row(self) -> Pass:
+        p = Recorder()
+        lo, hi = self.word_product(p.load("a"), p.load("b"))
+        p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
+        return p.finish(f"{self.name} word products")
+
+
+def _add_shifted(total: tuple[Word, Word], word: Word, bits: int) -> tuple[Word, Word]:
+    lo, hi = total
+    return lo ^ (word << bits), hi ^ (word >> (WORD_BITS - bits)) if bits else hi
+
+
+def _add_bit_products(total: tuple[Word, Word], word: Word, scanned: Word, bits: range) -> tuple[Word, Word]:
+    for bit in bits:
+        total = _add_shifted(total, word & scanned.spread(bit), bit)
+    return total
+
+
+class Radix16(Leaf):
+    name = "R16"
+    summary = "radix 16, on the integer multiplier"
+    multiplies = True
+
+    def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
+        return radix16.word_product(a, b)
+
+
+class BitSerial(Leaf):
+    name = "BIT"
+    summary = "bit by bit"
+
+    def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
+        return _add_bit_products((a.recorder.zero,) * 2, b, a, range(WORD_BITS))
+
+
+class Window(Leaf):
+    """Tabulates the 16 multiples of the secret word, and looks them up by the nibbles of the public one.
+
+    The table leaves out the top three bits of the secret word, so that each multiple fits a word.
+    """
+
+    name = "WIN"
+    summary = "a window table, indexed by the public operand"
+    _WIDTH = 4
+
+    def prepare(self, r: Builder, b: View) -> dict[str, View]:
+        table = r.temporary(1 << self._WIDTH)
+        r.sweep(self._tabulate, b=b, **{f"multiple{i}": table.part(i, 1) for i in range(table.length)})
+        return {"table": table.fixed()}
+
+    def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
+        p = a.recorder
+        total = _add_bit_products((p.zero, p.zero), a, b, range(WORD_BITS - self._WIDTH + 1, WORD_BITS))
+        for bit in range(0, WORD_BITS, self._WIDTH):
+            total = _add_shifted(total, p.lookup("table", (a >> bit) & ((1 << self._WIDTH) - 1)), bit)
+        return total
+
+    @cached_property
+    def _tabulate(self) -> Pass:
+        p = Recorder()
+        b, multiples = p.load("b") & (WORD_MASK >> (self._WIDTH - 1)), [p.zero]
+        for bit in range(self._WIDTH):
+            multiples += [multiple ^ (b << bit) for multiple in multiples]
+        for i, multiple in enumerate(multiples):
+            p.store(f"multiple{i}", multiple)
+        return p.finish("window table")
+
+
+R16, WIN, BIT = Radix16(), Window(), BitSerial()

@@ -1,0 +1,48 @@
+"""The reduction modulo x^n - 1."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from explorer.problem import WORD_BITS, Problem
+from explorer.program.passes import Pass, Recorder, delay
+from explorer.program.routines import Builder
+from explorer.rules.rule import Rule
+
+
+@cache
+def _fold(top_bits: int) -> Pass:
+    """low + (high >> top_bits), where `high` runs one step ahead and the top word has `top_bits` bits."""
+    p = Recorder()
+    low, high = p.load("low"), p.load("high")
+    if top_bits < WORD_BITS:
+        word = low ^ (delay(high, 1) >> top_bits) ^ (high << (WORD_BITS - top_bits))
+    else:
+        word = low ^ high
+    p.store("c", word)
+    p.store("top", word & ((1 << top_bits) - 1) if top_bits < WORD_BITS else word)
+    return p.finish("fold x^n onto 1")
+
+
+class Fold(Rule):
+    name = "MOD"
+    summary = "the whole product, folded modulo x^n - 1"
+    implicit = True
+
+    def applies(self, problem: Problem) -> bool:
+        return problem.n is not None
+
+    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+        assert r.problem.n
+        words, top = r.problem.words, r.problem.words - 1
+        product = r.temporary(2 * words)
+        r.multiply(product, r.a, r.b)
+        r.sweep(
+            _fold(r.problem.n - WORD_BITS * top),
+            low=product.part(0, words),
+            high=product.part(top, words + 1).starting_at(-1),
+            c=r.c.part(0, top),
+            top=r.c.part(top, 1).starting_at(top),
+        )
+
+
+MOD = Fold()
