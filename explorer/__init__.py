@@ -1,0 +1,11 @@
+"""Search for the best way to multiply in GF(2)[x]/(x^n - 1), by counting operations. Knows no compiler."""
+
+from explorer.notation.read import parse_plan
+from explorer.plan import Plan
+from explorer.problem import Problem
+from explorer.ranking import explore
+from explorer.request import Request
+from explorer.run import multiplier
+from explorer.workloads import workload
+
+__all__ = ["Plan", "Problem", "Request", "explore", "multiplier", "parse_plan", "workload"]

@@ -20,7 +20,7 @@ class Address(NamedTuple):
         return Address(self.pointer, self.offset + words)
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     """Straight-line code. After it, words and pointers take their new values, all at once."""
 
@@ -30,13 +30,13 @@ class Block:
     notes: tuple[str, ...] = ()  # what it does, for the reader
 
 
-@dataclass
+@dataclass(eq=False)
 class Invoke:
     function: Function
     arguments: tuple[Address, ...]
 
 
-@dataclass
+@dataclass(eq=False)
 class Repeat:
     turns: int
     body: list[Statement]

@@ -21,10 +21,8 @@ Counts = NDArray[np.int64]
 
 
 def count(routine: Routine, style: Style) -> Counts:
-    counts = _steps(routine.steps, style)
-    if style is Style.INLINE:
-        return counts[[0, 0]]  # all that runs is written out
-    return counts + _one("entry")
+    counts = _steps(routine.steps, style) + _one("entry")
+    return counts[[0, 0]] if style is Style.INLINE else counts  # inline, all that runs is written out
 
 
 def _steps(steps: Sequence[Step], style: Style) -> Counts:

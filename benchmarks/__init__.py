@@ -1,0 +1,1 @@
+"""What remakes the stored data and reproduces the published figures. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Back ends: each prints lowered code for one kind of processor."""

@@ -1,0 +1,94 @@
+"""Portable C99."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from codegen.backends.listing import Listing
+from explorer.program.code import ARGUMENTS, Address, Block, Function, Invoke, Statement, walk
+from explorer.program.operations import ZERO, Instruction, Variable
+
+_EXPRESSIONS = {
+    "xor": "{0} ^ {1}",
+    "and": "{0} & {1}",
+    "mask": "{0} & {imm:#x}u",
+    "shl": "{0} << {imm}",
+    "shr": "{0} >> {imm}",
+    "spread": "{prefix}_spread({0}, {imm})",
+    "mul": "(uint64_t){0} * {1}",
+    "mac": "((uint64_t){1} << 32 | {0}) + (uint64_t){2} * {3}",
+}
+_LONGEST_FOLDED = 40  # characters of an expression that is written where it is used
+
+
+def compile_function(function: Function, prefix: str) -> Listing:
+    blocks = [statement for statement in walk(function.body) if isinstance(statement, Block)]
+    variables = dict.fromkeys(variable for block in blocks for variable in (*block.pointers, *block.words))
+    used = {instruction.variable for block in blocks for instruction in block.instructions}
+    used |= {address.pointer for block in blocks for address in block.pointers.values()}
+    used |= {address.pointer for call in walk(function.body) if isinstance(call, Invoke) for address in call.arguments}
+    lines = [f"{_type(variable)}{variable.name};" for variable in variables]
+    lines += [f"(void){argument.name};" for argument in ARGUMENTS if argument not in used]
+    return Listing(f"{prefix}_{function.name}", function.description, [*lines, *_statements(function.body, prefix)])
+
+
+def _type(variable: Variable) -> str:
+    return "const " * (variable.buffer in ("a", "b")) + "uint32_t " + "*" * (variable.buffer is not None)
+
+
+def _address(address: Address) -> str:
+    return address.pointer.name + f" + {address.offset}" * bool(address.offset)
+
+
+def _statements(body: Sequence[Statement], prefix: str, depth: int = 0) -> Iterator[str]:
+    for statement in body:
+        if isinstance(statement, Block):
+            yield from (f"/* {note} */" for note in statement.notes)
+            lines = list(_block(statement, prefix))
+            yield from ["{", *_indented(lines), "}"] if statement.instructions and len(body) > 1 else lines
+        elif isinstance(statement, Invoke):
+            yield f"{prefix}_{statement.function.name}({', '.join(map(_address, statement.arguments))});"
+        else:
+            turn = f"turn{depth}"
+            yield f"for (uint32_t {turn} = 0; {turn} < {statement.turns}; {turn}++) {{"
+            yield from _indented(list(_statements(statement.body, prefix, depth + 1)))
+            yield "}"
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _block(block: Block, prefix: str) -> Iterator[str]:
+    uses = Counter([*(arg for instruction in block.instructions for arg in instruction.args), *block.words.values()])
+    texts, folded = {ZERO: "0"}, set()
+
+    def operand(value: int, of: str) -> str:
+        bare = (value, "xor") in folded if of == "xor" else False
+        return texts[value] if bare or " " not in texts[value] else f"({texts[value]})"
+
+    for instruction in block.instructions:
+        op, outs, args, imm, variable, _ = instruction
+        if variable and op == "store":
+            yield f"{variable.name}[{imm}] = {texts[args[0]]};"
+            continue
+        if variable:
+            text = _read(instruction, variable, [texts[arg] for arg in args])
+        else:
+            text = _EXPRESSIONS[op].format(*(operand(arg, op) for arg in args), imm=imm, prefix=prefix)
+        if len(outs) == 2:
+            yield f"const uint64_t w{outs[0]} = {text};"
+            texts |= {outs[0]: f"(uint32_t)w{outs[0]}", outs[1]: f"(uint32_t)(w{outs[0]} >> 32)"}
+        elif not variable and uses[outs[0]] == 1 and len(text) <= _LONGEST_FOLDED:
+            texts[outs[0]] = text
+            folded.add((outs[0], op))
+        else:
+            texts[outs[0]] = f"v{outs[0]}"
+            yield f"const uint32_t v{outs[0]} = {text};"
+    yield from (f"{variable.name} = {texts[value]};" for variable, value in block.words.items())
+    yield from (f"{variable.name} = {_address(address)};" for variable, address in block.pointers.items())
+
+
+def _read(instruction: Instruction, variable: Variable, index: list[str]) -> str:
+    if instruction.op == "get":
+        return variable.name
+    return f"{variable.name}[{' + '.join([str(instruction.imm), *(f'({each})' for each in index)])}]"

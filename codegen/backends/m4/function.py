@@ -1,0 +1,120 @@
+"""Compiling a function: its frame, the homes of its variables, its loops and its calls.
+
+Generated functions call one another with c, a, b and work in r0 to r3, and preserve no register but sp.
+The public entry, in the template, saves what the AAPCS asks for.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from codegen.allocation.assign import assign
+from codegen.allocation.liveness import RETURN, Liveness, reads
+from codegen.allocation.ops import Boundary, Frame, Op, Slot
+from codegen.allocation.order import order
+from codegen.allocation.spill import spill
+from codegen.backends.listing import Listing
+from codegen.backends.m4 import stalls
+from codegen.backends.m4.encode import LR, REGISTERS, add_to_sp, encode, register_name
+from codegen.backends.m4.select import Selection
+from explorer.problem import WORD_BYTES
+from explorer.program.code import ARGUMENTS, Block, Function, Invoke, Repeat, Statement
+from explorer.program.operations import Variable
+
+Held = dict[Variable, int]
+"""The variables that are in registers between two blocks. The other live ones are in their homes."""
+
+_LOAD_RUNS = (1, 4, 6, 8, 11)
+_WORKING_REGISTERS = (4, 7, 11)
+
+
+def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
+    compiler = _Compiler(function, prefix, _Storage(Frame(spare_registers), {}))
+    held = {argument: register for register, argument in enumerate(ARGUMENTS)} | {RETURN: LR}
+    lines = compiler.body(function.body, held, {RETURN: LR})
+    frame = compiler.storage.frame
+    size = WORD_BYTES * frame.extent(on_stack=True)
+    lines = [*add_to_sp("sub", size), *lines, *add_to_sp("add", size), "bx lr"]
+    return Listing(f"{prefix}_{function.name}", function.description, lines, size, frame.extent(on_stack=False))
+
+
+@dataclass
+class _Storage:
+    frame: Frame
+    homes: dict[Variable, Slot]
+
+    def copy(self) -> "_Storage":
+        return _Storage(self.frame.copy(), dict(self.homes))
+
+
+class _Compiler:
+    def __init__(self, function: Function, prefix: str, storage: _Storage) -> None:
+        self.storage, self._prefix = storage, prefix
+        self._live = Liveness(function.body)
+
+    def body(self, body: Sequence[Statement], held: Held, finally_held: Held, depth: int = 1) -> list[str]:
+        lines = []
+        for block, following in zip(body[::2], [*body[1::2], None]):
+            assert isinstance(block, Block) and not isinstance(following, Block)
+            wanted = self._loop_registers(following) if isinstance(following, Repeat) else {} if following else finally_held
+            ops, self.storage = self._block(block, held, wanted, following, self.storage)
+            lines += [*(f"/* {note} */" for note in block.notes), *encode(ops)]
+            if isinstance(following, Invoke):
+                lines.append(f"bl {self._prefix}_{following.function.name}")
+            elif isinstance(following, Repeat):
+                counter = register_name(wanted[self._live.counters[following]])
+                lines += [f"{depth}: /* {following.turns} turns */", *self.body(following.body, wanted, wanted, depth + 1)]
+                lines += [f"subs.w {counter}, {counter}, #1", f"bne.w {depth}b"]
+            held = wanted
+        return lines
+
+    def _loop_registers(self, loop: Repeat) -> Held:
+        """The counter; in an innermost loop also the pointers, and as many carried words as pays."""
+        variables = [self._live.counters[loop]]
+        block, *others = loop.body
+        if others or not isinstance(block, Block):
+            return dict(zip(variables, REGISTERS))
+        variables += sorted(reads(block), key=lambda variable: variable.buffer is None)
+        counts = sorted({min(len(variables), len(REGISTERS) - working) for working in _WORKING_REGISTERS})
+        choices = [dict(zip(variables[:count], reversed(REGISTERS))) for count in counts]
+        return min(choices, key=lambda held: stalls.cycles(self._block(block, held, held, None, self.storage)[0]))
+
+    def _block(
+        self, block: Block, held: Held, wanted: Held, following: Invoke | Repeat | None, storage: _Storage
+    ) -> tuple[list[Op], _Storage]:
+        selection, live, storage = Selection(block), self._live.after[block], storage.copy()
+        changed = {variable: selection.word(value) for variable, value in block.words.items()}
+        changed |= {variable: selection.address(address) for variable, address in block.pointers.items()}
+        if isinstance(following, Repeat):
+            changed[self._live.counters[following]] = selection.constant(following.turns)
+
+        def final(variable: Variable) -> int:
+            return changed[variable] if variable in changed else selection.variable(variable)
+
+        def home(variable: Variable) -> Slot:
+            if variable not in storage.homes:
+                storage.homes[variable] = storage.frame.take(survives_calls=variable in self._live.across_calls)
+            return storage.homes[variable]
+
+        leaving = [variable for variable in held | changed if variable in live and variable not in wanted]
+        end = Boundary({wanted[v]: final(v) for v in wanted}, {home(v): final(v) for v in leaving})
+        if isinstance(following, Invoke):
+            end.registers.update(enumerate(map(selection.address, following.arguments)))
+        entering = selection.variables.items()
+        start = Boundary({held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held})
+        ops, storage.frame = _allocate(selection, start, end, storage.frame)
+        for variable in storage.homes.keys() - live:
+            storage.frame.taken.remove(storage.homes.pop(variable))
+        return ops, storage
+
+
+def _allocate(selection: Selection, start: Boundary, end: Boundary, frame: Frame) -> tuple[list[Op], Frame]:
+    """The fastest of a few schedules."""
+    kept = {*end.registers.values(), *end.slots.values()}
+    ops = selection.ops(kept)
+    loads = [op for op in order(ops, kept) if op.name == "load"]
+    candidates = []
+    for run in sorted({min(run, len(loads)) for run in _LOAD_RUNS}):
+        trial = frame.copy()
+        fitted, results = spill(order(ops, kept, loads, run), start, end, len(REGISTERS), trial)
+        candidates.append((stalls.mend(assign(fitted, start.registers, results, REGISTERS)), trial))
+    return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))

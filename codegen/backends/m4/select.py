@@ -1,0 +1,112 @@
+"""Choosing the instructions for a block: free shifts, bit fields, immediates and address windows."""
+
+from collections import defaultdict
+
+from codegen.allocation.ops import Op
+from explorer.problem import WORD_BYTES
+from explorer.program.code import Address, Block
+from explorer.program.operations import ZERO, Instruction, Variable
+
+_WINDOW = 1 << 12  # the reach of an offset in a load or a store, in bytes
+_SHIFTS = {"shl": "lsl", "shr": "lsr"}
+
+
+def is_immediate(value: int) -> bool:
+    """Whether Thumb-2 has this constant as an operand: a shifted byte, or a byte in a repeating pattern."""
+    lowest = value & -value or 1
+    patterns = [(value & 0xFF) * 0x01010101, (value & 0xFF) * 0x00010001, (value & 0xFF00) * 0x00010001]
+    return value // lowest < 0x100 or value in patterns
+
+
+class Selection:
+    """The ops of one block. `variables` has the value with which each variable enters it."""
+
+    def __init__(self, block: Block) -> None:
+        self.variables: dict[Variable, int] = {}
+        self._ops: list[Op] = []
+        self._known: dict[tuple[str, tuple[int, ...], int], int] = {}
+        self._makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
+        self._values = max(self._makers, default=ZERO)
+        self._accesses: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
+        for instruction in block.instructions:
+            self._select(instruction)
+
+    def ops(self, wanted: set[int]) -> list[Op]:
+        """Those that are needed: a shift that was folded into all its users is not."""
+        live, kept = set(wanted), []
+        for op in reversed(self._ops):
+            if op.name in ("load", "store") or not live.isdisjoint(op.outs):
+                live.update(op.args)
+                kept.append(op)
+        return kept[::-1]
+
+    def variable(self, variable: Variable) -> int:
+        if variable not in self.variables:
+            self.variables[variable] = self._fresh()
+        return self.variables[variable]
+
+    def word(self, value: int) -> int:
+        if value == ZERO:
+            return self.constant(0)
+        maker = self._makers[value]
+        return self.variable(maker.variable) if maker.op == "get" and maker.variable else value
+
+    def constant(self, value: int) -> int:
+        low = self._once("constant", (), value & 0xFFFF)
+        return self._once("top", (low,), value >> 16, tied=1) if value >> 16 else low
+
+    def address(self, address: Address) -> int:
+        return self._advance(self.variable(address.pointer), WORD_BYTES * address.offset)
+
+    def _advance(self, pointer: int, offset: int) -> int:
+        while offset:
+            dropped = 0 if offset < _WINDOW else offset.bit_length() - 8
+            pointer = self._once("add", (pointer,), offset >> dropped << dropped)
+            offset %= 1 << dropped
+        return pointer
+
+    def _select(self, instruction: Instruction) -> None:
+        name, outs, raw, imm, variable, _ = instruction
+        args = tuple(map(self.word, raw))
+        if variable:
+            if name != "get":
+                self._access(instruction, variable, args)
+        elif name in ("xor", "and"):
+            plain, other = raw[::-1] if self._makers[raw[0]].op in _SHIFTS else raw
+            shift = self._makers[other]
+            detail = f"{_SHIFTS[shift.op]} #{shift.imm}" if shift.op in _SHIFTS else ""
+            args = self.word(plain), self.word(shift.args[0] if detail else other)
+            self._ops.append(Op(name, outs, args, detail=detail, anchor=name == "and"))
+        elif name == "mask":
+            self._ops.append(self._mask(outs, raw[0], imm))
+        else:
+            self._ops.append(Op(name, outs, args, imm, tied=2 * (name == "mac"), anchor=name in ("mul", "mac")))
+
+    def _mask(self, outs: tuple[int, ...], value: int, mask: int) -> Op:
+        maker = self._makers[value]
+        source, shift = (maker.args[0], maker.imm) if maker.op == "shr" else (value, 0)
+        if mask and not mask & (mask + 1) and shift + mask.bit_length() <= 32:
+            return Op("field", outs, (self.word(source),), shift, f"#{mask.bit_length()}")
+        if is_immediate(mask):
+            return Op("mask", outs, (self.word(value),), mask)
+        return Op("and", outs, (self.word(value), self.constant(mask)))
+
+    def _access(self, instruction: Instruction, pointer: Variable, args: tuple[int, ...]) -> None:
+        name, offset = instruction.op, WORD_BYTES * instruction.imm
+        near = 0 if name == "lookup" else offset % _WINDOW
+        base = self._advance(self.variable(pointer), offset - near)
+        op = Op(name, instruction.outs, (*args, base), near, anchor=name != "load")
+        earlier = self._accesses[pointer.buffer]
+        op.after = [other for was, other in earlier if "store" in (name, was.op) and instruction.may_overlap(was)]
+        earlier.append((instruction, op))
+        self._ops.append(op)
+
+    def _once(self, name: str, args: tuple[int, ...], imm: int, tied: int = 0) -> int:
+        if (name, args, imm) not in self._known:
+            self._known[name, args, imm] = self._fresh()
+            self._ops.append(Op(name, (self._known[name, args, imm],), args, imm, tied=tied))
+        return self._known[name, args, imm]
+
+    def _fresh(self) -> int:
+        self._values += 1
+        return self._values

@@ -1,0 +1,99 @@
+"""Building a folder, checking it and timing it. No figure leaves this module unless every check has passed."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from codegen.emit import Folder
+from codegen.manifest import Manifest
+from codegen.runner.image import Image
+from codegen.targets import TARGETS
+from codegen.toolchain import Compiler
+from explorer import Request
+from explorer.problem import WORD_BYTES, Problem
+from hqcpy import CheckFailed, RequestError
+from hqcpy.ring import multiply
+
+MAX_CYCLES = 2_000_000_000
+MAX_FLASH = 2 << 20
+_MAX_SOURCE_BYTES = 64 << 20
+_PATIENCE = 40  # times the predicted cycles: enough for unoptimised C
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The figures of a built folder."""
+
+    kind: str  # "modelled"
+    compiler: str
+    cycles: dict[str, int]  # by operation
+    ram: int  # bytes of workspace and stack
+    flash: int
+    profile: dict[str, dict[str, int]]  # by function, without its callees: calls, cycles, stack and flash
+    manifest: Manifest
+
+
+def measure(folder: str | Path, *, cc: str | None = None, cflags: str = "") -> Measurement:
+    """Build a generated folder as it now stands, check it, and time it under the Cortex-M4 cycle model."""
+    manifest = Manifest.read(Path(folder))
+    paths = [path for path in Path(folder).glob("[!.]*.[chS]") if path.is_file()]
+    if sum(path.stat().st_size for path in paths) > _MAX_SOURCE_BYTES:
+        raise RequestError(f"the sources in {folder} are larger than the limit of {_MAX_SOURCE_BYTES:,} bytes")
+    try:
+        return check(Folder(manifest, {path.name: path.read_bytes() for path in paths}), Compiler(cc, cflags))
+    except CheckFailed as failure:
+        raise CheckFailed(f"{folder}: {failure}") from None
+
+
+def check(folder: Folder, compiler: Compiler) -> Measurement:
+    from codegen.runner.machine import Machine  # numba is slow to import
+
+    manifest, entry = folder.manifest, f"{folder.manifest.prefix}_mul"
+    image = Image(compiler.build(folder.sources, entry, fpu=TARGETS[manifest.target].fpu))
+    if image.static:
+        raise CheckFailed(f"there are {image.static} bytes of writable static data, and there may be none")
+    machine, limit, rng = Machine(image), _instruction_limit(manifest), random.Random(manifest.n)
+    size, runs, traces = WORD_BYTES * Problem.ring(manifest.n).words, [], {}
+    for case, a, b in _operands(manifest.n, rng):
+        c, work = bytearray(rng.randbytes(size)), bytearray(rng.randbytes(manifest.work_bytes))
+        run = machine.call(entry, {"c": c, "a": a.to_bytes(size, "little"), "b": b.to_bytes(size, "little"), "work": work}, limit)
+        if wrong := int.from_bytes(c, "little") ^ multiply(a, b, manifest.n):
+            raise CheckFailed(f"{entry} gives a wrong product for {case}, from bit {(wrong & -wrong).bit_length() - 1}")
+        if traces.setdefault(a, (run.trace, run.cycles)) != (run.trace, run.cycles) and manifest.leakage == "strict":
+            raise CheckFailed(f"{entry} is not of class strict: its branches or addresses depend on the secret operand")
+        runs.append(run)
+    slowest, sizes = max(runs, key=lambda run: run.cycles), {function.name: function.size for function in image.functions}
+    return Measurement(
+        kind="modelled",
+        compiler=compiler.description,
+        cycles={"mul": slowest.cycles},
+        ram=manifest.work_bytes + max(run.stack for run in runs),
+        flash=image.flash,
+        profile={name: vars(own) | {"flash": sizes[name]} for name, own in slowest.profile.items()},
+        manifest=manifest,
+    )
+
+
+def _operands(n: int, rng: random.Random) -> Iterator[tuple[str, int, int]]:
+    """All-ones operands drive the radix-16 digits to their peaks, which random ones almost never do.
+
+    Equal blocks cancel in Karatsuba's sums, though, so ones in a random half of the words are tried too.
+    """
+    ones, public = (1 << n) - 1, rng.getrandbits(n)
+    patchy = [sum(rng.getrandbits(1) * 0xFFFFFFFF << bit for bit in range(0, n, 32)) & ones for _ in "ab"]
+    yield "random operands", public, rng.getrandbits(n)
+    yield "a random operand times zero", public, 0
+    yield "a random operand times x^(n-1) + 1", public, 1 << n - 1 | 1
+    yield "all-ones operands", ones, ones
+    yield "all ones times a random operand", ones, rng.getrandbits(n)
+    yield "operands of all-ones and zero words", patchy[0], patchy[1]
+    yield "x^(n-1) squared", 1 << n - 1, 1 << n - 1
+
+
+def _instruction_limit(manifest: Manifest) -> int:
+    try:
+        request = Request(n=manifest.n, target=manifest.target, plan=manifest.plan)
+    except RequestError:  # not a plan of ours: allow for the slowest
+        request = Request(n=manifest.n, target=manifest.target, plan="BIT")
+    return 10**7 + _PATIENCE * min(request.candidates()[0].prediction.cycles, MAX_CYCLES)

@@ -1,0 +1,81 @@
+"""manifest.json: what a generated folder says of itself."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from codegen.targets import TARGETS
+from explorer.problem import MAX_N
+from explorer.request import LEAKAGE_CLASSES
+from hqcpy.errors import RequestError, quoted, require_int
+from hqcpy.files import read_text
+
+NAME = "manifest.json"
+FORMAT = 1
+MAX_WORK_BYTES = 16 << 20
+
+_KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
+    register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while"""
+_HEADERS = """assert ctype errno features limits locale math signal stdarg stdbool stddef stdint stdio stdlib string
+    strings time"""
+
+
+def check_prefix(prefix: str) -> str:
+    if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", prefix):
+        raise RequestError(f"the prefix {quoted(prefix)} is no C name: use a letter, then up to 39 letters, digits or _")
+    if prefix in _KEYWORDS.split():
+        raise RequestError(f"the prefix {prefix!r} is no C name but a keyword")
+    if prefix.lower() in _HEADERS.split():
+        raise RequestError(f"the prefix {prefix!r} would hide the standard header <{prefix.lower()}.h>")
+    return prefix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format: int = FORMAT
+    version: str = ""
+    command: str = ""
+    kind: str = "mul"
+    target: str
+    prefix: str
+    leakage: str
+    plan: str = ""
+    work_bytes: int
+    n: int
+    weight: int | None = None
+    files: dict[str, str] = field(default_factory=dict)  # SHA-256 of each, to tell ours from the user's
+
+    def to_json(self) -> bytes:
+        return (json.dumps(asdict(self), indent=2) + "\n").encode()
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        path = folder / NAME
+        if not path.is_file():
+            raise RequestError(f"{folder} is no generated folder: there is no {path}")
+        try:
+            return cls._checked(json.loads(read_text(path, 1 << 20)))
+        except (ValueError, RecursionError) as error:
+            raise RequestError(f"{path}: {error}") from None
+
+    @classmethod
+    def _checked(cls, data: object) -> Manifest:
+        if not isinstance(data, dict):
+            raise RequestError("expected a JSON object")
+        if missing := [key for key in ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n") if key not in data]:
+            raise RequestError(f"the key {missing[0]!r} is missing")
+        known = {"format": [FORMAT], "kind": ["mul"], "weight": [None], "target": TARGETS, "leakage": LEAKAGE_CLASSES}
+        for key, values in known.items():
+            if data.get(key) not in list(values):
+                listed = " or ".join(map(json.dumps, values))
+                raise RequestError(f"{key} is {quoted(data[key])}, and this version reads {listed}")
+        for key, kind in {"version": str, "command": str, "plan": str, "files": dict}.items():
+            if not isinstance(data.get(key, kind()), kind):
+                raise RequestError(f"{key} cannot be {quoted(data[key])}")
+        check_prefix(data["prefix"])
+        require_int("n", data["n"], 1, MAX_N)
+        require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
+        return cls(**{key: value for key, value in data.items() if key in cls.__dataclass_fields__})

@@ -1,0 +1,121 @@
+"""What the pipeline needs to know of a Thumb-2 instruction."""
+
+from dataclasses import astuple, dataclass, fields
+from functools import lru_cache
+from typing import Any
+
+import capstone
+import numpy as np
+from capstone import arm_const as arm
+
+ALU, NOP, IT, DIVIDE, BRANCH, LOAD, STORE, LOAD_MANY, STORE_MANY = range(9)  # from LOAD on, they use the bus
+SP, LR, PC, NO_REGISTER = 13, 14, 15, 255
+
+
+@dataclass
+class Decoded:
+    size: int = 2
+    kind: int = NOP
+    extra: int = 0  # cycles beyond the first; for IT, the instructions that it governs
+    base: int = NO_REGISTER  # an address is base + (index << shift) + offset; a division is base / index
+    index: int = NO_REGISTER
+    shift: int = 0
+    offset: int = 0
+    width: int = 0  # bytes accessed
+    addressing: int = 0  # sets of registers, as bits: those that form the address,
+    computed: int = 0  # those that the ALU writes,
+    loaded: int = 0  # and those that come from memory
+    jumps: int = 0
+    conditional: int = 0
+    early: int = 0  # the decode stage fetches the target
+    signed: int = 0
+    must_align: int = 0
+    sets_sp: int = 0
+
+
+DECODED = np.dtype([(field.name, np.int32) for field in fields(Decoded)])
+
+_CORE = {arm.ARM_REG_R0 + n: n for n in range(13)} | {arm.ARM_REG_SP: SP, arm.ARM_REG_LR: LR, arm.ARM_REG_PC: PC}
+_NO_RESULT = ("cmp", "cmn", "tst", "teq", "msr", "vmsr")
+_TWO_RESULTS = ("umull", "umlal", "umaal", "smull", "smlal", "smlsld")
+_FUSED = ("vmla", "vmls", "vnmla", "vnmls", "vfma", "vfms", "vfnma", "vfnms")
+_SLOW_FLOAT = {"vdiv": 13, "vsqrt": 13} | dict.fromkeys(_FUSED, 2)
+
+
+@lru_cache(maxsize=1 << 16)
+def decode(code: bytes) -> tuple[int, ...] | None:
+    """The fields of `Decoded`, or None if the bytes are no instruction."""
+    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+    disassembler.detail = True
+    instruction = next(disassembler.disasm(code, 0, 1), None)
+    return None if instruction is None else astuple(_describe(instruction))
+
+
+def _bits(registers: list[int]) -> int:
+    return sum({1 << _CORE[register] for register in registers if register in _CORE})
+
+
+def _words(registers: list[int]) -> int:
+    return sum(2 if arm.ARM_REG_D0 <= register <= arm.ARM_REG_D31 else 1 for register in registers)
+
+
+def _describe(instruction: Any) -> Decoded:
+    name = instruction.insn_name()
+    registers = [operand.reg for operand in instruction.operands if operand.type == arm.ARM_OP_REG]
+    memory = next((operand for operand in instruction.operands if operand.type == arm.ARM_OP_MEM), None)
+    d = Decoded(size=instruction.size, kind=ALU)
+    if name == "it":
+        pattern = instruction.bytes[0] & 15
+        d.kind, d.extra = IT, 5 - (pattern & -pattern).bit_length()
+    elif name in ("b", "bl"):
+        d.kind, d.early, d.conditional = BRANCH, True, instruction.cc != arm.ARM_CC_AL
+    elif name in ("cbz", "cbnz"):
+        d.kind, d.conditional = BRANCH, True
+    elif name in ("bx", "blx"):
+        d.kind, d.index = BRANCH, _CORE[registers[0]]
+        d.early = d.index == LR
+    elif name.removeprefix("v").startswith(("ldm", "stm", "push", "pop")):
+        _describe_list(d, name, registers, instruction.writeback)
+    elif memory is not None:
+        _describe_access(d, name, registers, memory, instruction)
+    elif name in ("udiv", "sdiv"):
+        d.kind, d.computed, d.signed = DIVIDE, _bits(registers[:1]), name == "sdiv"
+        d.base, d.index = _CORE[registers[-2]], _CORE[registers[-1]]
+    elif instruction.mnemonic.startswith("nop"):
+        d.kind = NOP
+    else:
+        pair = name == "vmov" and len(registers) > 2
+        results = 2 if name.startswith(_TWO_RESULTS) or (pair and registers[0] in _CORE) else 1
+        d.computed = 0 if name in _NO_RESULT else _bits(registers[:results])
+        d.extra = 1 if pair else _SLOW_FLOAT.get(name, 0)
+    written = d.computed | d.loaded
+    d.jumps, d.sets_sp = d.kind == BRANCH or written >> PC, written >> SP & 1
+    return d
+
+
+def _describe_list(d: Decoded, name: str, registers: list[int], writeback: bool) -> None:
+    on_stack, loads = name.endswith(("push", "pop")), "ld" in name or "pop" in name
+    base, *listed = [arm.ARM_REG_SP, *registers] if on_stack else registers
+    d.kind, d.extra, d.must_align = LOAD_MANY if loads else STORE_MANY, _words(listed), True
+    d.base, d.addressing, d.width = _CORE[base], _bits([base]), 4 * d.extra
+    d.offset = -d.width if name.endswith(("db", "push")) else 0
+    d.computed = d.addressing if on_stack or writeback else 0
+    d.loaded = _bits(listed) if loads else 0
+
+
+def _describe_access(d: Decoded, name: str, registers: list[int], memory: Any, instruction: Any) -> None:
+    address, loads = memory.mem, not name.removeprefix("v").startswith("st")
+    post_indexed = instruction.writeback and not instruction.op_str.endswith("!")
+    d.base, d.index = _CORE[address.base], _CORE.get(address.index, NO_REGISTER)
+    d.shift, d.offset = memory.shift.value or address.lshift, 0 if post_indexed else address.disp
+    d.addressing = _bits([address.base, address.index]) & ~(1 << PC)
+    d.computed = _bits([address.base]) if instruction.writeback else 0
+    d.loaded = _bits(registers) if loads else 0
+    d.width = 1 if name.endswith("b") or name.startswith("pl") else 2 if name.endswith("h") else 4
+    if name in ("tbb", "tbh"):
+        d.kind, d.extra, d.loaded = LOAD_MANY, 2, 1 << PC
+    elif _words(registers) == 2 and "ex" not in name:
+        d.kind, d.extra, d.width, d.must_align = LOAD_MANY if loads else STORE_MANY, 2, 8, True
+    else:
+        d.kind, d.extra = LOAD if loads else STORE, loads or d.index != NO_REGISTER or name == "vstr"
+        d.must_align = name.startswith("v")

@@ -1,0 +1,24 @@
+"""How each target's code is printed and built. Its prices are data of `explorer`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from codegen.backends import c
+from codegen.backends.listing import Listing
+from codegen.backends.m4 import function as m4
+from explorer.program.code import Function
+
+
+@dataclass(frozen=True)
+class Target:
+    compile: Callable[[Function, str], Listing]
+    suffix: str  # of its source file, and of the template that lays it out
+    fpu: bool = False
+
+
+TARGETS = {
+    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", fpu=True),
+    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S"),
+    "c": Target(c.compile_function, ".c"),
+}

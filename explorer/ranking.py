@@ -1,0 +1,66 @@
+"""Choosing among the candidates of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from explorer.cost import Prediction
+from explorer.limits import Limits
+from explorer.request import Request
+from explorer.search import Candidate, Outline
+from explorer.tables import frame
+from explorer.workloads import workload
+from hqcpy.errors import require_int
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_TOP = 1000
+
+
+def best(candidates: Sequence[Candidate], limits: Limits) -> list[Prediction]:
+    """The fastest plan of each outline that fits, the fastest first."""
+    winners: dict[Outline, Prediction] = {}
+    for outline, prediction in candidates:
+        if limits.allow(prediction):
+            winners.setdefault(outline, prediction)
+    return list(winners.values())
+
+
+def pareto_set(candidates: Sequence[Candidate], limits: Limits) -> list[Prediction]:
+    """The plans that fit, and that no other matches in cycles, RAM and flash at once."""
+    front: list[Prediction] = []
+    for _, new in candidates:
+        if limits.allow(new) and not any(old.ram <= new.ram and old.flash <= new.flash for old in front):
+            front.append(new)
+    return front
+
+
+def closest(candidates: Sequence[Candidate], limits: Limits) -> Prediction:
+    """The plan that exceeds the limits least."""
+    return min((prediction for _, prediction in candidates), key=limits.usage)
+
+
+def explore(request: Request, *, top: int | None = None, pareto: bool = False) -> pd.DataFrame:
+    """The `top` plans (ten by default) that differ in their upper levels, or the Pareto set, the fastest first.
+
+    Every figure is predicted; nothing is built. For a level of HQC there are also columns with the cycles that
+    keygen, encaps and decaps spend in products.
+    """
+    rows = require_int("top", (MAX_TOP if pareto else 10) if top is None else top, 1, MAX_TOP)
+    candidates = request.candidates()
+    chosen = (pareto_set if pareto else best)(candidates, request.limits)[:rows]
+    if not chosen:
+        raise request.limits.refusal(closest(candidates, request.limits), "predicted")
+    operations = workload(request.kem) if request.kem else {}
+    return frame(
+        [
+            {"predicted": cycles, "ram": ram, "flash": flash}
+            | {operation: cycles * len(products) for operation, products in operations.items()}
+            | {"plan": plan}
+            for plan, cycles, ram, flash in chosen
+        ],
+        request,
+        kind="predicted",
+    )

@@ -1,0 +1,93 @@
+"""The question that `explore`, `tune` and `generate` answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from explorer.cost import Prediction, predict
+from explorer.limits import Limits, parse_size
+from explorer.notation.read import parse_plan
+from explorer.plan import Plan
+from explorer.prices import stored_prices
+from explorer.problem import Problem
+from explorer.rules import FAMILIES, RULES
+from explorer.rules.rule import Rule
+from explorer.search import Candidate, search
+from explorer.targets import TARGETS
+from hqcpy import HQC, RequestError
+from hqcpy.errors import choose
+from hqcpy.parameters import parse_level
+from hqcpy.revisions import find_revision
+
+LEAKAGE_CLASSES = ("strict", "cacheless", "variable-time")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A product in the ring of a `level` of HQC, or of any length `n`. The fields are the command's options.
+
+    >>> Request(level="HQC-1", max_ram="12KiB").limits
+    Limits(ram=12288, flash=None)
+    """
+
+    level: int | str | None = None
+    n: int | None = None
+    revision: str = "v5.1"
+    target: str = "m4f"
+    family: str | None = None
+    plan: Plan | str | None = None  # in place of a search
+    max_ram: int | str | None = None
+    max_flash: int | str | None = None
+    leakage: str = "strict"
+    multiply_secrets: bool = False  # let the search use the integer multiplier where its timing is not known
+
+    def __post_init__(self) -> None:
+        if (self.level is None) == (self.n is None):
+            raise RequestError("give either a level (--level 1, 3 or 5) or a ring length (--n)")
+        choices = {"target": TARGETS, "leakage": LEAKAGE_CLASSES} | ({} if self.family is None else {"family": FAMILIES})
+        tidy: dict[str, object] = {
+            what: choose(what, getattr(self, what), {name: name for name in names}) for what, names in choices.items()
+        }
+        tidy["revision"] = find_revision(self.revision).id
+        tidy["level"] = None if self.level is None else parse_level(self.level)
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+        _ = self.problem, self.limits, self.given_plan  # so that whatever is wrong shows now
+
+    def __str__(self) -> str:
+        ring = f"{self.kem}, " * bool(self.kem) + f"n = {self.problem.n}"
+        return f"{ring}, target {self.target}, class {self.leakage}"
+
+    @cached_property
+    def kem(self) -> HQC | None:
+        return None if self.level is None else HQC(self.level, self.revision)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem.ring(self.kem.parameters.n if self.kem else self.n or 0)
+
+    @cached_property
+    def limits(self) -> Limits:
+        sizes = {"--max-ram": self.max_ram, "--max-flash": self.max_flash}
+        return Limits(*(None if size is None else parse_size(what, size) for what, size in sizes.items()))
+
+    @cached_property
+    def given_plan(self) -> Plan | None:
+        if isinstance(self.plan, Plan) and self.plan.problem != self.problem:
+            raise RequestError(f"the plan is for {self.plan.problem}, not for {self.problem}")
+        return parse_plan(self.plan, self.problem) if isinstance(self.plan, str) else self.plan
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """Those that the search may use."""
+        may_multiply = self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
+        rules = FAMILIES[self.family] if self.family else RULES
+        return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
+
+    def predict(self, plan: Plan) -> Prediction:
+        return predict(plan, stored_prices(self.target))
+
+    def candidates(self) -> list[Candidate]:
+        """Whatever the limits, the fastest first."""
+        if self.given_plan:
+            return [Candidate((), self.predict(self.given_plan))]
+        return search(self.problem, self.rules, stored_prices(self.target))

@@ -1,0 +1,27 @@
+"""Results as pandas frames."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from explorer.request import Request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: str) -> pd.DataFrame:
+    """Rows ranked from 1. What they all share, such as the kind of their figures, is in `attrs`."""
+    import pandas as pd  # slow to import
+
+    table = pd.DataFrame(list(rows), index=pd.RangeIndex(1, len(rows) + 1, name="rank"))
+    table.attrs.update(
+        level=request.level,
+        revision=request.revision,
+        n=request.problem.n,
+        target=request.target,
+        leakage=request.leakage,
+        **provenance,
+    )
+    return table
