@@ -1,12 +1,12 @@
 """Remake explorer/data/prices-TARGET.json: python -m benchmarks.fit_prices [TARGET ...]
 
 Builds a seeded sample of plans, takes each function's own cycles, bytes and stack from the profile, and fits them to
-its counts by least squares. A rule's own prices are drawn towards the general ones, which serve users' rules.
+its counts by ridge regression. A rule's own prices are drawn towards the general ones, which serve users' rules.
 """
 
 import random
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -32,7 +32,20 @@ from explorer.targets import TARGETS
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
 KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}
 LEAVES = ("R16", "WIN", "BIT")
-PULL = 0.02  # of a rule's prices towards the general ones
+
+# Where the fit starts: the processor's manual, and four bytes an instruction.
+BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
+PRIORS = {
+    "cycles": np.array([BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
+    "flash": np.array([3.5 * BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
+    "stack": np.zeros(len(KINDS)),
+}
+SPREADS = {  # how far a price may be expected to lie from there
+    "cycles": 0.3 + 0.3 * PRIORS["cycles"],
+    "flash": 1.0 + 0.3 * PRIORS["flash"],
+    "stack": np.array([{"entry": 20, "carry": 2, "call": 2}.get(kind, 0.1) for kind in KINDS]),
+}
+NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}  # the relative error that one sample may be expected to have
 
 
 class Sample(NamedTuple):
@@ -94,25 +107,24 @@ def _counts(node: Plan) -> dict[tuple[str, str], Counts]:
 
 
 def fit(data: list[Sample]) -> Prices:
+    """A price is the prior, plus a correction for its style, plus one for its rule."""
     general_of = dict(sorted({group for sample in data for group in sample.counts}))
     names = [*general_of, *sorted(set(general_of.values()))]
     tables: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
-    uses = Counter(own for sample in data for own, _ in sample.counts)
     for metric, row in METRICS.items():
         design = np.zeros((len(data), len(names), len(KINDS)))
         for i, sample in enumerate(data):
             for pair, counts in sample.counts.items():
                 design[i, [names.index(name) for name in pair]] += counts[row]
         figures = np.array([sample.figures[metric] for sample in data])
-        # Errors count relative to the figure; those of cycles also by how much of a plan they are.
-        weights = (np.array([max(s.share, 0.2) for s in data]) if metric == "cycles" else 1) / np.maximum(figures, 50)
-        matrix = design.reshape(len(data), -1) * weights[:, None]
-        pulls = np.repeat([PULL if name in uses else PULL / 10 for name in names], len(KINDS))
-        penalty = np.diag(pulls * (np.abs(matrix).max(axis=0) + 1e-9))
-        solution = np.linalg.lstsq(np.vstack([matrix, penalty]), np.r_[figures * weights, 0 * pulls], rcond=None)[0]
-        prices = dict(zip(names, solution.reshape(len(names), -1)))
+        residuals = figures - design[:, : len(general_of)].sum(axis=1) @ PRIORS[metric]
+        importance = np.array([max(sample.share, 0.3) if metric == "cycles" else 1 for sample in data])
+        weights = importance / (NOISE[metric] * np.maximum(figures, 50))
+        matrix = (design * SPREADS[metric]).reshape(len(data), -1) * weights[:, None]
+        solution = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (residuals * weights))
+        corrections = dict(zip(names, solution.reshape(len(names), -1) * SPREADS[metric]))
         for name in names:
-            tables[name].append(prices[name] + prices.get(general_of.get(name, ""), 0))
+            tables[name].append(PRIORS[metric] + corrections[name] + corrections.get(general_of.get(name, ""), 0))
     return Prices({name: np.array(rows) for name, rows in tables.items()})
 
 

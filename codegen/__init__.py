@@ -1,0 +1,6 @@
+"""Turn plans into C and Cortex-M4 assembly; build, check and time them."""
+
+from codegen.check import Measurement, measure
+from codegen.commands import generate, tune
+
+__all__ = ["Measurement", "generate", "measure", "tune"]

@@ -11,7 +11,7 @@ from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from explorer import Request
-from explorer.problem import WORD_BYTES, Problem
+from explorer.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
 from hqcpy import CheckFailed, RequestError
 from hqcpy.ring import multiply
 
@@ -54,16 +54,22 @@ def check(folder: Folder, compiler: Compiler) -> Measurement:
     if image.static:
         raise CheckFailed(f"there are {image.static} bytes of writable static data, and there may be none")
     machine, limit, rng = Machine(image), _instruction_limit(manifest), random.Random(manifest.n)
-    size, runs, traces = WORD_BYTES * Problem.ring(manifest.n).words, [], {}
+    size, runs = WORD_BYTES * Problem.ring(manifest.n).words, []
+    traces: dict[int, tuple[int, int]] = {}  # by public operand
     for case, a, b in _operands(manifest.n, rng):
         c, work = bytearray(rng.randbytes(size)), bytearray(rng.randbytes(manifest.work_bytes))
-        run = machine.call(entry, {"c": c, "a": a.to_bytes(size, "little"), "b": b.to_bytes(size, "little"), "work": work}, limit)
+        run = machine.call(
+            entry, {"c": c, "a": a.to_bytes(size, "little"), "b": b.to_bytes(size, "little"), "work": work}, limit
+        )
         if wrong := int.from_bytes(c, "little") ^ multiply(a, b, manifest.n):
             raise CheckFailed(f"{entry} gives a wrong product for {case}, from bit {(wrong & -wrong).bit_length() - 1}")
         if traces.setdefault(a, (run.trace, run.cycles)) != (run.trace, run.cycles) and manifest.leakage == "strict":
             raise CheckFailed(f"{entry} is not of class strict: its branches or addresses depend on the secret operand")
         runs.append(run)
-    slowest, sizes = max(runs, key=lambda run: run.cycles), {function.name: function.size for function in image.functions}
+    slowest, sizes = (
+        max(runs, key=lambda run: run.cycles),
+        {function.name: function.size for function in image.functions},
+    )
     return Measurement(
         kind="modelled",
         compiler=compiler.description,
@@ -78,16 +84,21 @@ def check(folder: Folder, compiler: Compiler) -> Measurement:
 def _operands(n: int, rng: random.Random) -> Iterator[tuple[str, int, int]]:
     """All-ones operands drive the radix-16 digits to their peaks, which random ones almost never do.
 
-    Equal blocks cancel in Karatsuba's sums, though, so ones in a random half of the words are tried too.
+    Equal blocks cancel in Karatsuba's sums, though. With ones in a random half of the words, each word product
+    meets its peak in one run of four, so short kernels, in which each runs only once, get many such runs.
     """
     ones, public = (1 << n) - 1, rng.getrandbits(n)
-    patchy = [sum(rng.getrandbits(1) * 0xFFFFFFFF << bit for bit in range(0, n, 32)) & ones for _ in "ab"]
+
+    def patchy() -> int:
+        return sum(rng.getrandbits(1) * WORD_MASK << bit for bit in range(0, n, WORD_BITS)) & ones
+
     yield "random operands", public, rng.getrandbits(n)
     yield "a random operand times zero", public, 0
     yield "a random operand times x^(n-1) + 1", public, 1 << n - 1 | 1
     yield "all-ones operands", ones, ones
     yield "all ones times a random operand", ones, rng.getrandbits(n)
-    yield "operands of all-ones and zero words", patchy[0], patchy[1]
+    for _ in range(min(48, 1 + 16384 // n)):
+        yield "operands of all-ones and zero words", patchy(), patchy()
     yield "x^(n-1) squared", 1 << n - 1, 1 << n - 1
 
 

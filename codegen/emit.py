@@ -74,7 +74,9 @@ def _command(plan: Plan, request: Request, prefix: str) -> str:
     """It names the plan, so it does not depend on the search."""
     ring = {"level": request.level, "revision": request.revision} if request.level else {"n": request.n}
     options = ring | {"target": request.target, "leakage": request.leakage, "prefix": prefix, "plan": plan}
-    return shlex.join(["hqc", "generate", "mul", *(word for name, value in options.items() for word in (f"--{name}", str(value)))])
+    return shlex.join(
+        ["hqc", "generate", "mul", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
+    )
 
 
 def _stack(compiled: dict[Function, Listing]) -> int:

@@ -17,6 +17,13 @@ NAME = "manifest.json"
 FORMAT = 1
 MAX_WORK_BYTES = 16 << 20
 
+_READABLE: dict[str, list[object]] = {
+    "format": [FORMAT],
+    "kind": ["mul"],
+    "weight": [None],
+    "target": [*TARGETS],
+    "leakage": [*LEAKAGE_CLASSES],
+}
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
     register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while"""
 _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbool stddef stdint stdio stdlib string
@@ -25,7 +32,9 @@ _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbo
 
 def check_prefix(prefix: str) -> str:
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", prefix):
-        raise RequestError(f"the prefix {quoted(prefix)} is no C name: use a letter, then up to 39 letters, digits or _")
+        raise RequestError(
+            f"the prefix {quoted(prefix)} is no C name: use a letter, then up to 39 letters, digits or _"
+        )
     if prefix in _KEYWORDS.split():
         raise RequestError(f"the prefix {prefix!r} is no C name but a keyword")
     if prefix.lower() in _HEADERS.split():
@@ -65,11 +74,12 @@ class Manifest:
     def _checked(cls, data: object) -> Manifest:
         if not isinstance(data, dict):
             raise RequestError("expected a JSON object")
-        if missing := [key for key in ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n") if key not in data]:
+        if missing := [
+            key for key in ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n") if key not in data
+        ]:
             raise RequestError(f"the key {missing[0]!r} is missing")
-        known = {"format": [FORMAT], "kind": ["mul"], "weight": [None], "target": TARGETS, "leakage": LEAKAGE_CLASSES}
-        for key, values in known.items():
-            if data.get(key) not in list(values):
+        for key, values in _READABLE.items():
+            if data.get(key) not in values:
                 listed = " or ".join(map(json.dumps, values))
                 raise RequestError(f"{key} is {quoted(data[key])}, and this version reads {listed}")
         for key, kind in {"version": str, "command": str, "plan": str, "files": dict}.items():

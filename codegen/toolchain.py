@@ -39,7 +39,10 @@ class Compiler:
 
     def build(self, sources: Sources, entry: str, *, fpu: bool) -> bytes:
         """The linked ELF file, from the cache if this was built before."""
-        harness = {f"harness/{name}": (files("codegen") / "templates" / name).read_bytes() for name in ("image.ld", "support.c")}
+        harness = {
+            f"harness/{name}": (files("codegen") / "templates" / name).read_bytes()
+            for name in ("image.ld", "support.c")
+        }
         inputs = {f"folder/{name}": data for name, data in sorted(sources.items())} | harness
         link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{entry}", "-o", "image.elf"]
         options = [*self._target(fpu), *_COMMON, self._optimisation, *link, *self._flags]
@@ -55,7 +58,9 @@ class Compiler:
             try:
                 self._link(harness | {"empty.c": f"void {entry}(void) {{}}\n".encode()}, options)
             except CheckFailed as error:
-                raise RequestError(f"{self.description} cannot build for Cortex-M4; even an empty file {error}") from None
+                raise RequestError(
+                    f"{self.description} cannot build for Cortex-M4; even an empty file {error}"
+                ) from None
             raise
         write_atomically(cached, elf + sha256(elf).digest())
         return elf
@@ -107,7 +112,9 @@ def _split(what: str, text: str) -> list[str]:
 def _find(command: str) -> list[str]:
     program, *arguments = [command] if shutil.which(command) else _split("the compiler", command) or [""]
     if not (found := shutil.which(program)):
-        raise RequestError(f"the compiler {quoted(command, 200)} was not found; leave --cc out to use the built-in Clang")
+        raise RequestError(
+            f"the compiler {quoted(command, 200)} was not found; leave --cc out to use the built-in Clang"
+        )
     return [str(Path(found).absolute()), *arguments]
 
 

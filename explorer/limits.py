@@ -14,7 +14,9 @@ _UNITS = {"": 1, "b": 1, "k": 1 << 10, "kib": 1 << 10, "kb": 10**3, "m": 1 << 20
 def parse_size(what: str, size: int | str) -> int:
     """Bytes, from a number or from text such as "24KiB", "1.5 MB" or "12,288"."""
     if isinstance(size, str):
-        match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?|[0-9]{1,3}(?:,[0-9]{3}){1,3}) *([a-z]*)", size.strip().lower())
+        match = re.fullmatch(
+            r"([0-9]{1,12}(?:\.[0-9]{1,6})?|[0-9]{1,3}(?:,[0-9]{3}){1,3}) *([a-z]*)", size.strip().lower()
+        )
         if not match or match[2] not in _UNITS or ("." in match[1] and _UNITS[match[2]] == 1):
             raise RequestError(f"{what} takes bytes, or a size such as 24KiB or 1.5MB, not {quoted(size)}")
         size = int(Fraction(match[1].replace(",", "")) * _UNITS[match[2]])
@@ -40,11 +42,14 @@ class Limits(NamedTuple):
     def allow(self, footprint: Footprint) -> bool:
         return self.usage(footprint) <= 1
 
-    def corrected(self, predicted: Footprint, built: Footprint) -> Limits:
-        """Limits on predictions that rule out a plan which fitted in prediction, but not when built."""
-        exceeded = {name: limit for name, limit in self._given().items() if getattr(built, name) > limit}
-        scaled = {name: limit * getattr(predicted, name) // getattr(built, name) for name, limit in exceeded.items()}
-        return self._replace(**{name: max(1, limit) for name, limit in scaled.items()})
+    def corrected(self, predicted: Footprint, built: Footprint, real: Limits) -> Limits:
+        """Tighten these limits on predictions, so as to rule out a plan that broke the `real` ones when built."""
+        tighter = {
+            name: max(1, min(getattr(self, name), limit * getattr(predicted, name) // getattr(built, name)))
+            for name, limit in real._given().items()
+            if getattr(built, name) > limit
+        }
+        return self._replace(**tighter)
 
     def refusal(self, closest: Footprint, kind: str) -> RequestError:
         asked = " ".join(f"--max-{name} {limit}" for name, limit in self._given().items())

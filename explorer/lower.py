@@ -61,6 +61,7 @@ class _Lowering:
     def _call(self, plan: Plan, call: Call, scope: Scope) -> None:
         arguments = (*(_locate(view, scope) for view in call.views), scope["work", ()].plus(plan.routine.scratch))
         if plan.style is Style.INLINE:
+            self._tape.forget()  # what one product shared with the next would only be spilled
             self._routine(plan.child(call.problem), arguments)
         else:
             self._end_block()

@@ -76,4 +76,6 @@ class Plan:
         """One sentence on this level of the plan."""
         calls = ", ".join(f"{count} of {problem}" for problem, count in self.routine.calls.items())
         inlined = f", all inlined as {self}" if self.style is Style.INLINE and calls else ""
-        return f"{self.rule.name} on {self.problem}: {self.rule.summary}." + f" Products: {calls}{inlined}." * bool(calls)
+        return f"{self.rule.name} on {self.problem}: {self.rule.summary}." + f" Products: {calls}{inlined}." * bool(
+            calls
+        )

@@ -49,10 +49,12 @@ class Prices:
 
     def to_json(self) -> str:
         def rows(table: NDArray[np.float64]) -> str:
-            named = [{kind: price for kind, price in zip(KINDS, row) if price} for row in table.round(4).tolist()]
+            named = [{kind: price for kind, price in zip(KINDS, row) if price} for row in table.round(3).tolist()]
             return ",\n".join(f'   "{metric}": {json.dumps(row)}' for metric, row in zip(METRICS, named))
 
-        body = ",\n".join(f"  {json.dumps(group)}: {{\n{rows(self.tables[group])}\n  }}" for group in sorted(self.tables))
+        body = ",\n".join(
+            f"  {json.dumps(group)}: {{\n{rows(self.tables[group])}\n  }}" for group in sorted(self.tables)
+        )
         return f'{{\n "format": {FORMAT},\n "groups": {{\n{body}\n }}\n}}\n'
 
 

@@ -43,7 +43,9 @@ class Request:
     def __post_init__(self) -> None:
         if (self.level is None) == (self.n is None):
             raise RequestError("give either a level (--level 1, 3 or 5) or a ring length (--n)")
-        choices = {"target": TARGETS, "leakage": LEAKAGE_CLASSES} | ({} if self.family is None else {"family": FAMILIES})
+        choices = {"target": TARGETS, "leakage": LEAKAGE_CLASSES} | (
+            {} if self.family is None else {"family": FAMILIES}
+        )
         tidy: dict[str, object] = {
             what: choose(what, getattr(self, what), {name: name for name in names}) for what, names in choices.items()
         }
@@ -54,7 +56,7 @@ class Request:
         _ = self.problem, self.limits, self.given_plan  # so that whatever is wrong shows now
 
     def __str__(self) -> str:
-        ring = f"{self.kem}, " * bool(self.kem) + f"n = {self.problem.n}"
+        ring = f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"
         return f"{ring}, target {self.target}, class {self.leakage}"
 
     @cached_property
@@ -79,7 +81,9 @@ class Request:
     @property
     def rules(self) -> tuple[Rule, ...]:
         """Those that the search may use."""
-        may_multiply = self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
+        may_multiply = (
+            self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
+        )
         rules = FAMILIES[self.family] if self.family else RULES
         return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
 

@@ -19,7 +19,9 @@ def multiplier(plan: Plan) -> Multiplier:
             raise RequestError(f"this plan is for {problem}, not for n = {n}")
         if min(a, b) < 0 or max(a, b) >> WORD_BITS * words:
             raise RequestError(f"the operands must fit {words} words")
-        operands = struct.unpack(f"<{2 * words}I", (a | b << WORD_BITS * words).to_bytes(2 * WORD_BYTES * words, "little"))
+        operands = struct.unpack(
+            f"<{2 * words}I", (a | b << WORD_BITS * words).to_bytes(2 * WORD_BYTES * words, "little")
+        )
         memory = [*operands, *[WORD_MASK] * (result_words + work_words)]  # c and work start dirty, as they may in C
         run(memory, 2 * words, 0, words, 2 * words + result_words)
         return int.from_bytes(struct.pack(f"<{result_words}I", *memory[2 * words :][:result_words]), "little")

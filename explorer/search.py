@@ -87,7 +87,8 @@ class _Search:
                 settings = tuple(zip(parameters, values))
                 calls = routine_of(rule, problem, settings).calls
                 if all(child.n is None if problem.n else child.words < problem.words for child in calls):
-                    levels += [Level.of(problem, rule, settings, style, self._prices) for style in styles]
+                    tried = [default_style(problem)] if rule.implicit else styles
+                    levels += [Level.of(problem, rule, settings, style, self._prices) for style in tried]
         return [level for level in levels if all(map(self._best, level.calls))]
 
     def _find_best(self, problem: Problem) -> list[Estimate]:

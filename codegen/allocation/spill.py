@@ -7,12 +7,16 @@ from itertools import count
 from codegen.allocation.ops import Boundary, Frame, Op, Slot
 
 
-def spill(ops: Sequence[Op], start: Boundary, end: Boundary, registers: int, frame: Frame) -> tuple[list[Op], dict[int, int]]:
+def spill(
+    ops: Sequence[Op], start: Boundary, end: Boundary, registers: int, frame: Frame
+) -> tuple[list[Op], dict[int, int]]:
     """Return the ops with saves and restores, and the value that each register must end with.
 
     A restored value gets a new number, so that every value stays in one register for all its life.
     """
-    saves = [Op("save", args=(value,), slot=slot) for slot, value in end.slots.items() if start.slots.get(slot) != value]
+    saves = [
+        Op("save", args=(value,), slot=slot) for slot, value in end.slots.items() if start.slots.get(slot) != value
+    ]
     last = Op("end", args=tuple(end.registers.values()))
     spiller = _Spiller([*ops, *saves, last], start, end, registers, frame)
     spiller.run()

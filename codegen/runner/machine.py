@@ -164,7 +164,9 @@ class Machine:
             raise self._interruption
         if state["fault"]:
             address = int(state["operand"])
-            near = [(label, place) for label, place in places.items() if place.start - _GAP <= address < place.stop + _GAP]
+            near = [
+                (label, place) for label, place in places.items() if place.start - _GAP <= address < place.stop + _GAP
+            ]
             spots = [f"at byte {address - place.start} of {label}, which has {len(place)}" for label, place in near]
             problem = _FAULTS[int(state["fault"])].format(limit=state["limit"], place=[*spots, f"at {address:#x}"][0])
         elif not problem and self._uc.reg_read(arm.UC_ARM_REG_PC) != _EXIT:

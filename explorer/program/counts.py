@@ -43,7 +43,9 @@ def _steps(steps: Sequence[Step], style: Style) -> Counts:
 def _repeated(body: Counts, turns: int, overhead: int = 1) -> Counts:
     if turns == 1:
         return body
-    return (body + overhead * _one("turn")) * [[turns], [1]] + overhead * _one("loop")
+    total = body + overhead * _one("turn")
+    total[0] *= turns
+    return total + overhead * _one("loop")
 
 
 @lru_cache(maxsize=1 << 16)

@@ -71,6 +71,10 @@ class Tape:
         self._values += 1
         return self._values
 
+    def forget(self) -> None:
+        """Compute everything anew from here on."""
+        self._known.clear()
+
     def emit(self, op: str, args: tuple[int, ...], imm: int = 0) -> tuple[int, ...]:
         results = OPERATIONS[op].results if op in OPERATIONS else 1
         if op == "xor":
@@ -90,7 +94,9 @@ class Tape:
         return self._known[op, args, imm]
 
 
-def without_dead_code(instructions: list[Instruction], wanted: Iterable[int], discarded: str | None = None) -> list[Instruction]:
+def without_dead_code(
+    instructions: list[Instruction], wanted: Iterable[int], discarded: str | None = None
+) -> list[Instruction]:
     """Keep what computes the `wanted` values or leaves its mark in memory, outside the buffer `discarded`."""
     live, kept = set(wanted), []
     overwritten: set[tuple[Variable, int]] = set()

@@ -23,7 +23,7 @@ def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None
 
 
 def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterator[str]:
-    lines = []
+    lines: list[str] = []
     for statement in body:
         if isinstance(statement, Block):
             lines += map(_instruction, statement.instructions)

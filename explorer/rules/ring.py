@@ -14,12 +14,12 @@ def _fold(top_bits: int) -> Pass:
     """low + (high >> top_bits), where `high` runs one step ahead and the top word has `top_bits` bits."""
     p = Recorder()
     low, high = p.load("low"), p.load("high")
+    word = top = low ^ high
     if top_bits < WORD_BITS:
         word = low ^ (delay(high, 1) >> top_bits) ^ (high << (WORD_BITS - top_bits))
-    else:
-        word = low ^ high
+        top = word & ((1 << top_bits) - 1)
     p.store("c", word)
-    p.store("top", word & ((1 << top_bits) - 1) if top_bits < WORD_BITS else word)
+    p.store("top", top)
     return p.finish("fold x^n onto 1")
 
 

@@ -16,7 +16,7 @@ _RECORDS_THAT_IDENTIFY = 3
 
 @dataclass(frozen=True)
 class KatReport:
-    level: int | None
+    level: int
     revision: str
     records: int
 
@@ -43,6 +43,7 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
             guessed = revision is None and not agreement[kem][0]
             basis = f"no revision gives these values; the closest is {kem}" if guessed else kem
             raise CheckFailed(f"{path}: record {record.number}, {difference} ({basis})")
+    assert kem.level
     return KatReport(kem.level, kem.revision, len(records))
 
 

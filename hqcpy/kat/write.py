@@ -19,7 +19,9 @@ def write_kat(kem: HQC, path: str | Path, count: int = 100) -> Path:
     data, path = kat_text(kem, count).encode(), Path(path)
     if path.is_dir():
         path /= f"{kem.name}_{kem.revision}.rsp"
-    if path.exists() and not (path.is_file() and path.stat().st_size <= len(data) and data.startswith(path.read_bytes())):
+    if path.exists() and not (
+        path.is_file() and path.stat().st_size <= len(data) and data.startswith(path.read_bytes())
+    ):
         raise RequestError(f"{path} exists and holds something else; remove it or choose another name")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)

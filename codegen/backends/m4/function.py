@@ -55,14 +55,19 @@ class _Compiler:
         lines = []
         for block, following in zip(body[::2], [*body[1::2], None]):
             assert isinstance(block, Block) and not isinstance(following, Block)
-            wanted = self._loop_registers(following) if isinstance(following, Repeat) else {} if following else finally_held
+            wanted = (
+                self._loop_registers(following) if isinstance(following, Repeat) else {} if following else finally_held
+            )
             ops, self.storage = self._block(block, held, wanted, following, self.storage)
             lines += [*(f"/* {note} */" for note in block.notes), *encode(ops)]
             if isinstance(following, Invoke):
                 lines.append(f"bl {self._prefix}_{following.function.name}")
             elif isinstance(following, Repeat):
                 counter = register_name(wanted[self._live.counters[following]])
-                lines += [f"{depth}: /* {following.turns} turns */", *self.body(following.body, wanted, wanted, depth + 1)]
+                lines += [
+                    f"{depth}: /* {following.turns} turns */",
+                    *self.body(following.body, wanted, wanted, depth + 1),
+                ]
                 lines += [f"subs.w {counter}, {counter}, #1", f"bne.w {depth}b"]
             held = wanted
         return lines
@@ -100,7 +105,9 @@ class _Compiler:
         if isinstance(following, Invoke):
             end.registers.update(enumerate(map(selection.address, following.arguments)))
         entering = selection.variables.items()
-        start = Boundary({held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held})
+        start = Boundary(
+            {held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held}
+        )
         ops, storage.frame = _allocate(selection, start, end, storage.frame)
         for variable in storage.homes.keys() - live:
             storage.frame.taken.remove(storage.homes.pop(variable))

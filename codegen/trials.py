@@ -1,0 +1,79 @@
+"""Trying plans: emit, build, check and time them, and hold them to the limits as built."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from codegen.check import MAX_CYCLES, MAX_FLASH, Measurement, check
+from codegen.emit import Folder, Listings, emit
+from codegen.manifest import check_prefix
+from codegen.toolchain import Compiler
+from explorer import Request
+from explorer.cost import Prediction
+from explorer.ranking import best, closest
+from hqcpy import CheckFailed, RequestError
+from hqcpy.errors import require_int
+
+_MOST_MISSES = 8  # plans that fitted in prediction alone, before the search turns to the leanest
+
+
+class Trial(NamedTuple):
+    prediction: Prediction
+    folder: Folder
+    measurement: Measurement
+
+
+class Bench:
+    def __init__(
+        self, request: Request, prefix: str, cc: str | None, cflags: str, jobs: int | None, progress: bool
+    ) -> None:
+        self._request, self._prefix, self._progress = request, check_prefix(prefix), progress
+        self._jobs = (os.cpu_count() or 1) if jobs is None else require_int("jobs", jobs, 1, 256)
+        self._compiler = Compiler(cc, cflags)
+        self._listings: Listings = {}
+
+    def run(self, prediction: Prediction) -> Trial:
+        for what, figure, limit in (("cycles", prediction.cycles, MAX_CYCLES), ("bytes", prediction.flash, MAX_FLASH)):
+            if figure > limit:
+                raise RequestError(f"the plan would take about {figure:,} {what}; the limit for building is {limit:,}")
+        folder = emit(prediction.plan, self._request, self._prefix, self._listings)
+        try:
+            return Trial(prediction, folder, check(folder, self._compiler))
+        except CheckFailed as failure:
+            raise CheckFailed(f"{failure} (plan {prediction.plan})") from None
+
+    def best_that_fit(self, count: int) -> list[Trial]:
+        """Up to `count` of the best predicted plans that keep the limits when built, the fastest first."""
+        limits = margins = self._request.limits
+        candidates, trials, fitting = self._request.candidates(), dict[Prediction, Trial](), list[Trial]()
+        while len(fitting) < count and len(trials) - len(fitting) < _MOST_MISSES:
+            batch = [each for each in best(candidates, margins)[:count] if each not in trials][: count - len(fitting)]
+            if not batch:
+                break
+            for trial in self._run_all(batch):
+                trials[trial.prediction] = trial
+                if limits.allow(trial.measurement):
+                    fitting.append(trial)
+                else:
+                    margins = margins.corrected(trial.prediction, trial.measurement, limits)
+        if not fitting:
+            leanest = closest(candidates, limits)
+            if leanest.cycles > MAX_CYCLES and not limits.allow(leanest):
+                raise limits.refusal(leanest, "predicted")
+            fitting.append(trials.get(leanest) or self.run(leanest))
+            if not limits.allow(fitting[0].measurement):
+                raise limits.refusal(fitting[0].measurement, "as built")
+        return sorted(fitting, key=lambda trial: trial.measurement.cycles["mul"])
+
+    def _run_all(self, batch: Sequence[Prediction]) -> list[Trial]:
+        """Threads do: the compiler and the emulator run outside the interpreter."""
+        pool = ThreadPoolExecutor(self._jobs)
+        try:
+            trials = pool.map(self.run, batch)
+            quiet = not self._progress or len(batch) == 1
+            return list(tqdm(trials, "build, check, time", len(batch), leave=False, unit="plan", disable=quiet))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

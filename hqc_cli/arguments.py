@@ -1,0 +1,121 @@
+"""The command's options. Those that are left out are not passed on, so every default is the library's."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"hqc: error: {' '.join(message.split())[:300]} (see '{self.prog} --help')\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from hqcpy.version import VERSION
+
+        print(f"hqc-toolkit {VERSION}")
+        parser.exit()
+
+
+_LEVEL = "1, 3 or 5; also 128, 192, 256 or a name such as HQC-1"
+_REVISION = "2023-04-30, 2024-10-30, v5.0, v5.0-next or v5.1"
+
+
+def _parser() -> argparse.ArgumentParser:
+    root = _Parser(
+        prog="hqc",
+        description="Search for the fastest product in HQC's ring; generate, check and time it.",
+        epilog="Start with 'hqc tune --level 1'. Exit status: 1 for a failed check, 2 for a bad request.",
+    )
+    root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
+
+    explore = _command(commands, "explore", "rank plans by predicted cost")
+    _request(explore)
+    explore.add_argument("--top", type=int, metavar="K", help="how many plans to list (default: 10)")
+    explore.add_argument("--pareto", action="store_true", help="list the Pareto set of cycles, RAM and flash")
+    _format(explore)
+
+    tune = _command(commands, "tune", "build, check and time the best plans")
+    _request(tune)
+    tune.add_argument("--top", type=int, metavar="K", help="how many plans to try (default: 5)")
+    _output(tune, "write the winner to this folder", required=False)
+
+    kinds = commands.add_parser("generate", help="write a checked kernel").add_subparsers(required=True, metavar="KIND")
+    generate = _command(kinds, "generate mul", "write one product modulo x^n - 1")
+    _request(generate)
+    _output(generate, "the folder to write", required=True)
+
+    measure = _command(commands, "measure", "build, check and time a generated folder")
+    measure.add_argument("folder", metavar="DIR")
+    measure.add_argument("--on", choices=["model"], help="where to run it (default: the Cortex-M4 cycle model)")
+    _compiler(measure)
+    _format(measure)
+
+    kat = commands.add_parser("kat", help="write or check known-answer files").add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    write = _command(kat, "kat write", "write a .rsp file")
+    write.add_argument("--level", required=True, help=_LEVEL)
+    write.add_argument("--revision", default="v5.1", help=f"{_REVISION} (the default)")
+    write.add_argument("--count", type=int, help="how many records (default: 100, as in the official files)")
+    write.add_argument("--out", metavar="FILE", help="a file or a folder (default: standard output)")
+    check = _command(kat, "kat check", "check a .rsp file against the reference")
+    check.add_argument("path", metavar="FILE")
+    check.add_argument("--level", help=f"{_LEVEL} (default: worked out from the file)")
+    check.add_argument("--revision", help=f"{_REVISION} (default: worked out from the file)")
+    _format(check)
+    return root
+
+
+def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    command: argparse.ArgumentParser = commands.add_parser(name.split()[-1], help=summary, description=summary)
+    command.set_defaults(command=name)
+    return command
+
+
+def _request(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("what to compute")
+    group.add_argument("--level", help=_LEVEL)
+    group.add_argument("--n", type=int, help="any ring length, in place of --level")
+    group.add_argument("--revision", help=f"{_REVISION} (the default)")
+    group.add_argument("--target", help="m4f (the default), m4 (no FPU) or c (portable C99)")
+    group.add_argument("--family", help="toom, which includes Karatsuba (default: the best)")
+    group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(TC3(KA2(R16)))', in place of a search")
+    group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
+    group.add_argument("--max-flash", metavar="SIZE", help="all of the code, in bytes or as 48KiB")
+    group.add_argument("--leakage", metavar="CLASS", help="strict (the default), cacheless or variable-time")
+    group.add_argument(
+        "--multiply-secrets", action="store_true", help="target c: the core's multiplier takes a fixed time, so use it"
+    )
+
+
+def _output(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:
+    command.add_argument("--out", metavar="DIR", required=required, help=purpose)
+    command.add_argument("--prefix", help="of all C names (default: hqc)")
+    _compiler(command)
+    _format(command)
+
+
+def _compiler(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--cc", help="a GCC or Clang for Arm, such as arm-none-eabi-gcc (default: the built-in Clang)")
+    command.add_argument("--cflags", metavar="FLAGS", help="further compiler flags, as in --cflags=-Os")
+    command.add_argument("--jobs", type=int, help="plans to work on at once (default: one for each core)")
+
+
+def _format(command: argparse.ArgumentParser) -> None:
+    formats = ["table", "json", "csv", "markdown", "latex"]
+    command.add_argument("--format", type=str.lower, choices=formats, default="table", help="default: table")
+
+
+def parse(argv: Sequence[str] | None) -> dict[str, Any]:
+    """argparse would take the value in `--cflags -Os` for an option, so the two are joined first."""
+    words: list[str] = []
+    for word in sys.argv[1:] if argv is None else argv:
+        words.append(f"{words.pop()}={word}" if words[-1:] == ["--cflags"] else word)
+    return vars(_parser().parse_args(words))

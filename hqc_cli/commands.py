@@ -1,0 +1,90 @@
+"""Each command as one call of the library. It returns what goes to standard output."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+import hqcpy
+from hqc_cli.formats import show_frame, show_measurement, show_record
+
+if TYPE_CHECKING:
+    from explorer import Request
+
+Options = dict[str, Any]
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _request(options: Options) -> Request:
+    from explorer import Request
+
+    return Request(**{field.name: options.pop(field.name) for field in fields(Request) if field.name in options})
+
+
+def _explore(options: Options) -> str:
+    from explorer import explore
+
+    style, request = options.pop("format"), _request(options)
+    caption = f"{request}\nPredicted cycles of one product, and bytes."
+    caption += " keygen, encaps and decaps count their products alone." * bool(request.level)
+    return show_frame(explore(request, **options), caption, style)
+
+
+def _tune(options: Options) -> str:
+    from codegen import tune
+
+    style, request = options.pop("format"), _request(options)
+    table = tune(request, **options)
+    if "out" in options:
+        _say(f"Wrote the winner to {options['out']}")
+    caption = f"{request}\nCycles of one product, predicted and modelled; bytes as built by {table.attrs['compiler']}."
+    return show_frame(table, caption, style)
+
+
+def _generate(options: Options) -> str:
+    from codegen import generate
+
+    style, request = options.pop("format"), _request(options)
+    options.pop("jobs", None)  # one plan is built at a time
+    measurement = generate(request, **options)
+    _say(f"Wrote {options['out']}: {request}")
+    return show_measurement(measurement, style, profile=False)
+
+
+def _measure(options: Options) -> str:
+    from codegen import measure
+
+    chosen = {name: options[name] for name in ("cc", "cflags") if name in options}
+    return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
+
+
+def _kat_write(options: Options) -> str:
+    kem = hqcpy.HQC(options.pop("level"), options.pop("revision"))
+    if "out" in options:
+        _say(f"Wrote {hqcpy.write_kat(kem, options.pop('out'), **options)}: {kem}")
+        return ""
+    text = hqcpy.kat_text(kem, **options)
+    _say(str(kem))
+    return text
+
+
+def _kat_check(options: Options) -> str:
+    style = options.pop("format")
+    report = hqcpy.check_kat(**options)
+    kem = hqcpy.HQC(report.level, report.revision)
+    return f"{kem}: all {report.records} records agree\n" if style == "table" else show_record(asdict(report), style)
+
+
+COMMANDS: dict[str, Callable[[Options], str]] = {
+    "explore": _explore,
+    "tune": _tune,
+    "generate mul": _generate,
+    "measure": _measure,
+    "kat write": _kat_write,
+    "kat check": _kat_check,
+}

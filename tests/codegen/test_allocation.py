@@ -1,0 +1,51 @@
+"""The allocator on random blocks, with so few registers that every path runs."""
+
+import random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from codegen.allocation.assign import assign
+from codegen.allocation.ops import Boundary, Frame, Op
+from codegen.allocation.order import order
+from codegen.allocation.spill import spill
+
+
+def execute(ops, state):
+    for op in ops:
+        args = [state[arg] for arg in op.args]
+        if op.name == "save":
+            state[op.slot] = args[0]
+        elif op.name == "restore":
+            state[op.outs[0]] = state[op.slot]
+        elif op.name in ("move", "xor"):
+            state[op.outs[0]] = args[0] if op.name == "move" else args[0] ^ args[1]
+        else:
+            assert op.outs[: op.tied] == op.args[: op.tied] or not state.get("assigned")
+            state.update((out, hash((i, *args))) for i, out in enumerate(op.outs))
+    return state
+
+
+@settings(max_examples=400)
+@given(st.integers(), st.integers(6, 8), st.integers(0, 30))
+def test_allocation_keeps_the_meaning(seed, registers, length):
+    rng, frame = random.Random(seed), Frame(spare_registers=2)
+    slots, values, ops = [frame.take() for _ in range(5)], list(range(100, 100 + registers + 5)), []
+    start = Boundary(dict(zip(range(registers), values)), dict(zip(slots, values[registers:])))
+    for _ in range(length):
+        name, results, arity = rng.choice([("xor", 1, 2), ("mac", 2, 4)])
+        outs = tuple(range(values[-1] + 1, values[-1] + 1 + results))
+        ops.append(Op(name, outs, tuple(rng.choices(values, k=arity)), tied=2 * (name == "mac"), anchor=name == "mac"))
+        values += outs
+    end = Boundary(
+        {register: rng.choice(values) for register in range(rng.randint(0, registers))},
+        {slot: rng.choice(values) for slot in slots[: rng.randint(0, 5)]},
+    )
+    expected = execute(ops, {value: hash((value,)) for value in values})
+
+    ordered = order(ops, [*end.registers.values(), *end.slots.values()])
+    fitted, results = spill(ordered, start, end, registers, frame)
+    initial = {place: expected[value] for place, value in (start.registers | start.slots).items()}
+    final = execute(assign(fitted, start.registers, results, range(registers)), initial | {"assigned": True})
+    assert all(final[place] == expected[value] for place, value in (end.registers | end.slots).items())
+    assert frame.taken == set(slots)

@@ -1,0 +1,106 @@
+"""Each check is seen to fail, on a kernel that was broken on purpose."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from codegen import generate, measure
+from explorer import Request
+from hqcpy import CheckFailed, RequestError
+
+
+@pytest.fixture(scope="module")
+def pristine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kernel")
+    generate(Request(n=64, plan="KA2(R16)"), folder)
+    return folder
+
+
+@pytest.fixture
+def folder(pristine, tmp_path):
+    return shutil.copytree(pristine, tmp_path / "kernel")
+
+
+def plant(folder, code, after="hqc_ka2_2:\n"):
+    path = folder / "hqc_mul.S"
+    assert after in path.read_text()
+    path.write_text(path.read_text().replace(after, f"{after}{code}\n"))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("b .", "hqc_ka2_2.* seems to loop"),
+        ("udf #0", r"hqc_ka2_2\+0x0 faults"),
+        ("movs r4, #1; bx r4", r"hqc_ka2_2\+0x2 faults"),
+        ("ldr r4, [r1, #8]", "hqc_ka2_2.* out of bounds, at byte 8 of a, which has 8"),
+        ("ldr r4, [r2, #-4]", "out of bounds, at byte -4 of b"),
+        ("ldrd r4, r5, [r1, #4]", "out of bounds, at byte 4 of a"),
+        ("str r4, [r0, #400]", "out of bounds, at byte 400 of work"),
+        ("str r4, [sp, #2000]", "out of bounds, at 0x200a"),
+        ("str r4, [sp, #-4]", "below the stack pointer"),
+        ("ldr r4, [r1]; str r4, [r1]", "writes to an input, at byte 0 of a"),
+        ("adds r4, r0, #2; ldm r4, {r5, r6}", "misaligned"),
+        ("vmov s31, r0", "does not preserve s31"),
+        ("mov r1, r2", "wrong product for random operands"),
+        ("ldr r4, [r2]; cbz r4, 9f; nop; 9:", "depend on the secret"),
+        ("ldr r4, [r2]; and r4, #1; ldrb r4, [r1, r4]", "depend on the secret"),
+        (".pushsection .data; .word 1; .popsection", "4 bytes of writable static data"),
+        ("frobnicate r0", "does not build: hqc_mul.S.*frobnicate|does not build: .*invalid instruction"),
+    ],
+)
+def test_planted_faults(folder, code, message):
+    plant(folder, code)
+    with pytest.raises(CheckFailed, match=message):
+        measure(folder)
+
+
+def test_a_clobbered_core_register(folder):
+    plant(folder, "movs r7, #0", after="hqc_mul:\n")
+    with pytest.raises(CheckFailed, match="does not preserve r7"):
+        measure(folder)
+
+
+@pytest.mark.parametrize("product", range(3))
+def test_a_missing_mask_shows_on_all_ones_alone(folder, product):
+    path = folder / "hqc_mul.S"
+    source = path.read_text()
+    masks = list(re.finditer(r"    and (\w+), \1, #0x88888888\n(?=    umlal)", source))
+    mask = masks[product * len(masks) // 3]
+    path.write_text(source[: mask.start()] + source[mask.end() :])
+    with pytest.raises(CheckFailed, match=r"wrong product for .*all-ones"):
+        measure(folder)
+
+
+def test_a_harmless_edit_is_measured_and_not_taken_from_the_cache(folder):
+    before = measure(folder)
+    plant(folder, "nop.w")
+    after = measure(folder)
+    assert (after.cycles["mul"], after.flash) == (before.cycles["mul"] + 1, before.flash + 4)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_manifest_as_an_editor_saves_it(folder, encoding):
+    before, path = measure(folder), folder / "manifest.json"
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert measure(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "format is 2, and this version reads 1"),
+        ({"target": "z80"}, "target is 'z80'"),
+        ({"n": "62"}, "n must be a whole number"),
+        ({"work_bytes": 1 << 40}, "work_bytes must be"),
+        ({"prefix": "a,b"}, "no C name"),
+        ({"plan": 3}, "plan cannot be 3"),
+    ],
+)
+def test_bad_manifests(folder, change, message):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(RequestError, match=message):
+        measure(folder)

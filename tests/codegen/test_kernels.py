@@ -1,0 +1,152 @@
+"""Generated kernels: right on every target and compiler, as fast as promised, and as predicted."""
+
+import ctypes
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import operands, plan_texts, ring_product
+
+from codegen import generate, measure, tune
+from codegen.check import check
+from codegen.emit import emit
+from codegen.toolchain import Compiler
+from codegen.tuned import stored_plan
+from explorer import Request
+from hqcpy import RequestError
+
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+M4 = ["-mcpu=cortex-m4", "-mthumb"]
+
+
+def built(target, n, text, cc=None):
+    """`check` raises unless the results, the accesses and the calling convention are right."""
+    request = Request(n=n, target=target, plan=text)
+    folder = emit(request.given_plan, request)
+    measured = check(folder, Compiler(cc))
+    if stack := re.search(rb"STACK_BYTES (\d+)", folder.sources["hqc.h"]):
+        assert measured.ram == folder.manifest.work_bytes + int(stack[1])
+    return measured
+
+
+@pytest.mark.parametrize("target", ["m4f", "m4", "c"])
+@settings(max_examples=20)
+@given(text=plan_texts(), n=st.integers(1, 3000))
+def test_any_plan_builds_and_passes(target, text, n):
+    assert built(target, n, text).cycles["mul"] > 50
+
+
+@pytest.mark.full
+@settings(max_examples=300)
+@given(target=st.sampled_from(["m4f", "m4", "c"]), text=plan_texts(), n=st.integers(1, 30000))
+def test_many_more_plans(cc, target, text, n):
+    assert built(target, n, text, cc).cycles["mul"] > 50
+
+
+@pytest.mark.parametrize(("level", "aim"), [(1, 1_300_000), (3, 3_600_000), (5, 7_000_000)])
+def test_toom_figures(tmp_path, cc, level, aim):
+    request = Request(level=level, family="toom")
+    measured = generate(request, tmp_path, cc=cc)
+    assert measured.manifest.plan == str(stored_plan(request))
+    assert measured.cycles["mul"] <= aim
+    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["m4f", "m4", "c"])
+@pytest.mark.parametrize("level", [1, 3, 5])
+def test_every_stored_plan(tmp_path, cc, target, level):
+    request = Request(level=level, target=target)
+    assert generate(request, tmp_path, cc=cc).manifest.plan == str(stored_plan(request))
+
+
+@pytest.mark.parametrize("target", ["m4f", "m4"])
+@pytest.mark.parametrize("n", [90, 613, 4099])
+def test_predictions_at_other_lengths(target, n):
+    table = tune(Request(n=n, target=target), top=4, progress=False)
+    assert len(table) == 4
+    assert table["cycles"].is_monotonic_increasing
+    assert ((table["predicted"] / table["cycles"] - 1).abs() < 0.05).all()
+
+
+def test_predictions_rank_portable_c():
+    texts = ["KA2@2-64 R16@1", "KA2(KA2(KA2(WIN)))", "WIN", "BIT"]
+    predicted = [Request(n=2048, target="c", plan=text).candidates()[0].prediction.cycles for text in texts]
+    modelled = [built("c", 2048, text).cycles["mul"] for text in texts]
+    assert (predicted, modelled) == (sorted(predicted), sorted(modelled))
+
+
+@pytest.mark.parametrize("limit", ["ram", "flash"])
+def test_limits_hold_on_the_binary(tmp_path, limit):
+    def attempt(size):
+        return getattr(generate(Request(n=1500, **{f"max_{limit}": size}), tmp_path), limit)
+
+    with pytest.raises(RequestError, match="least that would do") as refusal:
+        attempt(1)
+    assert not list(tmp_path.iterdir())
+    least, free = int(re.findall(r"\d+", str(refusal.value))[-1]), attempt(1 << 20)
+    for size in (least, (least + free) // 2, free - 1):
+        assert least <= attempt(size) <= size
+
+
+@pytest.mark.parametrize("text", ["TC4(TC3(KA2(WIN)))", "KA5(SB(BIT))", "KA3(KA2(R16))"])
+def test_portable_c_on_the_host(tmp_path, host_gcc, text):
+    n = 3001
+    work = generate(Request(n=n, target="c", plan=text), tmp_path, prefix="ring").manifest.work_bytes
+    subprocess.run([host_gcc, *STRICT, "-O1", "-shared", "-fPIC", "ring_mul.c", "-o", "ring.so"], cwd=tmp_path, check=True)
+    size, library = 4 * -(-n // 32), ctypes.CDLL(str(tmp_path / "ring.so"))
+    for a, b in operands(n):
+        c = ctypes.create_string_buffer(size)
+        library.ring_mul(c, a.to_bytes(size, "little"), b.to_bytes(size, "little"), ctypes.create_string_buffer(work))
+        assert int.from_bytes(c.raw, "little") == ring_product(a, b, n)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Os"])
+def test_portable_c_at_other_optimisation_levels(tmp_path, cc, level):
+    generate(Request(n=700, target="c", plan="TC3(WIN)"), tmp_path)
+    assert measure(tmp_path, cc=cc, cflags=level).compiler.endswith(level)
+
+
+@pytest.mark.parametrize(("target", "abi"), [("m4f", "hard"), ("m4f", "softfp"), ("m4", "soft"), ("m4", "hard")])
+def test_in_firmware_under_qemu(tmp_path, arm_gcc, qemu, target, abi):
+    n = 2503
+    generate(Request(n=n, target=target), tmp_path)
+    a, b = operands(n)[1]
+    values = {"A": a, "B": b, "C": ring_product(a, b, n)}
+    words = [f"-D{name}=" + ",".join(hex(v >> i & 0xFFFFFFFF) for i in range(0, n, 32)) for name, v in values.items()]
+    sources = [Path(__file__).with_name("firmware.c"), "hqc_mul.S"]
+    link = ["-nostartfiles", "-Wl,--section-start=.vectors=0,-Ttext=0x100,-e,reset,--fatal-warnings", "-o", "test.elf"]
+    fpu = [f"-mfloat-abi={abi}", "-mfpu=fpv4-sp-d16"]
+    subprocess.run([arm_gcc, *M4, *fpu, "-O2", "-I.", *words, *sources, *link], cwd=tmp_path, check=True)
+    board = [qemu, "-M", "mps2-an386", "-nographic", "-semihosting", "-kernel", "test.elf"]
+    done = subprocess.run(board, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    assert done.stdout + done.stderr == "right\n"
+
+
+def test_m4f_code_names_the_way_out_without_an_fpu(tmp_path, arm_gcc):
+    generate(Request(n=100), tmp_path)
+    done = subprocess.run([arm_gcc, *M4, "-mfloat-abi=soft", "-c", "hqc_mul.S"], cwd=tmp_path, capture_output=True, text=True)
+    assert re.search("#error.*--target m4", done.stderr)
+
+
+def test_the_manifest(tmp_path):
+    generate(Request(n=100, plan="KA2(R16)", target="M4"), tmp_path, prefix="my_ring")
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *manifest.pop("files")}
+    assert manifest.pop("version")
+    assert manifest == {
+        "format": 1,
+        "command": "hqc generate mul --n 100 --target m4 --leakage strict --prefix my_ring --plan 'KA2(R16)'",
+        "kind": "mul",
+        "target": "m4",
+        "prefix": "my_ring",
+        "leakage": "strict",
+        "plan": "KA2(R16)",
+        "work_bytes": 48,
+        "n": 100,
+        "weight": None,
+    }

@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HQC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("HQC_TESTS_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped here: {report.longrepr}"
+    return report
+
+
+def _tool(name, package):
+    return shutil.which(name) or pytest.skip(f"needs {name} (Debian: {package})")
+
+
+@pytest.fixture
+def arm_gcc():
+    return _tool("arm-none-eabi-gcc", "gcc-arm-none-eabi")
+
+
+@pytest.fixture
+def qemu():
+    return _tool("qemu-system-arm", "qemu-system-arm")
+
+
+@pytest.fixture
+def host_gcc():
+    return _tool("gcc", "gcc")
+
+
+@pytest.fixture(params=["clang", "gcc"])
+def cc(request):
+    """The built-in compiler, then GCC for Arm."""
+    return None if request.param == "clang" else request.getfixturevalue("arm_gcc")
