@@ -33,6 +33,8 @@ def test_no_package_imports_one_above_it(layer):
     ],
 )
 def test_heavy_packages_are_imported_late(code, absent):
-    done = subprocess.run([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True
+    )
     assert "sys" in done.stdout.split()
     assert absent.isdisjoint(done.stdout.split())

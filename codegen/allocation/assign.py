@@ -28,7 +28,9 @@ def assign(ops: Sequence[Op], start: Mapping[int, int], end: Mapping[int, int], 
             reusable = [register for register in dying if register in free and op.name != "load"]
             where[value] = args[i] if i < op.tied else pick(value, reusable)
             free.remove(where[value])
-        result.append(Op(op.name, tuple(where[value] for value in op.outs), args, op.imm, op.detail, op.tied, slot=op.slot))
+        result.append(
+            Op(op.name, tuple(where[value] for value in op.outs), args, op.imm, op.detail, op.tied, slot=op.slot)
+        )
         free += [where.pop(value) for value in op.outs if value not in last_use]
     return [*result, *_moves({register: where[value] for register, value in end.items()}, registers)]
 

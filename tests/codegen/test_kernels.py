@@ -97,7 +97,9 @@ def test_limits_hold_on_the_binary(tmp_path, limit):
 def test_portable_c_on_the_host(tmp_path, host_gcc, text):
     n = 3001
     work = generate(Request(n=n, target="c", plan=text), tmp_path, prefix="ring").manifest.work_bytes
-    subprocess.run([host_gcc, *STRICT, "-O1", "-shared", "-fPIC", "ring_mul.c", "-o", "ring.so"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [host_gcc, *STRICT, "-O1", "-shared", "-fPIC", "ring_mul.c", "-o", "ring.so"], cwd=tmp_path, check=True
+    )
     size, library = 4 * -(-n // 32), ctypes.CDLL(str(tmp_path / "ring.so"))
     for a, b in operands(n):
         c = ctypes.create_string_buffer(size)
@@ -129,7 +131,9 @@ def test_in_firmware_under_qemu(tmp_path, arm_gcc, qemu, target, abi):
 
 def test_m4f_code_names_the_way_out_without_an_fpu(tmp_path, arm_gcc):
     generate(Request(n=100), tmp_path)
-    done = subprocess.run([arm_gcc, *M4, "-mfloat-abi=soft", "-c", "hqc_mul.S"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [arm_gcc, *M4, "-mfloat-abi=soft", "-c", "hqc_mul.S"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert re.search("#error.*--target m4", done.stderr)
 
 

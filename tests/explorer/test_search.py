@@ -33,7 +33,10 @@ def test_the_best_is_that_of_an_enumeration_of_texts():
 
 @given(plan_texts(5))
 def test_no_plan_beats_the_search(text):
-    assert Request(n=5000, plan=text).candidates()[0].prediction.cycles >= Request(n=5000).candidates()[0].prediction.cycles
+    assert (
+        Request(n=5000, plan=text).candidates()[0].prediction.cycles
+        >= Request(n=5000).candidates()[0].prediction.cycles
+    )
 
 
 @pytest.mark.parametrize("n", [1, 300, 5000])
@@ -93,7 +96,8 @@ def test_price_tables_carry_their_format():
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("4096", 4096), ("24KiB", 24576), ("24 kb", 24000), ("24K", 24576), ("1.5MiB", 1572864), ("12,288", 12288)]
+    ("text", "size"),
+    [("4096", 4096), ("24KiB", 24576), ("24 kb", 24000), ("24K", 24576), ("1.5MiB", 1572864), ("12,288", 12288)],
 )
 def test_sizes(text, size):
     assert parse_size("--max-ram", text) == size

@@ -1,0 +1,113 @@
+"""Remake the tables in docs/figures.md and README.md: python -m benchmarks.figures [TABLE ...]"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from codegen import Measurement, generate, tune
+from explorer import Request
+from explorer.rules import FAMILIES
+from hqcpy import HQC
+
+ROOT = Path(__file__).parents[1]
+RINGS = {f"HQC-{level}": HQC(level, "v5.1").parameters.n for level in (1, 3, 5)}
+VARIANTS: list[dict[str, Any]] = [
+    *({"family": family} for family in FAMILIES),
+    {"max_flash": "16KiB"},
+    {"target": "m4"},
+    {"target": "c"},
+    {"target": "c", "multiply_secrets": True},
+]
+
+
+def markdown(rows: Sequence[Sequence[object]], headings: Sequence[str], text_columns: int = 1) -> str:
+    sides = ["left"] * text_columns + ["right"] * (len(headings) - text_columns)
+    return tabulate(rows, headings, "pipe", colalign=sides, disable_numparse=True)
+
+
+@cache
+def generated(request: Request) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        return generate(request, folder)
+
+
+def headline() -> str:
+    def millions(cycles: dict[int, int]) -> list[str]:
+        return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in RINGS.values()]
+
+    rows = [
+        [f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)]
+        for family in FAMILIES
+        for cycles in [{n: generated(Request(n=n, family=family)).cycles["mul"] for n in RINGS.values()}]
+    ]
+    for (work, method), table in pd.read_csv(ROOT / "benchmarks" / "published.csv").groupby(["work", "method"]):
+        rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
+    return markdown(rows, ["", "Kind", *RINGS], text_columns=2)
+
+
+def kernels() -> str:
+    rows = []
+    for variant in VARIANTS:
+        options = " ".join(
+            f"--{name.replace('_', '-')} {value}".removesuffix(" True") for name, value in variant.items()
+        )
+        for name, n in RINGS.items():
+            built = generated(Request(n=n, **variant))
+            rows.append([f"`{options}`", name, *(f"{x:,}" for x in (built.cycles["mul"], built.ram, built.flash))])
+    return (
+        markdown(rows, ["Options", "Ring", "Cycles", "RAM", "Flash"], text_columns=2)
+        + f"\n\nBuilt by {built.compiler}."
+    )
+
+
+def accuracy() -> str:
+    def span(n: int, target: str) -> str:
+        errors = tune(Request(n=n, target=target))["error_percent"]
+        return f"{errors.min():+.1f} to {errors.max():+.1f} %"
+
+    lengths = sorted([257, 2003, 12323, 24659, 100003, *RINGS.values()])
+    return markdown([[f"{n:,}", span(n, "m4f"), span(n, "m4")] for n in lengths], ["n", "`m4f`", "`m4`"])
+
+
+def host() -> str:
+    def timed(command: str) -> list[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            empty = os.environ | {"HQC_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "hqc_cli", *command.split()], env=empty, check=True, capture_output=True
+            )
+            return [f"`hqc {command}`", f"{time.perf_counter() - start:.2f} s"]
+
+    def round_trip() -> None:
+        pk, sk = kem.keygen()
+        kem.decaps(sk, kem.encaps(pk)[0])
+
+    kem = HQC(1, "v5.1")
+    rows = [timed(command) for command in ("--help", "explore --level 5", "explore --n 576370", "tune --level 1")]
+    rows.append(["An HQC-1 round trip in `hqcpy`", f"{timeit.timeit(round_trip, number=100) * 10:.1f} ms"])
+    return markdown(rows, ["What", "Time"])
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (host, headline, kernels, accuracy)}
+    for name in sys.argv[1:] or tables:
+        text = f"<!-- {name} -->\n{tables[name]()}\n<!-- /{name} -->"
+        for path in (ROOT / "README.md", ROOT / "docs" / "figures.md"):
+            parts = re.split(f"<!-- {name} -->.*<!-- /{name} -->", path.read_text("utf-8"), flags=re.DOTALL)
+            path.write_bytes(text.join(parts).encode())
+
+
+if __name__ == "__main__":
+    main()
