@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 import explorer
 from codegen.check import check
-from codegen.emit import emit
+from codegen.emit import Listings, emit
 from codegen.toolchain import Compiler
 from explorer import Plan, Request
 from explorer.lower import lower
@@ -31,6 +31,21 @@ from explorer.targets import TARGETS
 
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
 KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}
+TRANSFORMS = [
+    (20, "FAFFT[STYLE]"),
+    (40, "CRT[STYLE](HALF[STYLE])"),
+    (45, "CRT[STYLE,piece=4](HALF[STYLE,cut=20](*,HALF[STYLE,cut=4]))"),
+    (120, "FAFFT[STYLE,fuse=8]"),
+    (230, "FAFFT[STYLE,piece=4]"),
+    (300, "CRT[STYLE](HALF[STYLE,cut=66](*,HALF[STYLE,cut=16]))"),
+    (600, "CRT[STYLE,fuse=2]"),
+    (900, "FAFFT[STYLE,piece=4]"),
+    (1200, "CRT[STYLE]"),
+    (1500, "FAFFT[STYLE,fuse=3]"),
+    (2500, "CRT[STYLE,piece=4]"),
+    (3900, "FAFFT[STYLE,fuse=1]"),
+    (4000, "FAFFT[STYLE]"),
+]
 LEAVES = ("R16", "WIN", "BIT")
 
 # Where the fit starts: the processor's manual, and four bytes an instruction.
@@ -74,32 +89,45 @@ def training_plans() -> Iterator[tuple[int, str]]:
                 yield ring(words), f"{leaf}[{style}]"
     for style in ("unrolled", "looped"):
         for rule, blocks in BLOCKS.items():
-            for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 80, 140, 300):
-                for _ in range(2 if cut < 20 else 1):
+            for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 90, 200):
+                for _ in range(2 if 2 < cut < 10 else 1):
                     words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
                     options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
                     yield ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 R16[looped]@1-24"
+        for words, text in TRANSFORMS:
+            yield ring(words), text.replace("STYLE", style) + " KA2@25-999 R16[looped]@1-24"
+
+
+@cache
+def _listings(target: str) -> Listings:
+    return {}
 
 
 def samples(target: str, case: tuple[int, str]) -> list[Sample]:
+    """Of the plan's upper levels, its half products and its procedures; what lies below is only there to finish it."""
     request = Request(n=case[0], target=target, plan=case[1])
     plan = request.given_plan
     assert plan
-    measured = check(emit(plan, request), Compiler())
+    measured = check(emit(plan, request, listings=_listings(target)), Compiler())
     found = []
-    for node, function in lower(plan).items():
-        names = [f"hqc_{function.name}", *["hqc_mul"] * (node is plan)]  # the root pays for the public entry
-        parts = [own for name, own in measured.profile.items() if name.partition(".")[0] in names]
-        figures = {metric: float(sum(part[metric] for part in parts)) for metric in METRICS}
+    for part, function in lower(plan).items():
+        if not isinstance(part, Plan):
+            counts = {groups(part[0].kind, part[1]): count(part[0].routine, part[1])}
+        elif part is plan or part in plan.children or part.problem.high:
+            counts = _counts(part)
+        else:
+            continue
+        names = [f"hqc_{function.name}", *["hqc_mul"] * (part is plan)]  # the root pays for the public entry
+        own = [figures for name, figures in measured.profile.items() if name.partition(".")[0] in names]
+        figures = {metric: float(sum(each[metric] for each in own)) for metric in METRICS}
         share = figures["cycles"] / measured.cycles["mul"]
-        figures["cycles"] /= parts[0]["calls"]
-        if node is plan or node in plan.children:
-            found.append(Sample(_counts(node), figures, share))
+        figures["cycles"] /= own[0]["calls"]
+        found.append(Sample(counts, figures, share))
     return found
 
 
 def _counts(node: Plan) -> dict[tuple[str, str], Counts]:
-    total = {groups(node.rule, node.style): count(node.routine, node.style)}
+    total = {groups(node.rule.name, node.style): count(node.routine, node.style)}
     for child in node.children if node.style is Style.INLINE else ():
         for group, counts in _counts(child).items():
             total[group] = total.get(group, 0) + node.routine.calls[child.problem] * counts

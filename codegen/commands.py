@@ -11,7 +11,7 @@ from codegen.output import claim, write
 from codegen.trials import Bench
 from codegen.tuned import stored_plan
 from explorer import Request
-from explorer.tables import frame
+from explorer.tables import footprint, frame
 from hqcpy.errors import require_int
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def tune(
             "predicted": prediction.cycles,
             "cycles": measured.cycles["mul"],
             "error_percent": round(100 * (prediction.cycles / measured.cycles["mul"] - 1), 1),
-            "ram": measured.ram,
-            "flash": measured.flash,
+            **footprint(measured, request),
             "plan": prediction.plan,
         }
         for prediction, _, measured in trials

@@ -8,10 +8,11 @@ from hashlib import sha256
 import jinja2
 
 from codegen.backends.listing import Listing
+from codegen.cancel import checkpoint
 from codegen.manifest import Manifest
 from codegen.targets import TARGETS
 from explorer import Plan, Request
-from explorer.lower import lower
+from explorer.lower import Part, lower
 from explorer.problem import WORD_BYTES
 from explorer.program.code import Block, Function, Invoke, walk
 from hqcpy.version import VERSION
@@ -19,8 +20,8 @@ from hqcpy.version import VERSION
 _ENTRY_STACK_BYTES = 9 * WORD_BYTES  # r4 to r11 and lr
 _CALLER_SAVED_FP_REGISTERS = 16
 
-Listings = dict[tuple[Plan, tuple[str, ...]], Listing]
-"""Functions that are compiled already, for one target and prefix, by their plan and all the names in them."""
+Listings = dict[tuple[Part, tuple[str, ...]], Listing]
+"""Functions that are compiled already, for one target and prefix, by what they are and all the names in them."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
     for node, function in lower(plan).items():
         key = node, tuple(each.name for each in function.with_callees())
         if key not in listings:
+            checkpoint()
             listings[key] = target.compile(function, prefix)
         compiled[function] = listings[key]
     manifest = Manifest(

@@ -61,12 +61,15 @@ class Manifest:
         return (json.dumps(asdict(self), indent=2) + "\n").encode()
 
     @classmethod
-    def read(cls, folder: Path) -> Manifest:
+    def read(cls, folder: Path, *, only_known_keys: bool = False) -> Manifest:
         path = folder / NAME
         if not path.is_file():
             raise RequestError(f"{folder} is no generated folder: there is no {path}")
         try:
-            return cls._checked(json.loads(read_text(path, 1 << 20)))
+            manifest = cls._checked(data := json.loads(read_text(path, 1 << 20)))
+            if only_known_keys and (added := data.keys() - vars(manifest).keys()):
+                raise RequestError(f"the key {quoted(min(added))} was added")
+            return manifest
         except (ValueError, RecursionError) as error:
             raise RequestError(f"{path}: {error}") from None
 

@@ -7,12 +7,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from codegen.cache import cache_folder
+from codegen.cancel import checkpoint
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
 from hqcpy.files import write_atomically
@@ -37,6 +41,13 @@ class Compiler:
         self._optimisation = "-O2" if self._is_clang else "-O3"
         self.description = " ".join([re.sub(r" \(http.*", "", banner), self._optimisation, *self._flags])
 
+    def probe(self, *, fpu: bool) -> None:
+        """So that a compiler or a flag that cannot work is not taken for a fault of the code."""
+        try:
+            self.build({"empty.c": b"void empty(void);\nvoid empty(void) {}\n"}, "empty", fpu=fpu)
+        except CheckFailed as error:
+            raise RequestError(f"{self.description} cannot build for Cortex-M4; even an empty file {error}") from None
+
     def build(self, sources: Sources, entry: str, *, fpu: bool) -> bytes:
         """The linked ELF file, from the cache if this was built before."""
         harness = {
@@ -52,16 +63,7 @@ class Compiler:
             stored = cached.read_bytes()
             if sha256(stored[:-32]).digest() == stored[-32:]:
                 return stored[:-32]
-        try:
-            elf = self._link(inputs, options)
-        except CheckFailed:
-            try:
-                self._link(harness | {"empty.c": f"void {entry}(void) {{}}\n".encode()}, options)
-            except CheckFailed as error:
-                raise RequestError(
-                    f"{self.description} cannot build for Cortex-M4; even an empty file {error}"
-                ) from None
-            raise
+        elf = self._link(inputs, options)
         write_atomically(cached, elf + sha256(elf).digest())
         return elf
 
@@ -74,7 +76,7 @@ class Compiler:
         return [*triple, "-mcpu=cortex-m4", "-mthumb", *abi]
 
     def _link(self, inputs: Sources, options: list[str]) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="hqc-build-") as scratch:
+        with tempfile.TemporaryDirectory(prefix="hqc-build-", ignore_cleanup_errors=True) as scratch:
             for name, data in inputs.items():
                 Path(scratch, name).parent.mkdir(exist_ok=True)
                 Path(scratch, name).write_bytes(data)
@@ -86,23 +88,28 @@ class Compiler:
 
     def _run(self, arguments: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
         zig = {"ZIG_GLOBAL_CACHE_DIR": str(cache_folder("zig"))} | ({"ZIG_LOCAL_CACHE_DIR": folder} if folder else {})
+        command, deadline = [*self._command, *arguments], time.monotonic() + _TIME_LIMIT
         try:
-            return subprocess.run(
-                [*self._command, *arguments],
-                cwd=folder,
-                env=os.environ | zig,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_TIME_LIMIT,
+            process = subprocess.Popen(
+                command, cwd=folder, env=os.environ | zig, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, errors="replace"
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            cause = error.strerror if isinstance(error, OSError) else f"no answer in {_TIME_LIMIT} s"
-            raise RequestError(f"cannot run the compiler {self._command[0]}: {cause}") from None
+        except OSError as error:
+            raise RequestError(f"cannot run the compiler {command[0]}: {error.strerror}") from None
+        with process:
+            try:
+                while time.monotonic() < deadline:
+                    checkpoint()
+                    with suppress(subprocess.TimeoutExpired):
+                        out, err = process.communicate(timeout=0.2)
+                        return subprocess.CompletedProcess(command, process.returncode, out, err)
+                raise RequestError(f"the compiler {command[0]} gave no answer in {_TIME_LIMIT} s")
+            finally:
+                process.kill()
 
 
 def _split(what: str, text: str) -> list[str]:
+    if not isinstance(text, str):
+        raise TypeError(f"{what} must be one string, not {type(text).__name__}")
     try:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:

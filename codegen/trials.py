@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tqdm import tqdm
 
+from codegen.cancel import workers
 from codegen.check import MAX_CYCLES, MAX_FLASH, Measurement, check
 from codegen.emit import Folder, Listings, emit
 from codegen.manifest import check_prefix
+from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from explorer import Request
 from explorer.cost import Prediction
@@ -33,6 +34,7 @@ class Bench:
         self._request, self._prefix, self._progress = request, check_prefix(prefix), progress
         self._jobs = (os.cpu_count() or 1) if jobs is None else require_int("jobs", jobs, 1, 256)
         self._compiler = Compiler(cc, cflags)
+        self._compiler.probe(fpu=TARGETS[request.target].fpu)
         self._listings: Listings = {}
 
     def run(self, prediction: Prediction) -> Trial:
@@ -48,9 +50,10 @@ class Bench:
     def best_that_fit(self, count: int) -> list[Trial]:
         """Up to `count` of the best predicted plans that keep the limits when built, the fastest first."""
         limits = margins = self._request.limits
-        candidates, trials, fitting = self._request.candidates(), dict[Prediction, Trial](), list[Trial]()
+        trials, fitting = dict[Prediction, Trial](), list[Trial]()
         while len(fitting) < count and len(trials) - len(fitting) < _MOST_MISSES:
-            batch = [each for each in best(candidates, margins)[:count] if each not in trials][: count - len(fitting)]
+            ranked = best(self._request.candidates(margins), margins)
+            batch = [each for each in ranked[:count] if each not in trials][: count - len(fitting)]
             if not batch:
                 break
             for trial in self._run_all(batch):
@@ -60,7 +63,7 @@ class Bench:
                 else:
                     margins = margins.corrected(trial.prediction, trial.measurement, limits)
         if not fitting:
-            leanest = closest(candidates, limits)
+            leanest = closest(self._request.candidates(margins), limits)
             if leanest.cycles > MAX_CYCLES and not limits.allow(leanest):
                 raise limits.refusal(leanest, "predicted")
             fitting.append(trials.get(leanest) or self.run(leanest))
@@ -70,10 +73,6 @@ class Bench:
 
     def _run_all(self, batch: Sequence[Prediction]) -> list[Trial]:
         """Threads do: the compiler and the emulator run outside the interpreter."""
-        pool = ThreadPoolExecutor(self._jobs)
-        try:
-            trials = pool.map(self.run, batch)
-            quiet = not self._progress or len(batch) == 1
+        with workers(self._jobs) as pool:
+            trials, quiet = pool.map(self.run, batch), not self._progress or len(batch) == 1
             return list(tqdm(trials, "build, check, time", len(batch), leave=False, unit="plan", disable=quiet))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)

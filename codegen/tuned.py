@@ -8,7 +8,8 @@ from explorer import Plan, Request, parse_plan
 
 def key(request: Request) -> dict[str, object]:
     """What a winner depends on. One among fewer rules says nothing about a search with more."""
-    return {"n": request.problem.n, "target": request.target, "rules": " ".join(rule.name for rule in request.rules)}
+    rules = " ".join(rule.name for rule in request.rules)
+    return {"n": request.problem.n, "target": request.target, "family": request.family, "rules": rules}
 
 
 def stored_plan(request: Request) -> Plan | None:

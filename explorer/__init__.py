@@ -7,5 +7,7 @@ from explorer.ranking import explore
 from explorer.request import Request
 from explorer.run import multiplier
 from explorer.workloads import workload
+from explorer.xor.program import XorProgram
+from explorer.xor.search import xor_program
 
-__all__ = ["Plan", "Problem", "Request", "explore", "multiplier", "parse_plan", "workload"]
+__all__ = ["Plan", "Problem", "Request", "XorProgram", "explore", "multiplier", "parse_plan", "workload", "xor_program"]

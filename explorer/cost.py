@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from explorer.plan import Plan
-from explorer.prices import Prices
+from explorer.prices import Price, Prices
 from explorer.problem import WORD_BYTES, Problem
 from explorer.program.counts import count
+from explorer.program.routines import Procedure, Routine
 from explorer.program.stretches import Style
 from explorer.rules.rule import Rule, Settings, routine_of
 
@@ -18,55 +20,80 @@ class Prediction(NamedTuple):
     cycles: int
     ram: int  # bytes of workspace and stack
     flash: int
+    loop: int  # bytes of the largest loop
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Code:
+    """A routine, priced with the procedures that it runs but without its subproblems."""
+
+    price: Price  # in which flash is its own alone
+    below: frozenset[Code]
+
+
+def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
+    cycles, flash, stack, loop = prices(kind, style, count(routine, style))
+    runs = {_procedure(procedure, style, prices): times for procedure, times in routine.procedures.items()}
+    cycles += sum(times * code.price.cycles for code, times in runs.items())
+    stack += max((code.price.stack for code in runs), default=0)
+    loop = max([loop, *(code.price.loop for code in runs)])
+    return Code(Price(cycles, flash, stack, loop), frozenset(runs).union(*(code.below for code in runs)))
+
+
+@lru_cache(maxsize=1 << 14)
+def _procedure(procedure: Procedure, style: Style, prices: Prices) -> Code:
+    return _code(procedure.routine, procedure.kind, style, prices)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Level:
-    """The top level of a plan, priced without its children."""
+    """The top level of a plan."""
 
     problem: Problem
     rule: Rule
     settings: Settings
     style: Style
     calls: dict[Problem, int]
+    reserved: tuple[int, ...]  # bytes of workspace in use during each of those
     scratch: int
-    cycles: float
-    flash: int
-    stack: float
+    code: Code
 
     @classmethod
     def of(cls, problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
         routine = routine_of(rule, problem, settings)
-        cycles, flash, stack = prices(rule, style, count(routine, style))
-        scratch = WORD_BYTES * routine.scratch
-        return cls(problem, rule, settings, style, routine.calls, scratch, cycles, round(flash), stack)
+        reserved = tuple(WORD_BYTES * routine.reserved[child] for child in routine.calls)
+        code = _code(routine, rule.name, style, prices)
+        return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code)
 
 
 class Estimate:
     """A priced plan. The search makes a great many, so the plan itself is built only on demand."""
 
-    __slots__ = ("_plan", "callees", "children", "cycles", "flash", "level", "own_flash", "stack", "work")
+    __slots__ = ("_plan", "callees", "children", "cycles", "flash", "level", "loop", "own_flash", "stack", "work")
 
     def __init__(self, level: Level, children: tuple[Estimate, ...]) -> None:
         self.level, self.children = level, children
         self._plan: Plan | None = None
-        self.cycles: float = level.cycles
-        self.own_flash: int = level.flash
-        self.callees: set[Estimate] = set()
-        work, stack = 0, 0.0
-        for child, calls in zip(children, level.calls.values()):
-            self.cycles += calls * child.cycles
-            work = max(work, child.work)
+        cycles, flash, own_stack, loop = level.code.price
+        work, stack = level.scratch, 0.0
+        callees: dict[Estimate | Code, int] = {code: code.price.flash for code in level.code.below}
+        for child, calls, reserved in zip(children, level.calls.values(), level.reserved):
+            cycles += calls * child.cycles
+            work = max(work, reserved + child.work)
             if level.style is Style.INLINE:
-                self.own_flash += calls * child.flash
+                flash = loop = flash + calls * child.flash
                 stack += calls * child.stack
             else:
-                self.callees.add(child)
-                self.callees |= child.callees
-                stack = max(stack, child.stack)
-        self.work: int = level.scratch + work
-        self.stack: float = level.stack + stack
-        self.flash: int = self.own_flash + sum([callee.own_flash for callee in self.callees])
+                callees |= child.callees
+                callees[child] = child.own_flash
+                stack, loop = max(stack, child.stack), max(loop, child.loop)
+        self.callees: dict[Estimate | Code, int] = callees  # with the flash of each
+        self.cycles: float = cycles
+        self.work: int = work
+        self.stack: float = own_stack + stack
+        self.loop: int = loop
+        self.own_flash: int = flash
+        self.flash: int = flash + sum(callees.values())
 
     @property
     def ram(self) -> float:
@@ -79,12 +106,14 @@ class Estimate:
         return self._plan
 
     def prediction(self) -> Prediction:
-        return Prediction(self.plan(), round(self.cycles), round(self.ram), self.flash)
+        return Prediction(self.plan(), round(self.cycles), round(self.ram), self.flash, self.loop)
 
 
 def predict(plan: Plan, prices: Prices) -> Prediction:
-    estimates: dict[Plan, Estimate] = {}
-    for node in plan.nodes():
-        level = Level.of(node.problem, node.rule, node.settings, node.style, prices)
-        estimates[node] = Estimate(level, tuple(estimates[child] for child in node.children))
-    return estimates[plan].prediction()
+    return _estimate(plan, prices).prediction()
+
+
+@lru_cache(maxsize=1 << 13)
+def _estimate(plan: Plan, prices: Prices) -> Estimate:
+    level = Level.of(plan.problem, plan.rule, plan.settings, plan.style, prices)
+    return Estimate(level, tuple(_estimate(child, prices) for child in plan.children))

@@ -1,4 +1,4 @@
-"""Budgets of RAM and flash."""
+"""Budgets of RAM and flash, and a bound on the size of loops."""
 
 from __future__ import annotations
 
@@ -30,10 +30,14 @@ class Footprint(Protocol):
     @property
     def flash(self) -> int: ...
 
+    @property
+    def loop(self) -> int: ...
+
 
 class Limits(NamedTuple):
     ram: int | None = None
     flash: int | None = None
+    loop: int | None = None
 
     def usage(self, footprint: Footprint) -> float:
         """The largest share of a limit that is used."""

@@ -3,89 +3,111 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from explorer.plan import Plan
-from explorer.program.code import ARGUMENTS, Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement
+from explorer.problem import Problem
+from explorer.program.code import Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement, walk
 from explorer.program.operations import ZERO, Variable, without_dead_code
-from explorer.program.routines import Call, Loop, Step, Sweep, View
-from explorer.program.stretches import Stretch, Style, stretches
+from explorer.program.routines import Call, Loop, Procedure, Routine, Run, Step, Sweep, View
+from explorer.program.stretches import Stretch, Style, shape, stretches
 
 Scope = dict[tuple[str, tuple[tuple[int, int], ...]], Address]
 """Where a buffer starts, for views that move in a given way with the loops entered so far."""
 
+Children = dict[Problem, tuple[Plan, int]]
+"""For each subproblem its plan, and where in the workspace its own begins."""
 
-def lower(plan: Plan) -> dict[Plan, Function]:
-    """The functions of a plan, each after its callees. Equal subplans share one."""
-    functions: dict[Plan, Function] = {}
+Part = Plan | tuple[Procedure, Style]
+"""What becomes a function."""
+
+
+def lower(plan: Plan) -> dict[Part, Function]:
+    """The functions of a plan, each after its callees. Equal parts share one."""
+    functions: dict[Part, Function] = {}
     namesakes: Counter[str] = Counter()
 
-    def visit(node: Plan) -> None:
-        for child in () if node.style is Style.INLINE else node.children:
-            if child not in functions:
-                visit(child)
-        name = f"{node.rule.name.lower()}_{node.problem.words}"
+    def visit(part: Part) -> None:
+        if isinstance(part, Plan):
+            name, description = f"{part.rule.name.lower()}_{part.problem.words}", part.describe()
+            routine, style, children = part.routine, part.style, part.children
+        else:
+            name, description = part[0].name, part[0].description
+            routine, style, children = part[0].routine, part[1], ()
+        callees: list[Part] = [*((procedure, style) for procedure in routine.procedures), *children]
+        for callee in () if style is Style.INLINE else callees:
+            if callee not in functions:
+                visit(callee)
         namesakes[name] += 1
         name += f"_{namesakes[name]}" * (namesakes[name] > 1)
-        functions[node] = Function(name, node.describe(), _Lowering(functions).function(node))
+        body = _Lowering(functions, style).function(routine, children)
+        functions[part] = Function(name, description, routine.arguments, body)
 
     visit(plan)
     return functions
 
 
 class _Lowering:
-    def __init__(self, functions: dict[Plan, Function]) -> None:
-        self._functions = functions
+    def __init__(self, functions: dict[Part, Function], style: Style) -> None:
+        self._functions, self._style = functions, style
         self._body: list[Statement] = []
         self._tape, self._block = BlockTape(), Block([])
         self._names: Counter[str] = Counter()
 
-    def function(self, plan: Plan) -> list[Statement]:
-        self._routine(plan, [Address(argument, 0) for argument in ARGUMENTS])
+    def function(self, routine: Routine, children: Sequence[Plan]) -> list[Statement]:
+        self._routine(routine, children, [Address(argument, 0) for argument in routine.arguments])
         self._end_block(discarded="work")
+        _drop_unread_words([block for block in walk(self._body) if isinstance(block, Block)])
         return self._body
 
-    def _routine(self, plan: Plan, arguments: Sequence[Address]) -> None:
-        scope: Scope = {(argument.name, ()): address for argument, address in zip(ARGUMENTS, arguments)}
-        scope |= {(name, ()): scope[buffer, ()].plus(offset) for name, (buffer, offset) in plan.routine.places.items()}
-        self._steps(plan, plan.routine.steps, scope)
+    def _routine(self, routine: Routine, children: Sequence[Plan], arguments: Sequence[Address]) -> None:
+        scope: Scope = {(argument.name, ()): address for argument, address in zip(routine.arguments, arguments)}
+        scope |= {(name, ()): scope[buffer, ()].plus(offset) for name, (buffer, offset) in routine.places.items()}
+        self._steps(routine.steps, scope, {c.problem: (c, routine.reserved[c.problem]) for c in children})
 
-    def _steps(self, plan: Plan, steps: Sequence[Step], scope: Scope) -> None:
+    def _steps(self, steps: Sequence[Step], scope: Scope, children: Children) -> None:
         for step in steps:
             if isinstance(step, Sweep):
-                self._sweep(step, scope, plan.style)
-            elif isinstance(step, Call):
-                self._call(plan, step, scope)
+                self._sweep(step, scope)
+            elif isinstance(step, Loop):
+                self._loop(step, scope, children)
+            elif isinstance(step, Run):
+                self._invoke((step.procedure, self._style), [_locate(view, scope) for view in step.views])
             else:
-                self._loop(plan, step, scope)
+                self._call(step, scope, *children[step.problem])
 
-    def _call(self, plan: Plan, call: Call, scope: Scope) -> None:
-        arguments = (*(_locate(view, scope) for view in call.views), scope["work", ()].plus(plan.routine.scratch))
-        if plan.style is Style.INLINE:
+    def _call(self, call: Call, scope: Scope, child: Plan, reserved: int) -> None:
+        arguments = [*(_locate(view, scope) for view in call.views), scope["work", ()].plus(reserved)]
+        if self._style is Style.INLINE:
             self._tape.forget()  # what one product shared with the next would only be spilled
-            self._routine(plan.child(call.problem), arguments)
+            self._routine(child.routine, child.children, arguments)
         else:
-            self._end_block()
-            self._body.append(Invoke(self._functions[plan.child(call.problem)], arguments))
+            self._invoke(child, arguments)
 
-    def _loop(self, plan: Plan, loop: Loop, scope: Scope) -> None:
+    def _invoke(self, part: Part, arguments: Sequence[Address]) -> None:
+        self._end_block()
+        self._body.append(Invoke(self._functions[part], tuple(arguments)))
+
+    def _loop(self, loop: Loop, scope: Scope, children: Children) -> None:
         moving = {
-            (view.buffer, view.moves[: i + 1]): (scope[view.buffer, view.moves[:i]], words)
+            (view.buffer, view.moves[: i + 1]): ((view.buffer, view.moves[:i]), words)
             for view in loop.views
             for i, (number, words) in enumerate(view.moves)
             if number == loop.number
         }
-        if plan.style is Style.INLINE or loop.turns == 1:
+        starts = [(scope[outer], words) for outer, words in moving.values()]
+        if self._style is Style.INLINE or loop.turns == 1:
             for turn in range(loop.turns):
-                moved = {key: start.plus(turn * words) for key, (start, words) in moving.items()}
-                self._steps(plan, loop.body, scope | moved)
+                cursors = [start.plus(turn * words) for start, words in starts]
+                self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
         else:
-            with self._repeat(loop.turns, list(moving.values())) as cursors:
-                self._steps(plan, loop.body, scope | dict(zip(moving, cursors)))
+            with self._repeat(loop.turns, starts) as cursors:
+                self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
 
-    def _sweep(self, sweep: Sweep, scope: Scope, style: Style) -> None:
+    def _sweep(self, sweep: Sweep, scope: Scope) -> None:
         history: History = {}
-        carried = {key: self._variable("h") for key in sweep.pass_.delays}
-        for stretch in stretches(sweep, style):
+        carried = {key: Variable(self._name("h")) for key in sweep.pass_.delays}
+        for stretch in stretches(sweep.pass_, shape(sweep), self._style):
             views = {i: sweep.views[i] for i in stretch.streams}
             starts = {i: _locate(v, scope).plus((stretch.first - v.start) * v.stride) for i, v in views.items()}
             if stretch.turns == 1:
@@ -117,7 +139,7 @@ class _Lowering:
     @contextmanager
     def _repeat(self, turns: int, moving: list[tuple[Address, int]]) -> Iterator[list[Address]]:
         """Open a loop. Each (start, words) gets a pointer that moves on by so many words in a turn."""
-        pointers = [self._variable("p", start.pointer.buffer) for start, _ in moving]
+        pointers = [replace(start.pointer, name=self._name("p")) for start, _ in moving]
         self._block.pointers |= {pointer: start for pointer, (start, _) in zip(pointers, moving)}
         self._end_block()
         outer, self._body = self._body, []
@@ -127,14 +149,25 @@ class _Lowering:
         outer.append(Repeat(turns, self._body))
         self._body = outer
 
-    def _variable(self, stem: str, buffer: str | None = None) -> Variable:
+    def _name(self, stem: str) -> str:
         self._names[stem] += 1
-        return Variable(f"{stem}{self._names[stem]}", buffer)
+        return f"{stem}{self._names[stem]}"
 
     def _end_block(self, discarded: str | None = None) -> None:
         self._block.instructions = without_dead_code(self._tape.instructions, self._block.words.values(), discarded)
         self._body.append(self._block)
         self._tape, self._block = BlockTape(), Block([])
+
+
+def _drop_unread_words(blocks: list[Block]) -> None:
+    """Near the end of a sweep, some delayed words are no longer needed. Dropping one can leave another unread."""
+    while True:
+        read = {instruction.variable for block in blocks for instruction in block.instructions}
+        if not (stale := [block for block in blocks if block.words.keys() - read]):
+            return
+        for block in stale:
+            block.words = {variable: value for variable, value in block.words.items() if variable in read}
+            block.instructions = without_dead_code(block.instructions, block.words.values())
 
 
 def _locate(view: View, scope: Scope) -> Address:

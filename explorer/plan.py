@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from explorer.problem import Problem
 from explorer.program.routines import Routine
@@ -12,8 +12,9 @@ from explorer.rules.rule import Rule, Settings, routine_of
 MAX_INLINE_WORDS = 8
 
 
-def default_style(problem: Problem) -> Style:
-    return Style.INLINE if problem.words <= MAX_INLINE_WORDS and problem.n is None else Style.UNROLLED
+def default_style(rule: Rule, problem: Problem) -> Style:
+    short = problem.words <= MAX_INLINE_WORDS and problem.n is None
+    return Style.INLINE if short and rule.inlines else Style.UNROLLED
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,10 @@ class Plan:
     def __hash__(self) -> int:
         return self._hash
 
+    def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
+        """A hash does not carry over to another process."""
+        return Plan, (self.problem, self.rule, self.settings, self.style, self.children)
+
     def __str__(self) -> str:
         from explorer.notation.write import plan_text
 
@@ -53,11 +58,17 @@ class Plan:
         """The workspace that this plan and all below it need."""
         need: dict[Plan, int] = {}
         for node in self.nodes():
-            need[node] = node.routine.scratch + max((need[child] for child in node.children), default=0)
+            routine = node.routine
+            need[node] = max([routine.scratch, *(routine.reserved[c.problem] + need[c] for c in node.children)])
         return need[self]
 
-    def child(self, problem: Problem) -> Plan:
-        return next(child for child in self.children if child.problem == problem)
+    def shared_by(self, publics: int) -> Plan:
+        """The same plan for so many public operands, in which all work on the secret one is done once."""
+        moved: dict[Plan, Plan] = {}
+        for node in self.nodes():
+            children = tuple(moved[child] for child in node.children)
+            moved[node] = replace(node, problem=replace(node.problem, publics=publics), children=children)
+        return moved[self]
 
     def nodes(self) -> list[Plan]:
         """The distinct subplans, each after its children, ending with this plan."""

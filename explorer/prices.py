@@ -6,13 +6,13 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from explorer.program.counts import KINDS, Counts
 from explorer.program.stretches import Style
-from explorer.rules.rule import Rule
 from hqcpy.errors import RequestError
 
 FORMAT = 1
@@ -20,20 +20,28 @@ METRICS = {"cycles": 0, "flash": 1, "stack": 1}
 """What is priced, and by which row of the counts: operations that run, or that stand in the code."""
 
 
-def groups(rule: Rule, style: Style) -> tuple[str, str]:
-    """The names of a rule's own prices, which include its spills and stalls, and of those for any other rule."""
-    return f"{style.value} {rule.name}", style.value
+def groups(kind: str, style: Style) -> tuple[str, str]:
+    """The names of the prices for a rule or a kind of procedure, with its spills and stalls, and for any other."""
+    return f"{style.value} {kind}", style.value
+
+
+class Price(NamedTuple):
+    """Of one routine, without its callees."""
+
+    cycles: float
+    flash: int
+    stack: float
+    loop: int  # bytes of its largest loop
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
     tables: dict[str, NDArray[np.float64]]  # for each group, a row for each metric and a column for each kind
 
-    def __call__(self, rule: Rule, style: Style, counts: Counts) -> list[float]:
-        """The metrics of one routine, without its callees."""
-        own, general = groups(rule, style)
-        table = self.tables.get(own, self.tables[general])
-        return [max(0.0, total) for total in (table * counts[list(METRICS.values())]).sum(axis=1).tolist()]
+    def __call__(self, kind: str, style: Style, counts: Counts) -> Price:
+        own, general = groups(kind, style)
+        cycles, flash, stack = (self.tables.get(own, self.tables[general]) @ counts.T).clip(0).tolist()
+        return Price(cycles[0], round(flash[1]), stack[1], round(flash[2]))
 
     @classmethod
     def from_json(cls, text: str) -> Prices:

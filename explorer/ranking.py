@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,8 @@ from explorer.cost import Prediction
 from explorer.limits import Limits
 from explorer.request import Request
 from explorer.search import Candidate, Outline
-from explorer.tables import frame
-from explorer.workloads import workload
+from explorer.tables import footprint, frame
+from explorer.workloads import Product, workload
 from hqcpy.errors import require_int
 
 if TYPE_CHECKING:
@@ -56,11 +57,22 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
     operations = workload(request.kem) if request.kem else {}
     return frame(
         [
-            {"predicted": cycles, "ram": ram, "flash": flash}
-            | {operation: cycles * len(products) for operation, products in operations.items()}
-            | {"plan": plan}
-            for plan, cycles, ram, flash in chosen
+            {"predicted": each.cycles, **footprint(each, request)}
+            | {name: _cycles_of(products, each, request) for name, products in operations.items()}
+            | {"plan": each.plan}
+            for each in chosen
         ],
         request,
         kind="predicted",
     )
+
+
+def _cycles_of(products: Sequence[Product], alone: Prediction, request: Request) -> int:
+    """Products with one secret operand share the work on it, if the limits leave room for that."""
+    total = 0
+    for publics in Counter(product.secret for product in products).values():
+        together = request.predict(alone.plan.shared_by(publics))
+        total += (
+            min(publics * alone.cycles, together.cycles) if request.limits.allow(together) else publics * alone.cycles
+        )
+    return total

@@ -26,7 +26,7 @@ class Request:
     """A product in the ring of a `level` of HQC, or of any length `n`. The fields are the command's options.
 
     >>> Request(level="HQC-1", max_ram="12KiB").limits
-    Limits(ram=12288, flash=None)
+    Limits(ram=12288, flash=None, loop=None)
     """
 
     level: int | str | None = None
@@ -37,6 +37,7 @@ class Request:
     plan: Plan | str | None = None  # in place of a search
     max_ram: int | str | None = None
     max_flash: int | str | None = None
+    max_loop: int | str | None = None
     leakage: str = "strict"
     multiply_secrets: bool = False  # let the search use the integer multiplier where its timing is not known
 
@@ -69,7 +70,7 @@ class Request:
 
     @cached_property
     def limits(self) -> Limits:
-        sizes = {"--max-ram": self.max_ram, "--max-flash": self.max_flash}
+        sizes = {"--max-ram": self.max_ram, "--max-flash": self.max_flash, "--max-loop": self.max_loop}
         return Limits(*(None if size is None else parse_size(what, size) for what, size in sizes.items()))
 
     @cached_property
@@ -84,14 +85,18 @@ class Request:
         may_multiply = (
             self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
         )
-        rules = FAMILIES[self.family] if self.family else RULES
+        rules = FAMILIES[self.family].rules if self.family else RULES
         return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
 
     def predict(self, plan: Plan) -> Prediction:
         return predict(plan, stored_prices(self.target))
 
-    def candidates(self) -> list[Candidate]:
-        """Whatever the limits, the fastest first."""
+    def candidates(self, limits: Limits | None = None) -> list[Candidate]:
+        """The fastest first. They are made for the bound on loops, but may exceed any limit."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
-        return search(self.problem, self.rules, stored_prices(self.target))
+        found = search(
+            self.problem, self.rules, stored_prices(self.target), (limits or self.limits)._replace(flash=None)
+        )
+        marks = {rule.name for rule in FAMILIES[self.family].marks} if self.family else set()
+        return [candidate for candidate in found if not marks or marks.intersection(candidate.outline)]

@@ -1,22 +1,23 @@
 """Dynamic programming over problems.
 
 Each problem keeps its best plan under each of a fixed set of weightings of cycles, RAM and flash, and plans are
-put together from children that won under the same weighting. The fastest plan and the one with the smallest
-workspace are exact optima of the model. The trade-offs between are a good sample of the Pareto set, not all of it.
+put together from children that won under the same weighting. A limit on RAM is then met by branch and bound. So the
+fastest plan, with or without that limit, is an optimum of the model; the trade-off with flash is sampled.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import product
-from math import log
+from math import inf, log
 from typing import NamedTuple
 
 from explorer.cost import Estimate, Level, Prediction
+from explorer.limits import Limits
 from explorer.plan import default_style
 from explorer.prices import Prices
 from explorer.problem import WORD_BYTES, Problem
 from explorer.program.stretches import Style
 from explorer.rules.rule import Rule, routine_of
+from hqcpy import RequestError
 
 
 class Weighting(NamedTuple):
@@ -34,6 +35,10 @@ _WEIGHTINGS = (
     Weighting(_ALL_THAT_COUNTS, 0),
 )
 _OUTLINE_LEVELS = 3
+_CHOICES_BELOW_THE_TOP = 3
+
+Score = tuple[float, float]
+"""By how much a plan's largest loop is too large, and then its weighted cost."""
 
 Outline = tuple[str, ...]
 """The rules at the top levels of a plan, along its longest subproblems. Plans with one outline are near-clones."""
@@ -45,9 +50,9 @@ class Candidate(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices) -> list[Candidate]:
-    """The plans that are worth a look, the fastest first."""
-    found = dict.fromkeys(_Search(problem, rules, prices).candidates())
+def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = Limits()) -> list[Candidate]:  # noqa: B008
+    """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them."""
+    found = dict.fromkeys(_searcher(problem, rules, prices, limits.loop or inf).candidates(limits.ram))
     candidates = [Candidate(_outline(estimate), estimate.prediction()) for estimate in found]
     return sorted(candidates, key=lambda candidate: candidate.prediction[1:])
 
@@ -60,40 +65,44 @@ def _outline(estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
 
 
 class _Search:
-    def __init__(self, problem: Problem, rules: Sequence[Rule], prices: Prices) -> None:
-        self._problem, self._rules, self._prices = problem, rules, prices
+    def __init__(self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float) -> None:
+        self._problem, self._rules, self._prices, self._max_loop = problem, rules, prices, max_loop
         self._levels = cache(self._find_levels)
         self._best = cache(self._find_best)
         self._variants = cache(self._find_variants)
+        self._within = cache(self._find_within)
         self._kept = cache(Estimate)  # equal plans are one object, so that flash counts them once
 
-    def candidates(self) -> Iterator[Estimate]:
-        for which in range(len(_WEIGHTINGS)):
+    def candidates(self, max_ram: int | None) -> Iterator[Estimate]:
+        for which, weighting in enumerate(_WEIGHTINGS):
+            yield from self._within_ram(which, max_ram) if max_ram and not weighting.ram else ()
             yield from self._best(self._problem)[which : which + 1]
             yield from self._variants(self._problem, which, _OUTLINE_LEVELS - (which > 0)).values()
 
-    def _score(self, estimate: Estimate, which: int) -> float:
+    def _score(self, estimate: Estimate, which: int) -> Score:
         ram, flash = _WEIGHTINGS[which]
-        operand_bytes = WORD_BYTES * self._problem.words
-        return log(estimate.cycles + 1) + ram * estimate.ram / operand_bytes + flash * estimate.flash / 1024
+        memory = ram * estimate.ram / (WORD_BYTES * self._problem.words) + flash * estimate.flash / 1024
+        return max(0, estimate.loop - self._max_loop), log(estimate.cycles + 1) + memory
 
     def _find_levels(self, problem: Problem) -> list[Level]:
         """Every way to start on a problem that leads to smaller ones, which can be solved in turn."""
-        levels = []
-        styles = [style for style in Style if style is not Style.INLINE or style is default_style(problem)]
-        for rule in self._rules:
-            parameters = rule.parameters(problem)
-            for values in product(*parameters.values()) if rule.applies(problem) else ():
-                settings = tuple(zip(parameters, values))
-                calls = routine_of(rule, problem, settings).calls
-                if all(child.n is None if problem.n else child.words < problem.words for child in calls):
-                    tried = [default_style(problem)] if rule.implicit else styles
-                    levels += [Level.of(problem, rule, settings, style, self._prices) for style in tried]
+        levels, searched = [], None if problem.words == self._problem.words else _CHOICES_BELOW_THE_TOP
+        for rule in (rule for rule in self._rules if rule.applies(problem)):
+            # Looping an implicit rule saves next to nothing and would show in the text, so that is left for need.
+            looped = [Style.LOOPED] * (not rule.implicit or self._max_loop < inf)
+            styles = dict.fromkeys([default_style(rule, problem), Style.UNROLLED, *looped])
+            for settings in (tuple(choice.items()) for choice in rule.choices(problem)[:searched]):
+                try:
+                    calls = routine_of(rule, problem, settings).calls
+                except RequestError:
+                    continue
+                if all(_size(child) < _size(problem) for child in calls):
+                    levels += [Level.of(problem, rule, settings, style, self._prices) for style in styles]
         return [level for level in levels if all(map(self._best, level.calls))]
 
     def _find_best(self, problem: Problem) -> list[Estimate]:
         """The winner under each weighting; none if no rule solves the problem."""
-        winners: dict[int, tuple[float, Estimate]] = {}
+        winners: dict[int, tuple[Score, Estimate]] = {}
         for level in self._levels(problem):
             tried: dict[tuple[Estimate, ...], Estimate] = {}
             lineups = zip(*map(self._best, level.calls)) if level.calls else [()] * len(_WEIGHTINGS)
@@ -104,6 +113,30 @@ class _Search:
                     if which not in winners or score < winners[which][0]:
                         winners[which] = score, estimate
         return [self._kept(estimate.level, estimate.children) for _, (_, estimate) in sorted(winners.items())]
+
+    def _within_ram(self, which: int, max_ram: int) -> Iterator[Estimate]:
+        """The workspace gets what the stack leaves, and the stack is known only afterwards."""
+        budget = max_ram
+        while (estimate := self._within(self._problem, which, budget)) and estimate.ram > max_ram:
+            budget = int(max_ram - estimate.stack)
+        yield from [estimate] if estimate else []
+
+    def _find_within(self, problem: Problem, which: int, budget: int) -> Estimate | None:
+        """The winner among plans with at most `budget` bytes of workspace, by branch and bound."""
+        free, leanest = self._best(problem)[which], self._best(problem)[-1]
+        if free.work <= budget or leanest.work > budget:
+            return free if free.work <= budget else None
+        levels = [level for level in self._levels(problem) if level.scratch <= budget]
+        hopes = [Estimate(level, tuple(self._best(child)[which] for child in level.calls)) for level in levels]
+        winner = leanest
+        for hope in sorted(hopes, key=lambda estimate: self._score(estimate, which)):
+            if self._score(hope, which) >= self._score(winner, which):
+                break
+            level = hope.level
+            found = [self._within(child, which, budget - used) for child, used in zip(level.calls, level.reserved)]
+            if all(found) and _can_join(level, children := tuple(filter(None, found))):
+                winner = min(winner, self._kept(level, children), key=lambda estimate: self._score(estimate, which))
+        return winner
 
     def _find_variants(self, problem: Problem, which: int, levels: int) -> dict[Outline, Estimate]:
         """The winner for each outline of so many levels. Shorter siblings follow the outline where they can."""
@@ -120,6 +153,13 @@ class _Search:
                     if rival is None or self._score(estimate, which) < self._score(rival, which):
                         winners[own + outline] = estimate
         return {outline: self._kept(winner.level, winner.children) for outline, winner in winners.items()}
+
+
+_searcher = lru_cache(maxsize=2)(_Search)
+
+
+def _size(problem: Problem) -> tuple[int, bool]:
+    return problem.words, not problem.is_plain
 
 
 def _can_join(level: Level, children: tuple[Estimate, ...]) -> bool:

@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from explorer.limits import Footprint
 from explorer.request import Request
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def footprint(of: Footprint, request: Request) -> dict[str, int]:
+    """The columns for memory. The largest loop is shown if it is bounded."""
+    return {"ram": of.ram, "flash": of.flash} | ({"loop": of.loop} if request.limits.loop else {})
 
 
 def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: str) -> pd.DataFrame:

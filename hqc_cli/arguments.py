@@ -22,6 +22,18 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("is empty; for the current folder, write '.'")
+    return text
+
+
 _LEVEL = "1, 3 or 5; also 128, 192, 256 or a name such as HQC-1"
 _REVISION = "2023-04-30, 2024-10-30, v5.0, v5.0-next or v5.1"
 
@@ -57,6 +69,11 @@ def _parser() -> argparse.ArgumentParser:
     _compiler(measure)
     _format(measure)
 
+    xor = _command(commands, "xor", "find a short XOR program for a bit matrix")
+    xor.add_argument("matrix", metavar="FILE", help="a row of 0 and 1 on each line")
+    xor.add_argument("--registers", type=int, help="how many the processor has (default: 14, as the Cortex-M4)")
+    xor.add_argument("--effort", type=int, help="the width of the search; time grows with it (default: 200)")
+
     kat = commands.add_parser("kat", help="write or check known-answer files").add_subparsers(
         required=True, metavar="ACTION"
     )
@@ -64,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     write.add_argument("--level", required=True, help=_LEVEL)
     write.add_argument("--revision", default="v5.1", help=f"{_REVISION} (the default)")
     write.add_argument("--count", type=int, help="how many records (default: 100, as in the official files)")
-    write.add_argument("--out", metavar="FILE", help="a file or a folder (default: standard output)")
+    write.add_argument("--out", type=_path, metavar="FILE", help="a file or a folder (default: standard output)")
     check = _command(kat, "kat check", "check a .rsp file against the reference")
     check.add_argument("path", metavar="FILE")
     check.add_argument("--level", help=f"{_LEVEL} (default: worked out from the file)")
@@ -85,10 +102,13 @@ def _request(command: argparse.ArgumentParser) -> None:
     group.add_argument("--n", type=int, help="any ring length, in place of --level")
     group.add_argument("--revision", help=f"{_REVISION} (the default)")
     group.add_argument("--target", help="m4f (the default), m4 (no FPU) or c (portable C99)")
-    group.add_argument("--family", help="toom, which includes Karatsuba (default: the best)")
+    group.add_argument("--family", help="toom (with Karatsuba) or fafft (default: the best of all)")
     group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(TC3(KA2(R16)))', in place of a search")
     group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
     group.add_argument("--max-flash", metavar="SIZE", help="all of the code, in bytes or as 48KiB")
+    group.add_argument(
+        "--max-loop", metavar="SIZE", help="each loop and straight-line routine, for a small flash cache"
+    )
     group.add_argument("--leakage", metavar="CLASS", help="strict (the default), cacheless or variable-time")
     group.add_argument(
         "--multiply-secrets", action="store_true", help="target c: the core's multiplier takes a fixed time, so use it"
@@ -96,7 +116,7 @@ def _request(command: argparse.ArgumentParser) -> None:
 
 
 def _output(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:
-    command.add_argument("--out", metavar="DIR", required=required, help=purpose)
+    command.add_argument("--out", type=_path, metavar="DIR", required=required, help=purpose)
     command.add_argument("--prefix", help="of all C names (default: hqc)")
     _compiler(command)
     _format(command)
@@ -105,7 +125,7 @@ def _output(command: argparse.ArgumentParser, purpose: str, *, required: bool) -
 def _compiler(command: argparse.ArgumentParser) -> None:
     command.add_argument("--cc", help="a GCC or Clang for Arm, such as arm-none-eabi-gcc (default: the built-in Clang)")
     command.add_argument("--cflags", metavar="FLAGS", help="further compiler flags, as in --cflags=-Os")
-    command.add_argument("--jobs", type=int, help="plans to work on at once (default: one for each core)")
+    command.add_argument("--jobs", type=_positive, help="plans that tune works on at once (default: one a core)")
 
 
 def _format(command: argparse.ArgumentParser) -> None:

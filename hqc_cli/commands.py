@@ -63,6 +63,15 @@ def _measure(options: Options) -> str:
     return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
 
 
+def _xor(options: Options) -> str:
+    from explorer import xor_program
+
+    program = xor_program(**options)
+    return (
+        f"/* y ^= M x, checked: {program.xors} XORs, {program.instructions} instructions. Overwrites x. */\n{program}"
+    )
+
+
 def _kat_write(options: Options) -> str:
     kem = hqcpy.HQC(options.pop("level"), options.pop("revision"))
     if "out" in options:
@@ -85,6 +94,7 @@ COMMANDS: dict[str, Callable[[Options], str]] = {
     "tune": _tune,
     "generate mul": _generate,
     "measure": _measure,
+    "xor": _xor,
     "kat write": _kat_write,
     "kat check": _kat_check,
 }

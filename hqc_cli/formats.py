@@ -37,7 +37,13 @@ def show_record(record: Row, style: str) -> str:
 
 def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
     manifest = measured.manifest
-    figures = {"cycles": measured.cycles["mul"], "ram": measured.ram, "flash": measured.flash, "plan": manifest.plan}
+    figures = {
+        "cycles": measured.cycles["mul"],
+        "ram": measured.ram,
+        "flash": measured.flash,
+        "loop": measured.loop,
+        "plan": manifest.plan,
+    }
     record = {
         "kind": measured.kind,
         "compiler": measured.compiler,

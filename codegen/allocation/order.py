@@ -10,10 +10,15 @@ from collections.abc import Iterable, Sequence
 from codegen.allocation.ops import Op
 
 
-def order(ops: Sequence[Op], kept: Iterable[int], loads: Sequence[Op] = (), run: int = 1) -> list[Op]:
-    """`kept` values outlive the block. A load brings along the next of `loads`, up to a `run` of them."""
+def order(
+    ops: Sequence[Op], kept: Iterable[int], *, as_written: bool = False, loads: Sequence[Op] = (), run: int = 1
+) -> list[Op]:
+    """`kept` values outlive the block. A load brings along the next of `loads`, up to a `run` of them.
+
+    `as_written` is for code that was laid out for the registers already: then every sum is an anchor too.
+    """
     schedule = _Schedule(ops, set(kept), loads, run)
-    for op in [*(op for op in ops if op.anchor), *ops]:
+    for op in [*(op for op in ops if op.anchor or (as_written and op.name == "xor")), *ops]:
         schedule.pull(op)
     return list(schedule.done)
 

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from codegen.backends.listing import Listing
-from explorer.program.code import ARGUMENTS, Address, Block, Function, Invoke, Statement, walk
+from explorer.program.code import Address, Block, Function, Invoke, Statement, walk
 from explorer.program.operations import ZERO, Instruction, Variable
 
 _EXPRESSIONS = {
+    "constant": "{imm:#x}u",
+    "increment": "{0} + 1",
     "xor": "{0} ^ {1}",
     "and": "{0} & {1}",
     "mask": "{0} & {imm:#x}u",
@@ -27,12 +29,15 @@ def compile_function(function: Function, prefix: str) -> Listing:
     used |= {address.pointer for block in blocks for address in block.pointers.values()}
     used |= {address.pointer for call in walk(function.body) if isinstance(call, Invoke) for address in call.arguments}
     lines = [f"{_type(variable)}{variable.name};" for variable in variables]
-    lines += [f"(void){argument.name};" for argument in ARGUMENTS if argument not in used]
-    return Listing(f"{prefix}_{function.name}", function.description, [*lines, *_statements(function.body, prefix)])
+    lines += [f"(void){argument.name};" for argument in function.arguments if argument not in used]
+    parameters = [f"{_type(argument)}{argument.name}" for argument in function.arguments]
+    return Listing(
+        f"{prefix}_{function.name}", function.description, parameters, [*lines, *_statements(function.body, prefix)]
+    )
 
 
 def _type(variable: Variable) -> str:
-    return "const " * (variable.buffer in ("a", "b")) + "uint32_t " + "*" * (variable.buffer is not None)
+    return "const " * variable.read_only + "uint32_t " + "*" * (variable.buffer is not None)
 
 
 def _address(address: Address) -> str:

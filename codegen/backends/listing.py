@@ -9,6 +9,7 @@ class Listing:
 
     name: str
     description: str
+    parameters: list[str]
     lines: list[str]
     stack_bytes: int = 0  # its own frame, if the back end decides that
     spare_registers: int = 0  # how many it overwrites

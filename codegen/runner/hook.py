@@ -1,6 +1,7 @@
 """The compiled hook that Unicorn calls before each instruction. It times, guards memory and digests the trace.
 
 It works out addresses from the registers: with a memory hook as well, Unicorn is slow and misreads IT blocks.
+It never calls Python, where Ctrl-C would be lost. It pauses the emulator instead, and never inside an IT block.
 """
 
 from collections.abc import Callable
@@ -16,15 +17,16 @@ from codegen.runner.jit import Record, call_c, compiled, pointer
 from codegen.runner.pipeline import PIPELINE, divide_cycles, issue
 from codegen.runner.thumb import DECODED, DIVIDE, IT, LOAD, NO_REGISTER, PC, SP, STORE, STORE_MANY
 
-LOOPS, STRAYS, UNDEFINED, OUT_OF_BOUNDS, WRITES_INPUT, MISALIGNED, BELOW_STACK = range(1, 8)
+PAUSED, LOOPS, STRAYS, OUT_OF_BOUNDS, WRITES_INPUT, MISALIGNED, BELOW_STACK = range(1, 8)
 MAX_REGIONS = 16
 STACK_REGION = 0
 
 _FIELDS = (
-    "uc read_register stop decode"  # addresses: Unicorn, two of its functions, and ours that fills in `decoded`
+    "uc read_register stop"  # addresses: Unicorn and two of its functions
     " register register_address"  # where a register is read to
     " pipeline decoded tally"  # addresses of arrays; the last two have an entry for each halfword of code
     " code_start code_end exit limit regions"
+    " pause_after untraced"  # a count of instructions; a region whose addresses stay out of the trace
     " pending operand"  # the instruction that has run but is not timed yet, and its address or its division's cycles
     " instructions sp lowest_sp fault trace"
 )
@@ -48,10 +50,7 @@ def _register(s: Record, number: int) -> int:
 @compiled
 def _decoded(s: Record, pc: int) -> Record:
     """The entry at `code_end` is a NOP."""
-    i = numba.carray(pointer(s.decoded + (pc - s.code_start) // 2 * DECODED_BYTES), 1, DECODED)[0]
-    if i.size == 0:
-        call_c(s.decode, pc, 0, 0)
-    return i
+    return numba.carray(pointer(s.decoded + (pc - s.code_start) // 2 * DECODED_BYTES), 1, DECODED)[0]
 
 
 @compiled
@@ -103,6 +102,7 @@ def _magnitude(s: Record, i: Record, number: int) -> int:
 def _guard(s: Record, i: Record, address: int) -> int:
     for region in range(s.regions):
         if s.starts[region] <= address and address + i.width <= s.ends[region]:
+            _note(s, 0 if region == s.untraced else address)
             if i.kind in (STORE, STORE_MANY) and not s.writable[region]:
                 return WRITES_INPUT
             if region == STACK_REGION and address < s.sp and not i.sets_sp:
@@ -113,9 +113,12 @@ def _guard(s: Record, i: Record, address: int) -> int:
 
 @compiled
 def _step(s: Record, pc: int) -> int:
-    """Returns a fault, or 0."""
+    """Returns why the emulator must stop, or 0."""
     if pc != s.exit and not s.code_start <= pc < s.code_end:
         return STRAYS
+    due = s.instructions > s.pause_after and _decoded(s, s.pending).jumps
+    if pc != s.exit and (due or _decoded(s, pc).size == 0):
+        return PAUSED
     if s.pending:
         _settle(s, pc)
     if pc == s.exit:
@@ -124,11 +127,10 @@ def _step(s: Record, pc: int) -> int:
     i, s.pending = _decoded(s, pc), pc
     s.instructions += 1
     _note(s, pc)
-    if i.size == 0 or s.instructions > s.limit:
-        return LOOPS if i.size else UNDEFINED
+    if s.instructions > s.limit:
+        return LOOPS
     if i.kind >= LOAD:
         s.operand = _address(s, i, pc)
-        _note(s, s.operand)
         return _guard(s, i, s.operand)
     if i.kind == DIVIDE:
         s.operand = divide_cycles(_magnitude(s, i, i.base), _magnitude(s, i, i.index))

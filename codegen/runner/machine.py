@@ -10,6 +10,7 @@ import unicorn
 from unicorn import arm_const as arm
 from unicorn.unicorn_py3.unicorn import uclib
 
+from codegen.cancel import checkpoint
 from codegen.runner import hook
 from codegen.runner.image import Image
 from codegen.runner.pipeline import PIPELINE, PIPELINE_AT_ENTRY
@@ -21,13 +22,13 @@ _ARGUMENTS, _ARGUMENTS_SIZE = 0x30000000, 64 << 20
 _GAP = 1 << 12  # between arguments, so that an overrun does not land in a neighbour
 _EXIT = 0x1FFF0000
 _PAGE = 1 << 12
+_INSTRUCTIONS_BETWEEN_PAUSES = 1 << 22
 
 _CORE = [*(arm.UC_ARM_REG_R0 + n for n in range(13)), arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC]
 _PRESERVED = {f"r{n}": _CORE[n] for n in range(4, 12)} | {f"s{n}": arm.UC_ARM_REG_S0 + n for n in range(16, 32)}
 _FAULTS = {
     hook.LOOPS: "is still running after {limit:,} instructions; it seems to loop",
     hook.STRAYS: "jumps out of the code",
-    hook.UNDEFINED: "reaches an undefined instruction",
     hook.OUT_OF_BOUNDS: "accesses memory out of bounds, {place}",
     hook.WRITES_INPUT: "writes to an input, {place}",
     hook.MISALIGNED: "makes a misaligned access, {place}",
@@ -64,8 +65,6 @@ class Machine:
         self._decoded = np.zeros((self._end - self._start) // 2 + 1, DECODED)
         self._decoded[-1] = astuple(Decoded())
         self._state = np.zeros(1, hook.STATE)
-        self._interruption: BaseException | None = None
-        self._on_decode = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(self._decode)
 
         self._uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)  # UC_MODE_MCLASS would give a Cortex-M33
         self._uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
@@ -82,9 +81,10 @@ class Machine:
             ctypes.c_uint64(0),
         )
 
-    def call(self, name: str, buffers: dict[str, bytes | bytearray], limit: int) -> Run:
+    def call(self, name: str, buffers: dict[str, bytes | bytearray], limit: int, *, trace_last: bool = True) -> Run:
         """Pass up to four buffers by address. Only a bytearray may be written, and it is copied back.
 
+        Without `trace_last`, addresses within the last buffer stay out of the trace.
         Raises `CheckFailed` on a fault, a bad access, a broken calling convention, or after `limit` instructions.
         """
         entry = next((function.address for function in self._image.functions if function.name == name), None)
@@ -102,7 +102,8 @@ class Machine:
         regions = [(range(_STACK, _STACK_TOP), True)]
         regions += [(places[label], isinstance(data, bytearray)) for label, data in buffers.items()]
         regions += [(range(s.address, s.address + len(s.data)), s.address >= 0x20000000) for s in self._image.sections]
-        self._reset(regions, pipeline=pipeline.ctypes.data, tally=tally.ctypes.data, limit=limit)
+        untraced = -1 if trace_last else len(buffers)
+        self._reset(regions, pipeline=pipeline.ctypes.data, tally=tally.ctypes.data, limit=limit, untraced=untraced)
         self._run(entry, places)
 
         registers = _PRESERVED | {"sp": arm.UC_ARM_REG_SP}
@@ -114,6 +115,16 @@ class Machine:
         state = self._state[0]
         stack = _STACK_TOP - int(state["lowest_sp"])
         return Run(int(tally["cycles"].sum()), stack, int(state["trace"]), self._profile(tally))
+
+    def largest_loop(self) -> int:
+        """In bytes, of the code that has run. A function with no loop and no call counts as its caller's loop."""
+        largest = 0
+        for function in self._image.functions:
+            own = self._decoded[max(0, function.address - self._start) // 2 :][: function.size // 2]
+            loops = own["back"][own["back"] <= 2 * np.arange(len(own)) + own["size"]]  # others leave the function
+            straight = own["size"].any() and not own["calls"].any() and not own["back"].any()
+            largest = max(largest, function.size if straight else int(loops.max(initial=0)))
+        return largest
 
     def _load(self) -> None:
         """Data is not executable, which spares Unicorn a check on every store."""
@@ -140,7 +151,7 @@ class Machine:
         return places
 
     def _reset(self, regions: Sequence[tuple[range, bool]], **fields: int) -> None:
-        functions = {"read_register": uclib.uc_reg_read, "stop": uclib.uc_emu_stop, "decode": self._on_decode}
+        functions = {"read_register": uclib.uc_reg_read, "stop": uclib.uc_emu_stop}
         fields |= {name: ctypes.cast(function, ctypes.c_void_p).value or 0 for name, function in functions.items()}
         fields |= {"uc": self._uc._uch.value, "register_address": self._state["register"].ctypes.data}
         fields |= {"decoded": self._decoded.ctypes.data, "code_start": self._start, "code_end": self._end}
@@ -155,13 +166,17 @@ class Machine:
             state["writable"][number] = writable
 
     def _run(self, entry: int, places: dict[str, range]) -> None:
-        state, problem = self._state[0], None
-        try:
-            self._uc.emu_start(entry | 1, _EXIT)
-        except unicorn.UcError as error:
-            problem = f"faults: {error}"
-        if self._interruption:
-            raise self._interruption
+        state, problem, pc = self._state[0], None, entry
+        state["fault"] = hook.PAUSED
+        while state["fault"] == hook.PAUSED and not problem:
+            checkpoint()
+            state["fault"], state["pause_after"] = 0, state["instructions"] + _INSTRUCTIONS_BETWEEN_PAUSES
+            self._decode_from(pc)
+            try:
+                self._uc.emu_start(pc | 1, _EXIT)
+            except unicorn.UcError as error:
+                problem = f"faults: {error}"
+            pc = self._uc.reg_read(arm.UC_ARM_REG_PC)
         if state["fault"]:
             address = int(state["operand"])
             near = [
@@ -169,21 +184,19 @@ class Machine:
             ]
             spots = [f"at byte {address - place.start} of {label}, which has {len(place)}" for label, place in near]
             problem = _FAULTS[int(state["fault"])].format(limit=state["limit"], place=[*spots, f"at {address:#x}"][0])
-        elif not problem and self._uc.reg_read(arm.UC_ARM_REG_PC) != _EXIT:
+        elif not problem and pc != _EXIT:
             problem = "halts the core"
         if problem:
             function = self._image.function_at(pc := int(state["pending"]))
             raise CheckFailed(f"{function.name}+{pc - function.address:#x} {problem}")
         self._hook.ctypes(None, _EXIT, 0, self._state.ctypes.data)
 
-    def _decode(self, pc: int, *_: int) -> None:
-        """Called from the hook, so an exception would be lost: Ctrl-C is kept for later."""
-        try:
-            code = bytes(self._uc.mem_read(pc, 2))
-            if fields := decode(bytes(self._uc.mem_read(pc, 4)) if code[1] >= 0xE8 else code):
-                self._decoded[(pc - self._start) // 2] = fields
-        except BaseException as interruption:
-            self._interruption = interruption
+    def _decode_from(self, pc: int) -> None:
+        """Up to the next jump. What is no instruction passes for a NOP, since Unicorn will fault on it."""
+        while self._start <= pc < self._end and not (entry := self._decoded[(pc - self._start) // 2])["size"]:
+            code = bytes(self._uc.mem_read(pc, min(4, self._end - pc)))
+            self._decoded[(pc - self._start) // 2] = decode(code if code[1] >= 0xE8 else code[:2]) or astuple(Decoded())
+            pc = self._end if entry["jumps"] else pc + int(entry["size"])
 
     def _profile(self, tally: np.typing.NDArray[np.void]) -> dict[str, FunctionProfile]:
         profile: dict[str, FunctionProfile] = {}

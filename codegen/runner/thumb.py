@@ -1,6 +1,6 @@
 """What the pipeline needs to know of a Thumb-2 instruction."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +27,8 @@ class Decoded:
     loaded: int = 0  # and those that come from memory
     jumps: int = 0
     conditional: int = 0
+    back: int = 0  # for a plain branch backwards, the bytes from its target to its end
+    calls: int = 0
     early: int = 0  # the decode stage fetches the target
     signed: int = 0
     must_align: int = 0
@@ -36,6 +38,7 @@ class Decoded:
 DECODED = np.dtype([(field.name, np.int32) for field in fields(Decoded)])
 
 _CORE = {arm.ARM_REG_R0 + n: n for n in range(13)} | {arm.ARM_REG_SP: SP, arm.ARM_REG_LR: LR, arm.ARM_REG_PC: PC}
+_ANYWHERE = 1 << 28  # no field depends on the address of the instruction
 _NO_RESULT = ("cmp", "cmn", "tst", "teq", "msr", "vmsr")
 _TWO_RESULTS = ("umull", "umlal", "umaal", "smull", "smlal", "smlsld")
 _FUSED = ("vmla", "vmls", "vnmla", "vnmls", "vfma", "vfms", "vfnma", "vfnms")
@@ -45,10 +48,11 @@ _SLOW_FLOAT = {"vdiv": 13, "vsqrt": 13} | dict.fromkeys(_FUSED, 2)
 @lru_cache(maxsize=1 << 16)
 def decode(code: bytes) -> tuple[int, ...] | None:
     """The fields of `Decoded`, or None if the bytes are no instruction."""
+    # A new one each time: a disassembler remembers that it is inside an IT block.
     disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
     disassembler.detail = True
-    instruction = next(disassembler.disasm(code, 0, 1), None)
-    return None if instruction is None else astuple(_describe(instruction))
+    instruction = next(disassembler.disasm(code, _ANYWHERE, 1), None)
+    return None if instruction is None else tuple(vars(_describe(instruction)).values())
 
 
 def _bits(registers: list[int]) -> int:
@@ -69,6 +73,7 @@ def _describe(instruction: Any) -> Decoded:
         d.kind, d.extra = IT, 5 - (pattern & -pattern).bit_length()
     elif name in ("b", "bl"):
         d.kind, d.early, d.conditional = BRANCH, True, instruction.cc != arm.ARM_CC_AL
+        d.back = 0 if name == "bl" else max(0, _ANYWHERE + d.size - instruction.operands[0].imm)
     elif name in ("cbz", "cbnz"):
         d.kind, d.conditional = BRANCH, True
     elif name in ("bx", "blx"):
@@ -88,6 +93,7 @@ def _describe(instruction: Any) -> Decoded:
         results = 2 if name.startswith(_TWO_RESULTS) or (pair and registers[0] in _CORE) else 1
         d.computed = 0 if name in _NO_RESULT else _bits(registers[:results])
         d.extra = 1 if pair else _SLOW_FLOAT.get(name, 0)
+    d.calls = name in ("bl", "blx")
     written = d.computed | d.loaded
     d.jumps, d.sets_sp = d.kind == BRANCH or written >> PC, written >> SP & 1
     return d

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from explorer.notation.syntax import BY_LENGTH, MAX_NESTING, Parser, Token, Tree
 from explorer.plan import MAX_INLINE_WORDS, Plan, default_style
 from explorer.problem import Problem
-from explorer.program.routines import Call, Loop, Routine, Step
+from explorer.program.routines import Routine
+from explorer.program.scratch import calls_in
 from explorer.program.stretches import Style
 from explorer.rules import RULES
 from explorer.rules.rule import Rule, Settings, routine_of
@@ -14,13 +15,13 @@ from hqcpy.errors import RequestError, choose
 MAX_ROUTINES = 1000
 
 
-def parse_plan(text: str, problem: Problem, rules: Sequence[Rule] = RULES) -> Plan:
-    """The plan that `text` stands for on `problem`.
+def parse_plan(text: str, problem: Problem | int, rules: Sequence[Rule] = RULES) -> Plan:
+    """The plan that `text` stands for on `problem`, or in the ring of that length.
 
     >>> parse_plan("tc3(ka2(r16))", Problem.ring(3000))
     <Plan for the ring of n = 3000: TC3(KA2(R16))>
     """
-    return _Reader(text, rules).whole(problem)
+    return _Reader(text, rules).whole(problem if isinstance(problem, Problem) else Problem.ring(problem))
 
 
 class _Reader:
@@ -52,7 +53,7 @@ class _Reader:
         for tree, lengths in self._clauses:
             if any(problem.words in each for each in lengths):
                 return tree
-        raise self._parser.error(at, f"no rule is given for {Problem(problem.words)}; add a child, as in KA2(R16)")
+        raise self._parser.error(at, f"no rule is given for {problem}; add a child, as in KA2(R16)")
 
     def _plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
         if depth > MAX_NESTING:
@@ -85,8 +86,8 @@ class _Reader:
         return Plan(problem, rule, settings, style, children)
 
     def _options(self, tree: Tree, rule: Rule, problem: Problem) -> tuple[Settings, Style]:
-        settings = {name: values[0] for name, values in rule.parameters(problem).items()}
-        styles, style, given = {each.value: each for each in Style}, default_style(problem), set()
+        settings = dict(rule.choices(problem)[0])
+        styles, style, given = {each.value: each for each in Style}, default_style(rule, problem), set()
         for token, value in tree.options:
             name = token.text.lower()
             if name not in (styles if value is None else settings):
@@ -97,13 +98,16 @@ class _Reader:
             given.add(slot)
             if value is not None:
                 settings[name] = value
-            elif (style := styles[name]) is Style.INLINE and default_style(problem) is not Style.INLINE:
-                raise self._parser.error(token, f"at most {MAX_INLINE_WORDS} words can be inline, not {problem}")
+            elif (style := styles[name]) is Style.INLINE and default_style(rule, problem) is not Style.INLINE:
+                raise self._parser.error(
+                    token,
+                    f"{rule.name} on {problem} cannot be inline: at most {MAX_INLINE_WORDS} words can, and no FFT",
+                )
         return tuple(settings.items()), style
 
     def _children(self, tree: Tree, rule: Rule, routine: Routine, depth: int) -> tuple[Plan, ...]:
         """One tree serves all subproblems, or there is one for each length, or for each product, longest first."""
-        lengths, products = list(routine.calls), sorted(_products(routine.steps), key=lambda p: -p.words)
+        lengths, products = list(routine.calls), sorted(calls_in(routine.steps), key=list(routine.calls).index)
         trees = tree.children or [Tree(Token(BY_LENGTH, tree.name.column))]
         if tree.children and not lengths:
             raise self._parser.error(trees[0].name, f"{rule.name} is a leaf and takes no children")
@@ -116,8 +120,3 @@ class _Reader:
             if children.setdefault(problem, plan) != plan:
                 raise self._parser.error(child.name, f"the products of {problem} in one {rule.name} share one plan")
         return tuple(children.values())
-
-
-def _products(steps: Sequence[Step]) -> list[Problem]:
-    nested = [_products(step.body) for step in steps if isinstance(step, Loop)]
-    return [step.problem for step in steps if isinstance(step, Call)] + [each for body in nested for each in body]

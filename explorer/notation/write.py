@@ -22,9 +22,9 @@ def _written(plan: Plan) -> Plan:
 
 
 def _head(plan: Plan) -> str:
-    defaults = plan.rule.parameters(plan.problem)
-    options = [f"{name}={value}" for name, value in plan.settings if value != defaults[name][0]]
-    options += [plan.style.value] * (plan.style is not default_style(plan.problem))
+    defaults = plan.rule.choices(plan.problem)[0]
+    options = [f"{name}={value}" for name, value in plan.settings if value != defaults[name]]
+    options += [plan.style.value] * (plan.style is not default_style(plan.rule, plan.problem))
     return plan.rule.name + f"[{','.join(options)}]" * bool(options)
 
 
@@ -47,7 +47,7 @@ def _by_length(plan: Plan) -> str:
     """Of several subplans for one length, the innermost stands in the table and the others are written out."""
     table: dict[int, Plan] = {}
     for node in plan.nodes():
-        if node.problem.n is None:
+        if node.problem.is_plain:
             table.setdefault(node.problem.words, node)
 
     def tree(node: Plan) -> str:

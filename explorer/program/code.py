@@ -9,8 +9,6 @@ from typing import NamedTuple
 from explorer.program.operations import ZERO, Instruction, Tape, Variable
 from explorer.program.passes import Pass
 
-ARGUMENTS = tuple(Variable(name, name) for name in ("c", "a", "b", "work"))
-
 
 class Address(NamedTuple):
     pointer: Variable
@@ -47,10 +45,11 @@ Statement = Block | Invoke | Repeat
 
 @dataclass(eq=False)
 class Function:
-    """A function of `ARGUMENTS`. In every body, blocks alternate with other statements, and begin and end it."""
+    """In every body, blocks alternate with other statements, and begin and end it."""
 
     name: str
     description: str
+    arguments: tuple[Variable, ...]  # at most four pointers
     body: list[Statement]
 
     def with_callees(self) -> list[Function]:
@@ -84,6 +83,12 @@ class BlockTape(Tape):
     def __init__(self) -> None:
         super().__init__()
         self._memory: dict[Address, int] = {}
+
+    def forget(self) -> None:
+        """Also forget which stored words are zero, so that what follows does all that it was counted to do."""
+        super().forget()
+        for address in [address for address, value in self._memory.items() if value == ZERO]:
+            (self._memory[address],) = self.emit("constant", ())
 
     def access(self, op: str, address: Address, args: tuple[int, ...] = (), span: int = 1) -> int:
         value = self.fresh()

@@ -1,5 +1,6 @@
 """Counting the operations of a routine, without its callees and without unrolling it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,64 +10,82 @@ from numpy.typing import NDArray
 from explorer.program.code import Address, BlockTape
 from explorer.program.operations import OPERATIONS, Variable, without_dead_code
 from explorer.program.passes import Pass
-from explorer.program.routines import Call, Loop, Routine, Step
-from explorer.program.stretches import Style, stretches
+from explorer.program.routines import Loop, Routine, Step, Sweep
+from explorer.program.stretches import Shape, Style, shape, stretches
 
 KINDS = ("alu", "shift", "multiply", "load", "store", "carry", "turn", "loop", "call", "entry")
 """Beside the operations on words: a delayed word carried round a loop, a turn of a loop, the start of a loop,
 a call made, and being called."""
 
 Counts = NDArray[np.int64]
-"""Two rows with a column for each of `KINDS`: how many run, and how many stand in the code."""
+"""Three rows with a column for each of `KINDS`: how many run, how many stand in the code, and how many of those in
+its largest loop. A routine with no loop and no call counts as a loop, since it is the body of its caller's."""
 
 
 def count(routine: Routine, style: Style) -> Counts:
-    counts = _steps(routine.steps, style) + _one("entry")
-    return counts[[0, 0]] if style is Style.INLINE else counts  # inline, all that runs is written out
+    run, written, loop = _steps(routine.steps, style)
+    run, written = run + _one("entry"), written + _one("entry")
+    if style is Style.INLINE:
+        written = loop = run
+    elif not (loop or routine.calls or routine.procedures):
+        loop = written
+    packed = b"".join(row.to_bytes(len(KINDS) * _FIELD_BYTES, "little") for row in (run, written, loop))
+    return np.frombuffer(packed, f"<i{_FIELD_BYTES}").reshape(3, -1)
 
 
-def _steps(steps: Sequence[Step], style: Style) -> Counts:
-    total = np.zeros((2, len(KINDS)), np.int64)
-    overhead = int(style is not Style.INLINE)
+# The search counts thousands of routines, so below this line a row of counts is one int with a field for each kind.
+_FIELD_BYTES = 8
+_Rows = tuple[int, int, int]
+
+
+def _one(kind: str) -> int:
+    return 1 << 8 * _FIELD_BYTES * KINDS.index(kind)
+
+
+def _total(row: int) -> int:
+    return row % ((1 << 8 * _FIELD_BYTES) - 1)
+
+
+def _sum(parts: Sequence[_Rows]) -> _Rows:
+    run, written, loops = zip(*parts, (0, 0, 0))
+    return sum(run), sum(written), max(loops, key=_total)
+
+
+def _steps(steps: Sequence[Step], style: Style) -> _Rows:
+    parts, inline = [], style is Style.INLINE
     for step in steps:
-        if isinstance(step, Call):
-            total += overhead * _one("call")
+        if isinstance(step, Sweep):
+            parts.append(_sweep(step.pass_, shape(step), style))
         elif isinstance(step, Loop):
-            total += _repeated(_steps(step.body, style), step.turns, overhead)
-        else:
-            strides = tuple(view.stride for view in step.views)
-            for _, length, turns, streams in stretches(step, style):
-                total += _stretch(step.pass_, strides, streams, length, turns)
-    return total
+            body = _steps(step.body, style)
+            parts.append((step.turns * body[0], 0, 0) if inline else _repeated(body, step.turns))
+        elif not inline:
+            parts.append((_one("call"), _one("call"), 0))
+    return _sum(parts)
 
 
-def _repeated(body: Counts, turns: int, overhead: int = 1) -> Counts:
+def _repeated(body: _Rows, turns: int) -> _Rows:
     if turns == 1:
         return body
-    total = body + overhead * _one("turn")
-    total[0] *= turns
-    return total + overhead * _one("loop")
+    run, written = body[0] + _one("turn"), body[1] + _one("turn")
+    return turns * run + _one("loop"), written + _one("loop"), written
 
 
-@lru_cache(maxsize=1 << 16)
-def _stretch(pass_: Pass, strides: tuple[int, ...], streams: tuple[int, ...], steps: int, turns: int) -> Counts:
-    carried = len(pass_.delays) if turns > 1 else 0
-    return _repeated(_block(pass_, strides, streams, steps) + carried * _one("carry"), turns)
+@lru_cache(maxsize=1 << 12)
+def _sweep(pass_: Pass, shape: Shape, style: Style) -> _Rows:
+    strides, parts = tuple([stride for _, _, stride in shape]), []
+    for _, steps, turns, streams in stretches(pass_, shape, style):
+        body = _block(pass_, strides, streams, steps) + (turns > 1) * len(pass_.delays) * _one("carry")
+        parts.append(_repeated((body, body, 0), turns))
+    return _sum(parts)
 
 
 @lru_cache(maxsize=1 << 14)
-def _block(pass_: Pass, strides: tuple[int, ...], streams: tuple[int, ...], steps: int) -> Counts:
+def _block(pass_: Pass, strides: tuple[int, ...], streams: tuple[int, ...], steps: int) -> int:
     tape, pointers = BlockTape(), [Variable(name, name) for name in pass_.streams]
     history = {key: tape.fresh() for key in pass_.delays}
     for step in range(steps):
         history = tape.step(pass_, {i: (Address(pointers[i], step * strides[i]), 1) for i in streams}, history)
-    kinds = [
-        OPERATIONS[op].kind if op in OPERATIONS else "store" if op == "store" else "load"
-        for op, *_ in without_dead_code(tape.instructions, history.values())
-    ]
-    return np.array([[kinds.count(kind) for kind in KINDS]] * 2)
-
-
-@lru_cache
-def _one(kind: str) -> Counts:
-    return np.array([[kind == each for each in KINDS]] * 2, np.int64)
+    ops = Counter(instruction.op for instruction in without_dead_code(tape.instructions, history.values()))
+    kinds = {op: operation.kind for op, operation in OPERATIONS.items()} | {"lookup": "load"}
+    return sum(times * _one(kinds.get(op, op)) for op, times in ops.items())

@@ -17,6 +17,8 @@ class Operation(NamedTuple):
 
 
 OPERATIONS = {
+    "constant": Operation("alu", "{imm}"),
+    "increment": Operation("alu", "{0} + 1 & WORD_MASK"),
     "xor": Operation("alu", "{0} ^ {1}"),
     "and": Operation("alu", "{0} & {1}"),
     "mask": Operation("alu", "{0} & {imm}"),
@@ -34,6 +36,7 @@ class Variable:
 
     name: str
     buffer: str | None = None
+    read_only: bool = False
 
 
 class Instruction(NamedTuple):
@@ -86,7 +89,7 @@ class Tape:
                 return args[:2]
             if args[:2] == (ZERO, ZERO):
                 return self.emit("mul", args[2:])
-        elif ZERO in args and op != "lookup":
+        elif ZERO in args and op not in ("lookup", "increment"):
             return (ZERO,) * results
         if (op, args, imm) not in self._known:
             self._known[op, args, imm] = outs = tuple(self.fresh() for _ in range(results))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from explorer.program.operations import ZERO, Instruction, Tape
@@ -40,6 +40,9 @@ class Word:
     def __rshift__(self, bits: int) -> Word:
         return self.recorder.apply("shr", self, imm=bits)[0] if bits else self
 
+    def incremented(self) -> Word:
+        return self.recorder.apply("increment", self)[0]
+
     def spread(self, bit: int) -> Word:
         """All ones if that bit is set, else zero."""
         return self.recorder.apply("spread", self, imm=bit)[0]
@@ -68,20 +71,29 @@ class Recorder:
         self.delayed: dict[Word, tuple[Word, int]] = {}
         self._tape = Tape()
         self._streams: dict[str, int] = {}
-        self._stores: list[Instruction] = []
 
     def apply(self, op: str, *args: Word, imm: int = 0) -> tuple[Word, ...]:
         return tuple(Word(self, value) for value in self._tape.emit(op, tuple(arg.value for arg in args), imm))
 
+    def constant(self, value: int) -> Word:
+        return self.apply("constant", imm=value)[0] if value else self.zero
+
     def load(self, stream: str) -> Word:
         return self.apply("load", imm=self._number(stream))[0]
+
+    def loads(self, stem: str, count: int) -> list[Word]:
+        return [self.load(f"{stem}{i}") for i in range(count)]
 
     def lookup(self, table: str, index: Word) -> Word:
         """The index becomes an address, so it must be public."""
         return self.apply("lookup", index, imm=self._number(table))[0]
 
     def store(self, stream: str, word: Word) -> None:
-        self._stores.append(Instruction("store", (), (word.value,), self._number(stream)))
+        self._tape.instructions.append(Instruction("store", (), (word.value,), self._number(stream)))
+
+    def stores(self, stem: str, words: Iterable[Word], first: int = 0) -> None:
+        for i, word in enumerate(words, first):
+            self.store(f"{stem}{i}", word)
 
     def recurrence(self, define: Callable[[Word], Word]) -> Word:
         """The word q with q = define(q), where `define` uses q through `delay` alone."""
@@ -92,8 +104,9 @@ class Recorder:
     def finish(self, name: str) -> Pass:
         used = [(source.value, steps) for source, steps in self.delayed.values() if source != self.zero]
         delays = tuple(sorted({(value, d + 1) for value, steps in used for d in range(steps)}))
-        instructions = (*self._tape.instructions, *self._stores)
-        return Pass(name, tuple(self._streams), instructions, frozenset(store.imm for store in self._stores), delays)
+        instructions = tuple(sorted(self._tape.instructions, key=lambda instruction: instruction.op != "load"))
+        stored = frozenset(instruction.imm for instruction in instructions if instruction.op == "store")
+        return Pass(name, tuple(self._streams), instructions, stored, delays)
 
     def _number(self, stream: str) -> int:
         return self._streams.setdefault(stream, len(self._streams))

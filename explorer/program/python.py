@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from explorer.problem import WORD_BITS, WORD_MASK
-from explorer.program.code import ARGUMENTS, Address, Block, Function, Invoke, Statement
+from explorer.program.code import Address, Block, Function, Invoke, Statement
 from explorer.program.operations import OPERATIONS, ZERO, Instruction
 
 
@@ -14,7 +14,7 @@ def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None
     names = {function: f"f{number}" for number, function in enumerate(functions)}
     lines = []
     for function in functions:
-        lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in ARGUMENTS)}):")
+        lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")
         lines += _statements(function.body, names)
     namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
     exec("\n".join(lines), namespace)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from explorer.problem import Problem
+from explorer.program.operations import Variable
 from explorer.program.passes import Pass
 
 
@@ -18,22 +17,38 @@ class View(NamedTuple):
     offset: int
     length: int
     start: int = 0  # the step at which a sweep reaches the first word
-    stride: int = 1  # 0 for a scalar or a table, which is there at every step
+    stride: int = 1  # from one word to the next; 0 for a scalar or a table, which is there at every step
     moves: tuple[tuple[int, int], ...] = ()  # (loop, words): how far it moves in each turn of the loops around it
+    ways: int = 1  # so many such views are interleaved, one for each public operand
 
     def part(self, offset: int, length: int) -> View:
         """At most `length` words from `offset` on."""
         length = max(0, min(length, self.length - offset))
-        return View(self.buffer, self.offset + offset, length, self.start, self.stride, self.moves)
+        return View(self.buffer, self.offset + offset * self.stride, length, *self[3:])
 
     def starting_at(self, step: int) -> View:
-        return View(self.buffer, self.offset, self.length, step, self.stride, self.moves)
+        return View(*self[:3], step, *self[4:])
 
-    def fixed(self) -> View:
-        return self._replace(stride=0)
+    def every(self, words: int) -> View:
+        """The first word and every so many after it. With 0, a view that stands still."""
+        return self._replace(stride=words * self.stride, length=-(-self.length // (words or 1)))
 
     def moving(self, loop: int, words: int) -> View:
-        return self._replace(moves=tuple(sorted((*self.moves, (loop, words)))))
+        return self._replace(moves=tuple(sorted((*self.moves, (loop, words * self.stride)))))
+
+    def way(self, number: int) -> View:
+        return self._replace(offset=self.offset + number, ways=1)
+
+    def slices(self, stem: str, count: int, every: int | None = None) -> dict[str, View]:
+        """As records of `count` words (`every` words apart), one stream for each word of a record."""
+        return {f"{stem}{i}": self.part(i, self.length).every(every or count) for i in range(count)}
+
+    def parts(self, stem: str, count: int, length: int) -> dict[str, View]:
+        """One stream for each of `count` consecutive parts."""
+        return {f"{stem}{i}": self.part(i * length, length) for i in range(count)}
+
+
+NOTHING = View("", 0, 0)
 
 
 class Sweep(NamedTuple):
@@ -45,7 +60,12 @@ class Sweep(NamedTuple):
 
 class Call(NamedTuple):
     problem: Problem
-    views: tuple[View, View, View]  # c, a and b
+    views: tuple[View, ...]  # c, a and b
+
+
+class Run(NamedTuple):
+    procedure: Procedure
+    views: tuple[View, ...]
 
 
 class Loop(NamedTuple):
@@ -58,85 +78,25 @@ class Loop(NamedTuple):
         return tuple(view for step in self.body for view in step.views)
 
 
-Step = Sweep | Call | Loop
+Step = Sweep | Call | Run | Loop
 
 
 @dataclass(frozen=True, eq=False)
 class Routine:
-    """A function of (c, a, b, work). Its callees get the workspace that follows its own `scratch` words."""
-
+    arguments: tuple[Variable, ...]
     steps: tuple[Step, ...]
+    procedures: dict[Procedure, int]  # how often each is run
     calls: dict[Problem, int]  # how often each subproblem is solved, the longest first
     places: dict[str, tuple[str, int]]  # each temporary lies at an offset in "c" or in "work"
-    scratch: int
+    scratch: int  # words of the workspace that they take
+    reserved: dict[Problem, int]  # and those that are in use while a subproblem is solved
 
 
-class Builder:
-    """What a rule records its routine with."""
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A fixed step of a rule that is a function of its own, so that its code exists once. Its style is its caller's."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.c = View("c", 0, problem.result_words)
-        self.a = View("a", 0, problem.words)
-        self.b = View("b", 0, problem.words)
-        self._steps: list[Step] = []
-        self._calls: dict[Problem, int] = {}
-        self._temporaries: dict[str, int] = {}
-        self._loops, self._turns = 0, 1
-
-    def temporary(self, words: int) -> View:
-        name = f"t{len(self._temporaries)}"
-        self._temporaries[name] = words
-        return View(name, 0, words)
-
-    def sweep(self, pass_: Pass, **views: View) -> None:
-        self._steps.append(Sweep(pass_, tuple(views[stream] for stream in pass_.streams)))
-
-    def multiply(self, c: View, a: View, b: View) -> None:
-        """c = a * b, by a child plan. The operands are equally long, and c overlaps neither."""
-        if a.length and self._turns:
-            problem = Problem(a.length)
-            self._calls[problem] = self._calls.get(problem, 0) + self._turns
-            self._steps.append(Call(problem, (c, a, b)))
-
-    @contextmanager
-    def loop(self, turns: int) -> Iterator[int]:
-        """Repeat what is recorded inside. Gives the loop's number, for `View.moving`."""
-        outer_steps, outer_turns = self._steps, self._turns
-        number, self._steps = self._loops, []
-        self._loops, self._turns = number + 1, outer_turns * turns
-        yield number
-        if turns:
-            outer_steps.append(Loop(number, turns, tuple(self._steps)))
-        self._steps, self._turns = outer_steps, outer_turns
-
-    def finish(self) -> Routine:
-        places = _place(self._steps, self._temporaries, self.c.length)
-        ends = [offset + self._temporaries[name] for name, (buffer, offset) in places.items() if buffer == "work"]
-        calls = dict(sorted(self._calls.items(), key=lambda call: -call[0].words))
-        return Routine(tuple(self._steps), calls, places, max(ends, default=0))
-
-
-def _place(steps: list[Step], sizes: dict[str, int], c_words: int) -> dict[str, tuple[str, int]]:
-    """First fit: in a part of c that is not in use yet if there is one, else in the workspace."""
-    lives: dict[str, tuple[int, int]] = {}
-    taken: dict[str, list[tuple[int, int, int, int]]] = {"c": [], "work": []}  # from, to, first step, last step
-    for time, step in enumerate(steps):
-        for view in step.views:
-            if view.buffer == "c":
-                extent = (0, c_words) if view.moves else (view.offset, view.offset + view.length)
-                taken["c"].append((*extent, time, len(steps)))
-            elif view.buffer in sizes:
-                lives[view.buffer] = lives.get(view.buffer, (time,))[0], time
-    places = {}
-    for name, (born, dies) in sorted(lives.items(), key=lambda life: -life[1][1]):
-        for buffer, regions in taken.items():
-            offset = 0
-            for start, end in sorted(r[:2] for r in regions if r[2] <= dies and born <= r[3] and r[0] < r[1]):
-                if start < offset + sizes[name]:
-                    offset = max(offset, end)
-            if buffer == "work" or offset + sizes[name] <= c_words:
-                regions.append((offset, offset + sizes[name], born, dies))
-                places[name] = buffer, offset
-                break
-    return places
+    name: str
+    description: str
+    kind: str  # procedures of one kind have the same prices
+    routine: Routine

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
+from explorer.program.passes import Pass
 from explorer.program.routines import Sweep
 
 
@@ -30,18 +32,32 @@ class Stretch(NamedTuple):
     streams: tuple[int, ...]
 
 
-def stretches(sweep: Sweep, style: Style) -> Iterator[Stretch]:
-    ranges = {i: (view.start, view.start + view.length) for i, view in enumerate(sweep.views) if view.stride}
-    last = max((end for i, (start, end) in ranges.items() if i in sweep.pass_.stored and start < end), default=None)
-    if last is None:
-        return
-    edges = {min(edge, last) for start, end in ranges.values() if start < end for edge in (start, end)}
-    for first, end in pairwise(sorted(edges)):
-        streams = tuple(i for i in range(len(sweep.views)) if i not in ranges or ranges[i][0] <= first < ranges[i][1])
-        steps, turns = _unrolling(end - first, len(sweep.pass_.instructions), style)
+Shape = tuple[tuple[int, int, int], ...]
+"""The start, the length and the stride of each view of a sweep."""
+
+
+def shape(sweep: Sweep) -> Shape:
+    return tuple([(view.start, view.length, view.stride) for view in sweep.views])
+
+
+def stretches(pass_: Pass, shape: Shape, style: Style) -> Iterator[Stretch]:
+    for first, end, streams in _ranges(pass_.stored, shape):
+        steps, turns = _unrolling(end - first, len(pass_.instructions), style)
         yield Stretch(first, steps, turns, streams)
         if left := end - first - steps * turns:
             yield Stretch(end - left, left, 1, streams)
+
+
+@lru_cache(maxsize=64)
+def _ranges(stored: frozenset[int], shape: Shape) -> list[tuple[int, int, tuple[int, ...]]]:
+    spans = [(start, start + length) if stride else (-inf, inf) for start, length, stride in shape]
+    last = max([shape[i][0] + shape[i][1] for i in stored if shape[i][1]], default=-inf)
+    edges = {edge for start, length, stride in shape if stride and length for edge in (start, start + length)}
+    return [
+        (first, end, tuple([i for i, (start, stop) in enumerate(spans) if start <= first < stop]))
+        for first, end in pairwise(sorted(edges))
+        if end <= last
+    ]
 
 
 @cache

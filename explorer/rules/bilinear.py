@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from explorer.problem import Problem
+from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder
-from explorer.program.routines import Builder, View
+from explorer.program.routines import View
 from explorer.program.series import Series
 from explorer.program.sums import shared_sums
 from explorer.rules.rule import Rule
@@ -27,19 +28,23 @@ class Bilinear(Rule):
         self.name, self.summary, self.blocks = name, summary, blocks
         self.evaluate, self.interpolate = evaluate, interpolate
 
-    def parameters(self, problem: Problem) -> Mapping[str, Sequence[int]]:
-        """The most even cut, and those that leave a shorter top block."""
+    def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        """The most even cut; then a few that leave a shorter top block, or halves that suit a transform."""
         even = -(-problem.words // self.blocks)
-        longer = [even + 1, even + 2] if even < _LONGEST_BLOCK_WITH_SPARE_CUTS else []
-        return {"cut": [even, *(cut for cut in longer if cut * (self.blocks - 1) < problem.words)]}
+        if even < _LONGEST_BLOCK_WITH_SPARE_CUTS:
+            longer = [even + 1, even + 2]
+        else:
+            power = 1 << (even - 1).bit_length()
+            longer = [power] * (self.blocks == 2 and power > even)
+        return [{"cut": cut} for cut in (even, *longer) if cut == even or cut * (self.blocks - 1) < problem.words]
 
-    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+    def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         words = r.problem.words
         k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], -(-words // self.blocks), words)
         a, b = self._evaluation.record(r, r.a, k), self._evaluation.record(r, r.b, k)
         first, last = self._interpolation.ends
         outer = {first: r.c.part(0, 2 * k), last: r.c.part(2 * (self.blocks - 1) * k, 2 * k)}
-        products = [outer[i] if i in outer else r.temporary(2 * factor.length) for i, factor in enumerate(a)]
+        products = [outer[i] if i in outer else r.temporary(2 * factor.length, like=r.c) for i, factor in enumerate(a)]
         for i in sorted(range(len(products)), key=outer.__contains__):  # until the outer ones come, c is scratch
             r.multiply(products[i], a[i], b[i])
         self._interpolation.record(r, products, k)
@@ -85,7 +90,7 @@ class _Evaluation:
                 recorder.store(f"factor{i}", word)
         self.pass_: Pass = recorder.finish(f"{rule.name} evaluation")
 
-    def record(self, r: Builder, operand: View, k: int) -> list[View]:
+    def record(self, r: ProductBuilder, operand: View, k: int) -> list[View]:
         blocks = [operand.part(i * k, k) for i in range(len(self.blocks))]
         views, factors = {f"block{i}": block for i, block in enumerate(blocks)}, []
         for i, factor in enumerate(self.factors):
@@ -93,7 +98,7 @@ class _Evaluation:
                 factors.append(blocks[self.direct[i]])
             else:
                 reach = (blocks[j].length + power for j, power in factor.terms or () if blocks[j].length)
-                factors.append(r.temporary(max(reach, default=0)))
+                factors.append(r.temporary(max(reach, default=0), like=operand))
                 views[f"factor{i}"] = factors[-1].starting_at(factor.lag)
         r.sweep(self.pass_, **views)
         return factors
@@ -109,16 +114,15 @@ class _Sums:
         self.ends = products.index(coefficients[0]), products.index(coefficients[-1])
         self.inner_blocks = range(1, len(coefficients))
         recorder = Recorder()
-        halves = [recorder.load(f"half{i}") for i in range(2 * len(products))]
+        halves = recorder.loads("half", 2 * len(products))
         subsets = [
             [2 * p for p in _inputs_of(coefficients[i])] + [2 * p + 1 for p in _inputs_of(coefficients[i - 1])]
             for i in self.inner_blocks
         ]
-        for i, word in zip(self.inner_blocks, shared_sums(halves, subsets)):
-            recorder.store(f"c{i}", word)
+        recorder.stores("c", shared_sums(halves, subsets), first=1)
         self.pass_ = recorder.finish(name)
 
-    def record(self, r: Builder, products: list[View], k: int) -> None:
+    def record(self, r: ProductBuilder, products: list[View], k: int) -> None:
         halves = {f"half{2 * p + h}": view.part(h * k, k) for p, view in enumerate(products) for h in (0, 1)}
         r.sweep(self.pass_, **halves, **{f"c{i}": r.c.part(i * k, k) for i in self.inner_blocks})
 
@@ -143,7 +147,7 @@ class _Recurrences:
             recorder.store(f"sum{i}", word ^ recorder.load(f"old{i}"))
         self.pass_ = recorder.finish(name)
 
-    def record(self, r: Builder, products: list[View], k: int) -> None:
+    def record(self, r: ProductBuilder, products: list[View], k: int) -> None:
         waiting = max((view for view in products if view.buffer != "c"), key=lambda view: view.length).part(0, k)
         views = {f"product{p}": view for p, view in enumerate(products)}
         for i in (0, *self.inner):

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, Word, delay
-from explorer.program.routines import Builder, View
+from explorer.program.routines import View
 from explorer.rules import radix16
 from explorer.rules.rule import Rule
 
@@ -16,15 +17,15 @@ class Leaf(Rule):
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         """The low and the high word of a public word times a secret one."""
 
-    def prepare(self, r: Builder, b: View) -> dict[str, View]:
+    def prepare(self, r: ProductBuilder, b: View) -> dict[str, View]:
         """Record what a whole row shares, and name any further streams that `word_product` reads."""
         return {}
 
-    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+    def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         words = r.problem.words
 
         def row(b: View, c: View, known: int) -> None:
-            r.sweep(self._row, a=r.a, b=b.fixed(), old=c.part(0, known), c=c, **self.prepare(r, b))
+            r.sweep(self._row, a=r.a, b=b.every(0), old=c.part(0, known), c=c, **self.prepare(r, b))
 
         row(r.b.part(0, 1), r.c.part(0, words + 1), known=0)
         with r.loop(words - 1) as i:
@@ -76,10 +77,10 @@ class Window(Leaf):
     summary = "a window table, indexed by the public operand"
     _WIDTH = 4
 
-    def prepare(self, r: Builder, b: View) -> dict[str, View]:
+    def prepare(self, r: ProductBuilder, b: View) -> dict[str, View]:
         table = r.temporary(1 << self._WIDTH)
         r.sweep(self._tabulate, b=b, **{f"multiple{i}": table.part(i, 1) for i in range(table.length)})
-        return {"table": table.fixed()}
+        return {"table": table.every(0)}
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         p = a.recorder
@@ -94,8 +95,7 @@ class Window(Leaf):
         b, multiples = p.load("b") & (WORD_MASK >> (self._WIDTH - 1)), [p.zero]
         for bit in range(self._WIDTH):
             multiples += [multiple ^ (b << bit) for multiple in multiples]
-        for i, multiple in enumerate(multiples):
-            p.store(f"multiple{i}", multiple)
+        p.stores("multiple", multiples)
         return p.finish("window table")
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from explorer.problem import WORD_BITS, Problem
+from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, delay
-from explorer.program.routines import Builder
 from explorer.rules.rule import Rule
 
 
@@ -31,10 +31,10 @@ class Fold(Rule):
     def applies(self, problem: Problem) -> bool:
         return problem.n is not None
 
-    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+    def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n
         words, top = r.problem.words, r.problem.words - 1
-        product = r.temporary(2 * words)
+        product = r.temporary(2 * words, like=r.c)
         r.multiply(product, r.a, r.b)
         r.sweep(
             _fold(r.problem.n - WORD_BITS * top),

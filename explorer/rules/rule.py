@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any, SupportsIndex
 
 from explorer.problem import Problem
-from explorer.program.routines import Builder, Routine
+from explorer.program.builder import ProductBuilder
+from explorer.program.routines import Routine
 
 Settings = tuple[tuple[str, int], ...]
 """A value for each parameter of a rule."""
@@ -18,24 +20,34 @@ class Rule(ABC):
     summary: str
     implicit = False  # plan text leaves it out: it is put in wherever the written rule does not apply
     multiplies = False  # it gives secrets to the integer multiplier
+    inlines = True  # it can be part of an inline subtree
 
     def applies(self, problem: Problem) -> bool:
-        return problem.n is None
+        return problem.is_plain
 
-    def parameters(self, problem: Problem) -> Mapping[str, Sequence[int]]:
-        """For each parameter, the values that are worth searching. The first is the default."""
-        return {}
+    def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        """The settings to search, the defaults first. Below the top of a plan, only three are tried."""
+        return [{}]
 
     @abstractmethod
-    def record(self, r: Builder, settings: Mapping[str, int]) -> None:
+    def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         """Record how r.c is computed from r.a and r.b. Raises `RequestError` for settings that cannot work."""
 
     def __repr__(self) -> str:
         return self.name
 
+    def __deepcopy__(self, _: object) -> "Rule":
+        return self
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Rules compare by identity, so a built-in one is pickled by its name."""
+        from explorer.rules import RULES, built_in
+
+        return (built_in, (self.name,)) if self in RULES else super().__reduce_ex__(protocol)
+
 
 @lru_cache(maxsize=1 << 11)
 def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
-    builder = Builder(problem)
+    builder = ProductBuilder(problem)
     rule.record(builder, dict(settings))
     return builder.finish()

@@ -42,6 +42,8 @@ def parse(text: str) -> list[Record]:
                 raise RequestError(f"{where}: count must be a number, not {quoted(value)}")
             if len(records) == MAX_RECORDS:
                 raise RequestError(f"{where}: more than the limit of {MAX_RECORDS:,} records")
+            if any(record.number == int(value) for record in records):
+                raise RequestError(f"{where}: a second record {int(value)}; check files one at a time")
             records.append(Record(int(value), {}))
         elif name not in FIELDS:
             raise RequestError(f"{where}: unknown field {quoted(name)}; a record has count, {', '.join(FIELDS)}")

@@ -1,5 +1,6 @@
 """Writing known-answer files."""
 
+import os
 from pathlib import Path
 
 from hqcpy.errors import RequestError, require_int
@@ -16,8 +17,8 @@ def kat_text(kem: HQC, count: int = 100) -> str:
 
 def write_kat(kem: HQC, path: str | Path, count: int = 100) -> Path:
     """Write the file at `path`, or into it if it is a folder. An existing file may only be extended."""
-    data, path = kat_text(kem, count).encode(), Path(path)
-    if path.is_dir():
+    data, names_a_folder, path = kat_text(kem, count).encode(), str(path).endswith(("/", os.sep)), Path(path)
+    if names_a_folder or path.is_dir():
         path /= f"{kem.name}_{kem.revision}.rsp"
     if path.exists() and not (
         path.is_file() and path.stat().st_size <= len(data) and data.startswith(path.read_bytes())

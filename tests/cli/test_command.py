@@ -88,7 +88,7 @@ def test_kat(hqc, tmp_path):
         ("explore --n 99 --max-ram 1", "the least that would do is --max-ram"),
         ("explore --n 99 --max-flash lots", "--max-flash takes bytes"),
         ("explore --n 99 --plan 'KA2(\nR17)'", "column 6"),
-        ("tune --n 99 --jobs 0", "jobs must be"),
+        ("tune --n 99 --jobs 0", "--jobs: must be"),
         ("tune --n 99 --cc no-such-cc", "the compiler 'no-such-cc' was not found"),
         ("tune --n 99 --cc ''", "was not found"),
         ("tune --n 99 --cflags=--no-such-flag", "cannot build for Cortex-M4"),

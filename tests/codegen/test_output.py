@@ -99,5 +99,5 @@ def test_builds_are_cached_and_a_damaged_one_is_rebuilt(tmp_path, monkeypatch):
     entry.write_bytes(entry.read_bytes()[:100])
     rebuilt = compiler.build(sources, "hqc_mul", fpu=True)
     assert len(rebuilt) == pytest.approx(size, rel=0.1)
-    monkeypatch.setattr("subprocess.run", None)
+    monkeypatch.setattr("subprocess.Popen", None)
     assert compiler.build(sources, "hqc_mul", fpu=True) == rebuilt

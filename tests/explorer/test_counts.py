@@ -9,7 +9,7 @@ from explorer.program.counts import KINDS, count
 
 
 def counted(text, words):
-    plan = parse_plan(text, Problem(words))
+    plan = parse_plan(text, Problem(words=words))
     return plan, dict(zip(KINDS, count(plan.routine, plan.style)[0]))
 
 
@@ -38,14 +38,14 @@ def test_counts_are_those_of_the_code(rule, products):
 
 
 def test_a_radix_16_word_product_takes_50_operations():
-    plan = parse_plan("R16", Problem(1))
+    plan = parse_plan("R16", Problem(words=1))
     assert executed(lower(plan)[plan].body) == {"mul": 5, "mac": 11, "mask": 26, "xor": 8, "load": 2, "store": 2}
 
 
 def test_a_short_top_block_gives_a_short_product():
-    plan = parse_plan("TC3[cut=40](R16)", Problem(100))
+    plan = parse_plan("TC3[cut=40](R16)", Problem(words=100))
     assert {problem.words: calls for problem, calls in plan.routine.calls.items()} == {41: 2, 40: 2, 20: 1}
 
 
 def test_evaluations_live_in_the_result():
-    assert parse_plan("KA2(R16)", Problem(200)).work_words == 200
+    assert parse_plan("KA2(R16)", Problem(words=200)).work_words == 200

@@ -21,7 +21,7 @@ def test_the_best_is_that_of_an_enumeration_of_texts():
     def texts(words):
         found = ["R16", "WIN"]
         for rule in ("KA2", "KA3", "KA5") if words > 1 else ():
-            children = parse_plan(f"{rule}(R16)", Problem(words)).children
+            children = parse_plan(f"{rule}(R16)", Problem(words=words)).children
             found += [f"{rule}({','.join(each)})" for each in product(*(texts(c.problem.words) for c in children))]
         return found
 

@@ -76,9 +76,10 @@ def test_a_short_field_is_a_difference(tmp_path):
         (TEXT.replace("sk =", "key ="), "unknown field 'key'"),
         (TEXT.replace("seed = ", "seed = 00"), "49 bytes, not 48"),
         (b"\x7fELF\x00\xff", "line 1: expected 'name = value'"),
-        ("count = 0\n" * 1001, "limit of 1,000 records"),
+        ("".join(f"count = {i}\n" for i in range(1001)), "limit of 1,000 records"),
+        (TEXT + TEXT, "a second record 0"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_malformed_files(tmp_path, content, message):
     with pytest.raises(RequestError, match=message):

@@ -23,6 +23,7 @@ _WIDE = {
     "mul": "umull {0}, {1}, {2}, {3}",
     "mac": "umlal {0}, {1}, {4}, {5}",
     "constant": "movw {0}, #{imm}",
+    "immediate": "mov.w {0}, #{imm:#010x}",
     "top": "movt {0}, #{imm}",
     "move": "mov.w {0}, {1}",
     "add": "addw {0}, {1}, #{imm}",

@@ -1,6 +1,6 @@
 """Compiling a function: its frame, the homes of its variables, its loops and its calls.
 
-Generated functions call one another with c, a, b and work in r0 to r3, and preserve no register but sp.
+Generated functions call one another with their pointers in r0 to r3, and preserve no register but sp.
 The public entry, in the template, saves what the AAPCS asks for.
 """
 
@@ -17,24 +17,26 @@ from codegen.backends.m4 import stalls
 from codegen.backends.m4.encode import LR, REGISTERS, add_to_sp, encode, register_name
 from codegen.backends.m4.select import Selection
 from explorer.problem import WORD_BYTES
-from explorer.program.code import ARGUMENTS, Block, Function, Invoke, Repeat, Statement
+from explorer.program.code import Block, Function, Invoke, Repeat, Statement
 from explorer.program.operations import Variable
 
 Held = dict[Variable, int]
 """The variables that are in registers between two blocks. The other live ones are in their homes."""
 
-_LOAD_RUNS = (1, 4, 6, 8, 11)
+_LOAD_RUNS = (1, 4, 7, 11)
 _WORKING_REGISTERS = (4, 7, 11)
 
 
 def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
     compiler = _Compiler(function, prefix, _Storage(Frame(spare_registers), {}))
-    held = {argument: register for register, argument in enumerate(ARGUMENTS)} | {RETURN: LR}
+    held = {argument: register for register, argument in enumerate(function.arguments)} | {RETURN: LR}
     lines = compiler.body(function.body, held, {RETURN: LR})
     frame = compiler.storage.frame
     size = WORD_BYTES * frame.extent(on_stack=True)
     lines = [*add_to_sp("sub", size), *lines, *add_to_sp("add", size), "bx lr"]
-    return Listing(f"{prefix}_{function.name}", function.description, lines, size, frame.extent(on_stack=False))
+    parameters = [f"{argument.name} in r{register}" for register, argument in enumerate(function.arguments)]
+    name = f"{prefix}_{function.name}"
+    return Listing(name, function.description, parameters, lines, size, frame.extent(on_stack=False))
 
 
 @dataclass
@@ -81,6 +83,8 @@ class _Compiler:
         variables += sorted(reads(block), key=lambda variable: variable.buffer is None)
         counts = sorted({min(len(variables), len(REGISTERS) - working) for working in _WORKING_REGISTERS})
         choices = [dict(zip(variables[:count], reversed(REGISTERS))) for count in counts]
+        if len(choices) == 1:
+            return choices[0]
         return min(choices, key=lambda held: stalls.cycles(self._block(block, held, held, None, self.storage)[0]))
 
     def _block(
@@ -118,10 +122,11 @@ def _allocate(selection: Selection, start: Boundary, end: Boundary, frame: Frame
     """The fastest of a few schedules."""
     kept = {*end.registers.values(), *end.slots.values()}
     ops = selection.ops(kept)
-    loads = [op for op in order(ops, kept) if op.name == "load"]
     candidates = []
-    for run in sorted({min(run, len(loads)) for run in _LOAD_RUNS}):
-        trial = frame.copy()
-        fitted, results = spill(order(ops, kept, loads, run), start, end, len(REGISTERS), trial)
-        candidates.append((stalls.mend(assign(fitted, start.registers, results, REGISTERS)), trial))
+    for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
+        loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
+        for run in sorted({min(run, len(loads)) for run in _LOAD_RUNS}):
+            ordered, trial = order(ops, kept, as_written=as_written, loads=loads, run=run), frame.copy()
+            fitted, results = spill(ordered, start, end, len(REGISTERS), trial)
+            candidates.append((stalls.mend(assign(fitted, start.registers, results, REGISTERS)), trial))
     return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))

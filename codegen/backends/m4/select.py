@@ -49,9 +49,13 @@ class Selection:
         if value == ZERO:
             return self.constant(0)
         maker = self._makers[value]
+        if maker.op == "constant":
+            return self.constant(maker.imm)
         return self.variable(maker.variable) if maker.op == "get" and maker.variable else value
 
     def constant(self, value: int) -> int:
+        if value >> 16 and is_immediate(value):
+            return self._once("immediate", (), value)
         low = self._once("constant", (), value & 0xFFFF)
         return self._once("top", (low,), value >> 16, tied=1) if value >> 16 else low
 
@@ -79,7 +83,9 @@ class Selection:
             self._ops.append(Op(name, outs, args, detail=detail, anchor=name == "and"))
         elif name == "mask":
             self._ops.append(self._mask(outs, raw[0], imm))
-        else:
+        elif name == "increment":
+            self._ops.append(Op("add", outs, args, 1))
+        elif name != "constant":
             self._ops.append(Op(name, outs, args, imm, tied=2 * (name == "mac"), anchor=name in ("mul", "mac")))
 
     def _mask(self, outs: tuple[int, ...], value: int, mask: int) -> Op:

@@ -1,0 +1,108 @@
+"""What rules record their routines with."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from explorer.problem import Problem
+from explorer.program.operations import Variable
+from explorer.program.passes import Pass, Recorder
+from explorer.program.routines import NOTHING, Call, Loop, Procedure, Routine, Run, Step, Sweep, View
+from explorer.program.scratch import Layout
+
+
+def _addition(name: str) -> Pass:
+    p = Recorder()
+    p.store("total", p.load("x") ^ p.load("y"))
+    return p.finish(name)
+
+
+_COPY, _ADD = _addition("copy"), _addition("add")
+
+
+class Builder:
+    """Records a procedure. Of its arguments, those that are written come first."""
+
+    def __init__(self) -> None:
+        self._arguments: list[Variable] = []
+        self._steps: list[Step] = []
+        self._procedures: Counter[Procedure] = Counter()
+        self._loops, self._turns = 0, 1
+
+    def argument(self, name: str, words: int, *, read_only: bool = False, ways: int = 1) -> View:
+        self._arguments.append(Variable(name, name, read_only))
+        return View(name, 0, words, stride=ways, ways=ways)
+
+    def sweep(self, pass_: Pass, **named: View) -> None:
+        """Views that hold several interleaved ways are swept one way after the other."""
+        views = [named[stream] for stream in pass_.streams]
+        if (ways := max(view.ways for view in views)) == 1:
+            self._steps.append(Sweep(pass_, tuple(views)))
+            return
+        with self.loop(ways) as i:
+            views = [view._replace(moves=(*view.moves, (i, 1))) if view.ways > 1 else view for view in views]
+            self._steps.append(Sweep(pass_, tuple(views)))
+
+    def copy(self, target: View, source: View) -> None:
+        """A shorter source is padded with zeros."""
+        self.sweep(_COPY, total=target, x=source, y=NOTHING)
+
+    def add(self, target: View, source: View) -> None:
+        target = target.part(0, source.length)
+        self.sweep(_ADD, total=target, x=target, y=source)
+
+    def run(self, procedure: Procedure, *views: View) -> None:
+        if self._turns:
+            self._procedures[procedure] += self._turns
+            self._steps.append(Run(procedure, views))
+
+    @contextmanager
+    def loop(self, turns: int) -> Iterator[int]:
+        """Repeat what is recorded inside. Gives the loop's number, for `View.moving`."""
+        outer_steps, outer_turns = self._steps, self._turns
+        number, self._steps = self._loops, []
+        self._loops, self._turns = number + 1, outer_turns * turns
+        yield number
+        if turns:
+            outer_steps.append(Loop(number, turns, tuple(self._steps)))
+        self._steps, self._turns = outer_steps, outer_turns
+
+    def procedure(self, name: str, description: str, kind: str) -> Procedure:
+        return Procedure(name, description, kind, self._routine({}, Layout((), {}, 0)))
+
+    def _routine(self, calls: dict[Problem, int], layout: Layout) -> Routine:
+        reserved = {problem: layout.reserved(problem) for problem in calls}
+        return Routine(
+            tuple(self._arguments), tuple(self._steps), self._procedures, calls, layout.places, layout.words, reserved
+        )
+
+
+class ProductBuilder(Builder):
+    """Records the function of (c, a, b, work) that solves a problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        self.problem = problem
+        self.c = self.argument("c", problem.result_words, ways=problem.publics)
+        self.a = self.argument("a", problem.words, read_only=True, ways=problem.publics)
+        self.b = self.argument("b", problem.words, read_only=True)
+        self.argument("work", 0)
+        self._calls: Counter[Problem] = Counter()
+        self._temporaries: dict[str, int] = {}
+
+    def temporary(self, words: int, like: View = NOTHING) -> View:
+        """Scratch that lives from its first use to its last, with as many ways as `like`."""
+        name = f"t{len(self._temporaries)}"
+        self._temporaries[name] = words * like.ways
+        return View(name, 0, words, stride=like.ways, ways=like.ways)
+
+    def multiply(self, c: View, a: View, b: View, *, high: bool = False) -> None:
+        """c = a * b, or its high half, by a child plan. The operands are equally long, and c overlaps neither."""
+        if a.length and self._turns:
+            problem = Problem(words=a.length, high=high, publics=a.ways)
+            self._calls[problem] += self._turns
+            self._steps.append(Call(problem, (c, a, b)))
+
+    def finish(self) -> Routine:
+        calls = dict(sorted(self._calls.items(), key=lambda call: (-call[0].words, call[0].high)))
+        return self._routine(calls, Layout(self._steps, self._temporaries, self.c.length * self.c.ways))

@@ -1,0 +1,1 @@
+"""Short programs for multiplying by a fixed bit matrix."""
