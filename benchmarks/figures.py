@@ -8,6 +8,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,14 @@ from hqcpy import HQC
 
 ROOT = Path(__file__).parents[1]
 RINGS = {f"HQC-{level}": HQC(level, "v5.1").parameters.n for level in (1, 3, 5)}
-VARIANTS: list[dict[str, Any]] = [
-    *({"family": family} for family in FAMILIES),
-    {"max_flash": "16KiB"},
-    {"target": "m4"},
-    {"target": "c"},
-    {"target": "c", "multiply_secrets": True},
+BIKE = {"BIKE-1": 12323, "BIKE-3": 24659}
+VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
+    ({"family": "fafft"}, RINGS | BIKE),
+    ({"family": "toom"}, RINGS),
+    ({"max_flash": "16KiB"}, RINGS),
+    ({"max_loop": "1KiB"}, RINGS),
+    ({"target": "m4"}, RINGS),
+    ({"target": "c"}, RINGS),
 ]
 
 
@@ -58,11 +61,11 @@ def headline() -> str:
 
 def kernels() -> str:
     rows = []
-    for variant in VARIANTS:
+    for variant, rings in VARIANTS:
         options = " ".join(
             f"--{name.replace('_', '-')} {value}".removesuffix(" True") for name, value in variant.items()
         )
-        for name, n in RINGS.items():
+        for name, n in rings.items():
             built = generated(Request(n=n, **variant))
             rows.append([f"`{options}`", name, *(f"{x:,}" for x in (built.cycles["mul"], built.ram, built.flash))])
     return (
@@ -71,13 +74,16 @@ def kernels() -> str:
     )
 
 
-def accuracy() -> str:
-    def span(n: int, target: str) -> str:
-        errors = tune(Request(n=n, target=target))["error_percent"]
-        return f"{errors.min():+.1f} to {errors.max():+.1f} %"
+def _errors(n: int, target: str) -> str:
+    errors = tune(Request(n=n, target=target), jobs=1, progress=False)["error_percent"]
+    return f"{errors.min():+.1f} to {errors.max():+.1f} %"
 
-    lengths = sorted([257, 2003, 12323, 24659, 100003, *RINGS.values()])
-    return markdown([[f"{n:,}", span(n, "m4f"), span(n, "m4")] for n in lengths], ["n", "`m4f`", "`m4`"])
+
+def accuracy() -> str:
+    lengths = sorted([257, 2003, 12323, *RINGS.values()])
+    with ProcessPoolExecutor() as pool:
+        columns = [pool.map(_errors, lengths, [target] * len(lengths)) for target in ("m4f", "m4")]
+        return markdown([[f"{n:,}", *errors] for n, *errors in zip(lengths, *columns)], ["n", "`m4f`", "`m4`"])
 
 
 def host() -> str:

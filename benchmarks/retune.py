@@ -1,24 +1,32 @@
 """Remake codegen/data/tuned.json, the plans that `generate` uses without a search: python -m benchmarks.retune"""
 
 import json
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from tqdm import tqdm
 
 import codegen
 from codegen.tuned import key
-from explorer import Request
+from explorer import Request, explore
 from explorer.rules import FAMILIES
 from explorer.targets import TARGETS
 
+MAX_FLASH = "96KiB"  # more buys about one percent
+
+
+def winner(level: int, target: str, family: str) -> dict[str, object]:
+    """Of the plans that are predicted so close to the best that they could win."""
+    request = Request(level=level, target=target, family=family, max_flash=MAX_FLASH)
+    predicted = explore(request, top=4)["predicted"]
+    best = codegen.tune(request, top=int((predicted < 1.04 * predicted.min()).sum()), jobs=1, progress=False).iloc[0]
+    return key(request) | {"cycles": int(best["cycles"]), "plan": str(best["plan"])}
+
 
 def main() -> None:
-    requests = [
-        Request(level=level, target=target, family=family)
-        for target in TARGETS
-        for level in (1, 3, 5)
-        for family in (None, *FAMILIES)
-    ]
-    distinct = {json.dumps(key(request)): request for request in requests}.values()
-    plans = [key(request) | {"plan": str(codegen.tune(request, top=6)["plan"].iloc[0])} for request in distinct]
+    cases = [(level, target, family) for target in TARGETS for level in (1, 3, 5) for family in FAMILIES]
+    with ProcessPoolExecutor() as pool:
+        plans = list(tqdm(pool.map(winner, *zip(*cases)), total=len(cases), disable=None))
     text = json.dumps({"format": 1, "plans": plans}, indent=1) + "\n"
     (Path(codegen.__file__).parent / "data" / "tuned.json").write_bytes(text.encode())
 

@@ -7,11 +7,13 @@ from explorer import Plan, Request, parse_plan
 
 
 def key(request: Request) -> dict[str, object]:
-    """What a winner depends on. One among fewer rules says nothing about a search with more."""
-    rules = " ".join(rule.name for rule in request.rules)
-    return {"n": request.problem.n, "target": request.target, "family": request.family, "rules": rules}
+    """What a winner depends on. A request for no family in particular matches the winners of all."""
+    multiplies = any(rule.multiplies for rule in request.rules)
+    family = {"family": request.family} if request.family else {}
+    return {"n": request.problem.n, "target": request.target, "multiplies": multiplies} | family
 
 
 def stored_plan(request: Request) -> Plan | None:
     entries = json.loads((files("codegen") / "data" / "tuned.json").read_text("utf-8"))["plans"]
-    return next((parse_plan(e["plan"], request.problem) for e in entries if key(request).items() <= e.items()), None)
+    matching = [entry for entry in entries if key(request).items() <= entry.items()]
+    return parse_plan(min(matching, key=lambda entry: entry["cycles"])["plan"], request.problem) if matching else None

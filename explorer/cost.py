@@ -28,7 +28,7 @@ class Code:
     """A routine, priced with the procedures that it runs but without its subproblems."""
 
     price: Price  # in which flash is its own alone
-    below: frozenset[Code]
+    below: dict[Code, int]  # each of those procedures, and theirs, with its flash
 
 
 def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
@@ -37,7 +37,8 @@ def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
     cycles += sum(times * code.price.cycles for code, times in runs.items())
     stack += max((code.price.stack for code in runs), default=0)
     loop = max([loop, *(code.price.loop for code in runs)])
-    return Code(Price(cycles, flash, stack, loop), frozenset(runs).union(*(code.below for code in runs)))
+    below = {each: each.price.flash for code in runs for each in (code, *code.below)}
+    return Code(Price(cycles, flash, stack, loop), below)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -76,7 +77,7 @@ class Estimate:
         self._plan: Plan | None = None
         cycles, flash, own_stack, loop = level.code.price
         work, stack = level.scratch, 0.0
-        callees: dict[Estimate | Code, int] = {code: code.price.flash for code in level.code.below}
+        callees: dict[Estimate | Code, int] = dict(level.code.below.items())
         for child, calls, reserved in zip(children, level.calls.values(), level.reserved):
             cycles += calls * child.cycles
             work = max(work, reserved + child.work)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from explorer.plan import Plan
 from explorer.problem import Problem
@@ -139,7 +138,7 @@ class _Lowering:
     @contextmanager
     def _repeat(self, turns: int, moving: list[tuple[Address, int]]) -> Iterator[list[Address]]:
         """Open a loop. Each (start, words) gets a pointer that moves on by so many words in a turn."""
-        pointers = [replace(start.pointer, name=self._name("p")) for start, _ in moving]
+        pointers = [start.pointer._replace(name=self._name("p")) for start, _ in moving]
         self._block.pointers |= {pointer: start for pointer, (start, _) in zip(pointers, moving)}
         self._end_block()
         outer, self._body = self._body, []

@@ -5,7 +5,9 @@ put together from children that won under the same weighting. A limit on RAM is 
 fastest plan, with or without that limit, is an optimum of the model; the trade-off with flash is sampled.
 """
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from math import inf, log
 from typing import NamedTuple
@@ -35,6 +37,7 @@ _WEIGHTINGS = (
     Weighting(_ALL_THAT_COUNTS, 0),
 )
 _OUTLINE_LEVELS = 3
+_SHARE_THAT_DECIDES = 0.7  # of the cycles: an outline ends at a level that takes so much itself
 _CHOICES_BELOW_THE_TOP = 3
 
 Score = tuple[float, float]
@@ -52,16 +55,30 @@ class Candidate(NamedTuple):
 @lru_cache(maxsize=16)
 def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = Limits()) -> list[Candidate]:  # noqa: B008
     """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them."""
-    found = dict.fromkeys(_searcher(problem, rules, prices, limits.loop or inf).candidates(limits.ram))
-    candidates = [Candidate(_outline(estimate), estimate.prediction()) for estimate in found]
+    with _no_garbage_collection():
+        found = dict.fromkeys(_searcher(problem, rules, prices, limits.loop or inf).candidates(limits.ram))
+        candidates = [Candidate(_outline(estimate), estimate.prediction()) for estimate in found]
     return sorted(candidates, key=lambda candidate: candidate.prediction[1:])
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The search keeps millions of small objects and makes no cycles; scanning them would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _outline(estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
     rule = estimate.level.rule
     own = () if rule.implicit else (rule.name,)
     below = levels - len(own)
-    return own + (_outline(estimate.children[0], below) if below and estimate.children else ())
+    children_matter = estimate.children and estimate.level.code.price.cycles < _SHARE_THAT_DECIDES * estimate.cycles
+    return own + (_outline(estimate.children[0], below) if below and children_matter else ())
 
 
 class _Search:
@@ -82,7 +99,8 @@ class _Search:
     def _score(self, estimate: Estimate, which: int) -> Score:
         ram, flash = _WEIGHTINGS[which]
         memory = ram * estimate.ram / (WORD_BYTES * self._problem.words) + flash * estimate.flash / 1024
-        return max(0, estimate.loop - self._max_loop), log(estimate.cycles + 1) + memory
+        excess = estimate.loop - self._max_loop
+        return excess if excess > 0 else 0, log(estimate.cycles + 1) + memory
 
     def _find_levels(self, problem: Problem) -> list[Level]:
         """Every way to start on a problem that leads to smaller ones, which can be solved in turn."""

@@ -35,7 +35,7 @@ def test_the_manual(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", having("](", PAGES))
 def test_links(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
+    targets = re.findall(r"\]\(([^)#]+)", re.sub("`[^`]*`", "", page.read_text("utf-8")))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

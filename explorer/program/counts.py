@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ _FIELD_BYTES = 8
 _Rows = tuple[int, int, int]
 
 
+@cache
 def _one(kind: str) -> int:
     return 1 << 8 * _FIELD_BYTES * KINDS.index(kind)
 
@@ -73,7 +74,7 @@ def _repeated(body: _Rows, turns: int) -> _Rows:
 
 @lru_cache(maxsize=1 << 12)
 def _sweep(pass_: Pass, shape: Shape, style: Style) -> _Rows:
-    strides, parts = tuple([stride for _, _, stride in shape]), []
+    strides, parts = tuple([min(stride, 1) for _, _, stride in shape]), []
     for _, steps, turns, streams in stretches(pass_, shape, style):
         body = _block(pass_, strides, streams, steps) + (turns > 1) * len(pass_.delays) * _one("carry")
         parts.append(_repeated((body, body, 0), turns))

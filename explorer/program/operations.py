@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 ZERO = 0
@@ -30,8 +30,7 @@ OPERATIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """State that outlives a block of code: a word, or a pointer into `buffer`."""
 
     name: str
@@ -102,24 +101,23 @@ def without_dead_code(
 ) -> list[Instruction]:
     """Keep what computes the `wanted` values or leaves its mark in memory, outside the buffer `discarded`."""
     live, kept = set(wanted), []
-    overwritten: set[tuple[Variable, int]] = set()
-    reads: list[Instruction] = []
+    overwritten: dict[Variable, set[int]] = defaultdict(set)  # offsets that a later store hits before any load
+    reads: list[Instruction] = []  # of the discarded buffer
     for instruction in reversed(instructions):
         pointer = instruction.variable
         if instruction.op == "store" and pointer:
             unread = pointer.buffer == discarded and not any(map(instruction.may_overlap, reads))
-            if unread or (pointer, instruction.imm) in overwritten:
+            if unread or instruction.imm in overwritten[pointer]:
                 continue
-            overwritten.add((pointer, instruction.imm))
+            overwritten[pointer].add(instruction.imm)
         elif live.isdisjoint(instruction.outs):
             continue
-        elif instruction.op in ("load", "lookup"):
-            reads.append(instruction)
-            overwritten = {
-                (other, offset)
-                for other, offset in overwritten
-                if not instruction.may_overlap(Instruction("store", (), (), offset, other))
-            }
+        elif pointer and instruction.op != "get":
+            reads += [instruction] * (pointer.buffer == discarded)
+            overwritten[pointer].difference_update(range(instruction.imm, instruction.imm + instruction.span))
+            for other, offsets in overwritten.items():
+                if other.buffer == pointer.buffer and other != pointer:
+                    offsets.clear()
         live.update(instruction.args)
         kept.append(instruction)
     return kept[::-1]

@@ -108,3 +108,31 @@ def test_bad_input_gets_one_line_and_status_2(hqc, tmp_path, line, message):
     (error,) = hqc(line, status=2).splitlines()
     assert message in error
     assert not list(tmp_path.iterdir())
+
+
+def test_an_interruption_ends_a_long_run_cleanly(tmp_path):
+    """The plan would keep the emulator busy for minutes."""
+    program = """if True:
+        import os, signal, sys, threading
+        from codegen.runner.machine import Machine
+        from hqc_cli import main
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        call, timer = Machine.call, threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+        Machine.call = lambda *args, **named: timer.start() or call(*args, **named)
+        sys.exit(main("tune --n 100000 --plan BIT --out kernel".split()))
+    """
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (130, "hqc: interrupted\n")
+    assert not list(tmp_path.iterdir())
+
+
+def test_xor(hqc, tmp_path):
+    (tmp_path / "m.csv").write_bytes("# two rows\r\n1;1;0\r\n\r\n1;1;1".encode("utf-8-sig"))
+    heading, *program = hqc("xor m.csv").splitlines()
+    variables = {"x": [1, 2, 4], "y": [0, 0]}
+    exec("\n".join(program), variables)
+    assert variables["y"] == [0b011, 0b111]
+    assert "4 XORs" in heading
+    (tmp_path / "m.csv").write_text("110\n\n12 1\n")
+    assert "m.csv, line 3 has the entry '2'" in hqc("xor m.csv", status=2)

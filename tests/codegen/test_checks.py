@@ -104,3 +104,39 @@ def test_bad_manifests(folder, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(RequestError, match=message):
         measure(folder)
+
+
+@pytest.mark.parametrize(
+    ("code", "passes"),
+    [
+        ("ldr r4, [r2]; and r4, #1; ldrb r4, [r3, r4]", True),
+        ("ldr r4, [r2]; and r4, #1; ldrb r4, [r1, r4]", False),
+        ("ldr r4, [r2]; cbz r4, 9f; nop; 9:", False),
+    ],
+)
+def test_cacheless_allows_secret_addresses_in_the_workspace_alone(folder, code, passes):
+    path = folder / "manifest.json"
+    path.write_text(path.read_text().replace('"strict"', '"cacheless"'))
+    plant(folder, code, after="hqc_mod_2:\n")
+    if passes:
+        assert measure(folder).manifest.leakage == "cacheless"
+    else:
+        with pytest.raises(CheckFailed, match="is not cacheless"):
+            measure(folder)
+
+
+@pytest.mark.parametrize("size", ["WORDS", "WORK_BYTES", "STACK_BYTES"])
+def test_a_header_that_promises_too_little(folder, size):
+    path = folder / "hqc.h"
+    path.write_text(re.sub(rf"(define HQC_{size}) \d+", r"\1 1", path.read_text()))
+    with pytest.raises(CheckFailed, match=f"gives {size} as 1"):
+        measure(folder)
+
+
+def test_the_users_own_files_are_not_built(folder):
+    before = measure(folder)
+    (folder / "main.c").write_text("#include <stdio.h>\nint counter;\n")
+    assert measure(folder) == before
+    (folder / "hqc_mul.S").unlink()
+    with pytest.raises(RequestError, match=r"lacks 'hqc_mul\.S'"):
+        measure(folder)

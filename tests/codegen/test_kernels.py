@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,8 @@ from oracle import operands, plan_texts, ring_product
 from codegen import generate, measure, tune
 from codegen.check import check
 from codegen.emit import emit
+from codegen.runner.image import Image
+from codegen.runner.machine import Machine
 from codegen.toolchain import Compiler
 from codegen.tuned import stored_plan
 from explorer import Request
@@ -47,13 +50,73 @@ def test_many_more_plans(cc, target, text, n):
     assert built(target, n, text, cc).cycles["mul"] > 50
 
 
-@pytest.mark.parametrize(("level", "aim"), [(1, 1_300_000), (3, 3_600_000), (5, 7_000_000)])
-def test_toom_figures(tmp_path, cc, level, aim):
-    request = Request(level=level, family="toom")
-    measured = generate(request, tmp_path, cc=cc)
-    assert measured.manifest.plan == str(stored_plan(request))
-    assert measured.cycles["mul"] <= aim
-    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+@pytest.mark.parametrize(
+    ("family", "ring", "cycles"),
+    [
+        ("toom", {"level": 1}, 1_250_000),
+        ("toom", {"level": 3}, 3_500_000),
+        ("toom", {"level": 5}, 6_900_000),
+        ("fafft", {"level": 1}, 1_060_000),
+        ("fafft", {"level": 3}, 2_550_000),
+        ("fafft", {"level": 5}, 4_650_000),
+    ],
+)
+def test_figures(tmp_path, request, family, ring, cycles):
+    question = Request(**ring, family=family)
+    measured = generate(question, tmp_path)
+    assert measured.manifest.plan == str(stored_plan(question))
+    assert measured.cycles["mul"] <= cycles
+    assert measured.flash <= 96 * 1024
+    assert question.predict(stored_plan(question)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+    assert measure(tmp_path, cc=request.getfixturevalue("arm_gcc")).cycles == measured.cycles
+
+
+@pytest.mark.parametrize(
+    ("target", "n", "text"),
+    [
+        ("m4", 1025, "CRT(R16)"),
+        ("m4f", 1000, "FAFFT[fuse=6,looped]"),
+        ("m4", 9000, "CRT[piece=4](HALF[cut=40](KA2(R16),R16))"),
+        ("c", 2049, "CRT(WIN)"),
+        ("c", 4096, "FAFFT[piece=4,looped]"),
+    ],
+)
+def test_transforms_on_every_target(target, n, text):
+    assert built(target, n, text).cycles["mul"] > 10_000
+
+
+@pytest.mark.parametrize("family", ["toom", "fafft"])
+def test_loops_keep_their_bound(tmp_path, family):
+    """Judged on the assembly's text: an instruction has at most four bytes, and the 16-bit ones are known."""
+    measured = generate(Request(n=4500, family=family, max_loop="1KiB"), tmp_path)
+    position, labels, spans = 0, {}, []
+    for line in (tmp_path / "hqc_mul.S").read_text().splitlines():
+        if label := re.match(r"(\w+):", line):
+            labels[label[1]], straight = position, label[1].startswith("hqc_")
+        elif instruction := re.match(r"    ([a-z]\S*) (\w*)", line):
+            position += 2 if instruction[1] in ("eors", "ands", "adds", "mov", "ldr", "str", "bx") else 4
+            straight &= instruction[1] not in ("bl", "bne.w")
+            if instruction[1] == "bne.w" or (instruction[1] == "bx" and straight):
+                spans.append(
+                    position - (labels[instruction[2][:-1]] if instruction[1] == "bne.w" else max(labels.values()))
+                )
+    assert 400 < max(spans) == measured.loop <= 1024
+
+
+@pytest.mark.parametrize("text", ["TC3(KA2(KA2(R16)))", "CRT[piece=4](R16)"])
+def test_two_public_operands_share_the_work_on_the_secret(text):
+    n, size = 1100, 140
+    alone = Request(n=n, plan=text)
+    plan = alone.given_plan.shared_by(2)
+    machine = Machine(Image(Compiler().build(emit(plan, alone).sources, "hqc_mul", fpu=True)))
+    (a0, _), (a1, b), _ = operands(n)
+    a = np.stack([np.frombuffer(x.to_bytes(size, "little"), "<u4") for x in (a0, a1)], axis=1).tobytes()
+    c, work = bytearray(2 * size), bytearray(4 * plan.work_words)
+    run = machine.call("hqc_mul", {"c": c, "a": a, "b": b.to_bytes(size, "little"), "work": work}, limit=10**7)
+    results = [int.from_bytes(words.tobytes(), "little") for words in np.frombuffer(c, "<u4").reshape(-1, 2).T]
+    assert results == [ring_product(x, b, n) for x in (a0, a1)]
+    assert run.cycles < 2 * built("m4f", n, text).cycles["mul"]
+    assert alone.predict(plan).cycles == pytest.approx(run.cycles, rel=0.1)
 
 
 @pytest.mark.full

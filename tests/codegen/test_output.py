@@ -23,12 +23,13 @@ def contents(path):
     return {str(file.relative_to(path)): file.is_file() and file.read_bytes() for file in path.rglob("*")}
 
 
-def test_our_old_files_go_and_the_users_stay(tmp_path):
+def test_our_old_files_go_and_the_users_stay(tmp_path, caplog):
     (tmp_path / "main.c").write_text("mine")
     write(folder(), tmp_path)
     write(folder(target="c", prefix="ring"), tmp_path)
     assert set(contents(tmp_path)) == {"main.c", "manifest.json", "ring.h", "ring_mul.c"}
     assert (tmp_path / "main.c").read_text() == "mine"
+    assert "Removed hqc.h and hqc_mul.S" in caplog.text
 
 
 @pytest.mark.parametrize("generated_before", [False, True])
@@ -101,3 +102,11 @@ def test_builds_are_cached_and_a_damaged_one_is_rebuilt(tmp_path, monkeypatch):
     assert len(rebuilt) == pytest.approx(size, rel=0.1)
     monkeypatch.setattr("subprocess.Popen", None)
     assert compiler.build(sources, "hqc_mul", fpu=True) == rebuilt
+
+
+def test_a_manifest_with_the_users_notes_is_kept(tmp_path):
+    write(folder(), tmp_path)
+    path = tmp_path / "manifest.json"
+    path.write_text(path.read_text().replace("{", '{"note": "mine",', 1))
+    with pytest.raises(RequestError, match="move it away"):
+        write(folder(200), tmp_path)

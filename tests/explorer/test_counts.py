@@ -4,7 +4,7 @@ import pytest
 
 from explorer import Problem, parse_plan
 from explorer.lower import lower
-from explorer.program.code import Block, Repeat
+from explorer.program.code import Block, Repeat, walk
 from explorer.program.counts import KINDS, count
 
 
@@ -49,3 +49,16 @@ def test_a_short_top_block_gives_a_short_product():
 
 def test_evaluations_live_in_the_result():
     assert parse_plan("KA2(R16)", Problem(words=200)).work_words == 200
+
+
+@pytest.mark.parametrize("text", ["TC3(R16)", "TC4(R16)", "TC3[looped](R16)", "TC4[looped](R16)", "WIN", "SB(R16)"])
+def test_no_variable_is_set_and_never_read(text):
+    """C compilers reject that under -Werror."""
+    for words in range(9, 70):
+        plan = parse_plan(text, Problem(words=words))
+        statements = list(walk(lower(plan)[plan].body))
+        blocks = [block for block in statements if isinstance(block, Block)]
+        read = {instruction.variable for block in blocks for instruction in block.instructions}
+        read |= {address.pointer for block in blocks for address in block.pointers.values()}
+        read |= {address.pointer for call in statements for address in getattr(call, "arguments", ())}
+        assert {variable for block in blocks for variable in (*block.words, *block.pointers)} <= read, words

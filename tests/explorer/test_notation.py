@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,3 +81,8 @@ def test_any_text_parses_or_is_refused_in_one_line(tokens):
         assert "\n" not in str(error)
     else:
         assert parse_plan(str(plan), plan.problem) == plan
+
+
+def test_copies_of_a_plan_are_equal():
+    plan = parse_plan("TC3(KA2(R16))", 2000)
+    assert {plan} == {copy.deepcopy(plan), pickle.loads(pickle.dumps(plan))}

@@ -1,5 +1,7 @@
 """Every rule, run in Python, against the oracle."""
 
+import math
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from oracle import operands, plan_texts, ring_product
 from explorer import Problem, Request, explore, multiplier, parse_plan, workload
 from explorer.rules import RULES, radix16
 from explorer.rules.bilinear import Bilinear
+from explorer.run import runner
 from hqcpy import HQC, RequestError, kat_text
 
 SPLITS = ["KA2", "KA3", "KA5", "TC3", "TC4", "SB"]
@@ -94,3 +97,12 @@ def test_a_new_rule_is_two_formulas():
 
     rule = Bilinear("KW", "Karatsuba at W", 2, lambda a0, a1: [a0, a0 + a1 * W, a1], interpolate)
     assert_multiplies("KW(KW(R16))", 3001, [*RULES, rule])
+
+
+@given(plan_texts(), st.integers(1, 70), st.integers(1, 3), st.sampled_from([1, 0.5, 0.75]))
+def test_high_halves_and_shared_secrets(text, words, publics, share):
+    problem = Problem(words=words, high=True, publics=publics)
+    run = runner(parse_plan(f"HALF[cut={math.ceil(share * words)}]({text})", problem))
+    bits, (ones, _), (a, b), (top, _) = 32 * words, *operands(32 * words)
+    factors = [a, ones, top][:publics]
+    assert run(factors, b) == [ring_product(factor, b, 2 * bits) >> bits for factor in factors]

@@ -39,6 +39,17 @@ def test_no_plan_beats_the_search(text):
     )
 
 
+@pytest.mark.parametrize(
+    ("limits", "text"),
+    [
+        ({"level": 1, "max_ram": "8KiB"}, "SB[cut=111]@553 TC3@20-200 KA2@4-19,2 KA3@3 R16@1"),
+        ({"n": 2000, "max_ram": 1250, "max_flash": "5KiB"}, "KA2[looped]@8-63 KA2[unrolled]@4-7 KA2@2-3 R16@1"),
+    ],
+)
+def test_within_limits_the_search_is_as_good_as_a_plan_by_hand(limits, text):
+    assert explore(Request(**limits))["predicted"].min() <= explore(Request(**limits, plan=text))["predicted"].min()
+
+
 @pytest.mark.parametrize("n", [1, 300, 5000])
 def test_every_candidate_is_priced_as_its_text_is(n):
     request = Request(n=n)
@@ -48,12 +59,13 @@ def test_every_candidate_is_priced_as_its_text_is(n):
 
 def test_the_best_differ_at_the_top():
     def top_rules(plan):
-        return [plan.rule.name, *(top_rules(plan.children[0]) if plan.children else [])]
+        return [plan.rule.name] * (not plan.rule.implicit) + (top_rules(plan.children[0]) if plan.children else [])
 
     table = explore(Request(level=1, revision="v5.0"), top=20)
     assert table["predicted"].is_monotonic_increasing
-    assert len({tuple(top_rules(plan)[:4]) for plan in table["plan"]}) == 20
-    assert (table["decaps"] == 3 * table["predicted"]).all()
+    assert len({tuple(top_rules(plan)[:3]) for plan in table["plan"]}) == 20
+    assert (table["decaps"] == table["keygen"] + table["encaps"]).all()
+    assert (table["encaps"] / table["predicted"]).between(1.6, 2).all()
     assert table.attrs["kind"] == "predicted"
 
 

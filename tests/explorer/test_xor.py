@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from explorer import XorProgram, xor_program
+from explorer.fafft import stored
+from explorer.xor.program import Walk
+from hqcpy import CheckFailed, RequestError
+
+
+@given(st.integers(1, 24), st.integers(1, 24), st.integers(4, 20), st.floats(0, 1), st.integers(0, 99))
+def test_any_matrix(height, width, registers, density, seed):
+    rng = np.random.default_rng(seed)
+    matrix, x, y = (
+        rng.random((height, width)) < density,
+        rng.integers(0, 2, (width, 9)),
+        rng.integers(0, 2, (height, 9)),
+    )
+    program = xor_program(matrix, registers=registers, effort=3)
+    assert (np.array(program(x, y)) == (y + matrix.astype(int) @ x) % 2).all()
+    assert all(len(walk.columns) <= registers - 2 for walk in program.walks)
+
+
+def test_a_dense_matrix_takes_about_half_the_plain_xors():
+    matrix = np.random.default_rng(1).integers(0, 2, (32, 32))
+    program = xor_program(matrix, effort=20)
+    assert program.xors < 0.55 * matrix.sum()
+    assert program.instructions < 500
+
+
+@pytest.mark.parametrize("name", stored.points().matrices())
+def test_stored_programs_compute_their_matrices(name):
+    matrix, width = stored.points().matrices()[name]
+    program = stored.program(name)
+    assert tuple(program([1 << j for j in range(width)], [0] * 32)) == matrix
+    assert program.instructions < 490
+
+
+def test_a_wrong_program_cannot_be_made():
+    with pytest.raises(CheckFailed):
+        XorProgram((0b111,), 3, (Walk((0, 1, 2), ((0, 1),)),))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        ([], "empty"),
+        ([[]], "empty"),
+        ([1, 0], "must be rows"),
+        ([[1, 0], [1]], "row 2 has 1 entries, but the first row has 2"),
+        ([[1, 2]], "row 1 has the entry 2"),
+        ([[[1], [0]]], "only 0 and 1"),
+        (np.ones((129, 2)), "limit is 128 by 128"),
+    ],
+)
+def test_refusals(matrix, message):
+    with pytest.raises(RequestError, match=message):
+        xor_program(matrix)
