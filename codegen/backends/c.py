@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from codegen.backends.listing import Listing
+from explorer.problem import WORD_BITS, WORD_MASK
 from explorer.program.code import Address, Block, Function, Invoke, Statement, walk
 from explorer.program.operations import ZERO, Instruction, Variable
 
@@ -17,7 +18,7 @@ _EXPRESSIONS = {
     "shr": "{0} >> {imm}",
     "spread": "{prefix}_spread({0}, {imm})",
     "mul": "(uint64_t){0} * {1}",
-    "mac": "((uint64_t){1} << 32 | {0}) + (uint64_t){2} * {3}",
+    "mac": "{wide} + (uint64_t){2} * {3}",
 }
 _LONGEST_FOLDED = 40  # characters of an expression that is written where it is used
 
@@ -65,11 +66,22 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _block(block: Block, prefix: str) -> Iterator[str]:
     uses = Counter([*(arg for instruction in block.instructions for arg in instruction.args), *block.words.values()])
-    texts, folded = {ZERO: "0"}, set()
+    makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
+    texts = {ZERO: "0"}
 
     def operand(value: int, of: str) -> str:
-        bare = (value, "xor") in folded if of == "xor" else False
-        return texts[value] if bare or " " not in texts[value] else f"({texts[value]})"
+        bare = (
+            " " not in texts[value] or makers[value].op in ("mul", "mac", "spread") or of == makers[value].op == "xor"
+        )
+        return texts[value] if bare else f"({texts[value]})"
+
+    def wide(lo: int, hi: int) -> str:
+        """Two words as one integer. Mostly they are the halves of an earlier product, perhaps masked."""
+        (low, low_mask), (high, high_mask) = (_unmasked(value, makers) for value in (lo, hi))
+        if low == ZERO or makers[low].outs != (low, high):
+            return f"((uint64_t){operand(hi, 'mac')} << 32 | {operand(lo, 'mac')})"
+        mask = high_mask << WORD_BITS | low_mask
+        return f"w{low}" if low_mask == high_mask == WORD_MASK else f"(w{low} & {mask:#018x}u)"
 
     for instruction in block.instructions:
         op, outs, args, imm, variable, _ = instruction
@@ -79,18 +91,23 @@ def _block(block: Block, prefix: str) -> Iterator[str]:
         if variable:
             text = _read(instruction, variable, [texts[arg] for arg in args])
         else:
-            text = _EXPRESSIONS[op].format(*(operand(arg, op) for arg in args), imm=imm, prefix=prefix)
+            named = {"imm": imm, "prefix": prefix, "wide": wide(*args[:2]) if op == "mac" else ""}
+            text = _EXPRESSIONS[op].format(*(operand(arg, op) for arg in args), **named)
         if len(outs) == 2:
             yield f"const uint64_t w{outs[0]} = {text};"
             texts |= {outs[0]: f"(uint32_t)w{outs[0]}", outs[1]: f"(uint32_t)(w{outs[0]} >> 32)"}
-        elif not variable and uses[outs[0]] == 1 and len(text) <= _LONGEST_FOLDED:
+        elif not variable and uses[outs[0]] == 1 and (len(text) <= _LONGEST_FOLDED or op == "mask"):
             texts[outs[0]] = text
-            folded.add((outs[0], op))
         else:
             texts[outs[0]] = f"v{outs[0]}"
             yield f"const uint32_t v{outs[0]} = {text};"
     yield from (f"{variable.name} = {texts[value]};" for variable, value in block.words.items())
     yield from (f"{variable.name} = {_address(address)};" for variable, address in block.pointers.items())
+
+
+def _unmasked(value: int, makers: dict[int, Instruction]) -> tuple[int, int]:
+    maker = makers.get(value)
+    return (maker.args[0], maker.imm) if maker and maker.op == "mask" else (value, WORD_MASK)
 
 
 def _read(instruction: Instruction, variable: Variable, index: list[str]) -> str:
