@@ -39,6 +39,7 @@ _WEIGHTINGS = (
 _OUTLINE_LEVELS = 3
 _SHARE_THAT_DECIDES = 0.7  # of the cycles: an outline ends at a level that takes so much itself
 _CHOICES_BELOW_THE_TOP = 3
+_NO_LIMITS = Limits()
 
 Score = tuple[float, float]
 """By how much a plan's largest loop is too large, and then its weighted cost."""
@@ -53,7 +54,7 @@ class Candidate(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = Limits()) -> list[Candidate]:  # noqa: B008
+def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = _NO_LIMITS) -> list[Candidate]:
     """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them."""
     with _no_garbage_collection():
         found = dict.fromkeys(_searcher(problem, rules, prices, limits.loop or inf).candidates(limits.ram))
@@ -63,7 +64,7 @@ def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Li
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The search keeps millions of small objects and makes no cycles; scanning them would take a third of its time."""
+    """The search keeps millions of small objects alive; scanning them would take a third of its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
