@@ -12,7 +12,7 @@ from explorer import Request, explore
 from explorer.rules import FAMILIES
 from explorer.targets import TARGETS
 
-MAX_FLASH = "96KiB"  # more buys about one percent
+MAX_FLASH = "96KiB"  # more buys about two percent
 
 
 def winner(level: int, target: str, family: str) -> dict[str, object]:

@@ -65,10 +65,10 @@ class Bench:
         if not fitting:
             leanest = closest(self._request.candidates(margins), limits)
             if leanest.cycles > MAX_CYCLES and not limits.allow(leanest):
-                raise limits.refusal(leanest, "predicted")
+                raise limits.refusal(leanest, leanest.cycles, "predicted")
             fitting.append(trials.get(leanest) or self.run(leanest))
-            if not limits.allow(fitting[0].measurement):
-                raise limits.refusal(fitting[0].measurement, "as built")
+            if not limits.allow(built := fitting[0].measurement):
+                raise limits.refusal(built, built.cycles["mul"], "as built")
         return sorted(fitting, key=lambda trial: trial.measurement.cycles["mul"])
 
     def _run_all(self, batch: Sequence[Prediction]) -> list[Trial]:

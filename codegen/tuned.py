@@ -9,8 +9,8 @@ from explorer import Plan, Request, parse_plan
 def key(request: Request) -> dict[str, object]:
     """What a winner depends on. A request for no family in particular matches the winners of all."""
     multiplies = any(rule.multiplies for rule in request.rules)
-    family = {"family": request.family} if request.family else {}
-    return {"n": request.problem.n, "target": request.target, "multiplies": multiplies} | family
+    family: dict[str, object] = {"family": request.family} if request.family else {}
+    return {"n": request.problem.n, "target": request.target, "multiplies": multiplies, **family}
 
 
 def stored_plan(request: Request) -> Plan | None:

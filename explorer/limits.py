@@ -55,10 +55,11 @@ class Limits(NamedTuple):
         }
         return self._replace(**tighter)
 
-    def refusal(self, closest: Footprint, kind: str) -> RequestError:
+    def refusal(self, closest: Footprint, cycles: int, kind: str) -> RequestError:
         asked = " ".join(f"--max-{name} {limit}" for name, limit in self._given().items())
         least = " ".join(f"--max-{name} {max(limit, getattr(closest, name))}" for name, limit in self._given().items())
-        return RequestError(f"no plan fits {asked}; the least that would do is {least} ({kind})")
+        speed = f"{cycles / 1e6:.1f} M" if cycles >= 1e6 else f"{cycles / 1e3:.1f} k"
+        return RequestError(f"no plan fits {asked}; at {speed} cycles, the least that would do is {least} ({kind})")
 
     def _given(self) -> dict[str, int]:
         return {name: limit for name, limit in self._asdict().items() if limit is not None}

@@ -53,7 +53,8 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
     candidates = request.candidates()
     chosen = (pareto_set if pareto else best)(candidates, request.limits)[:rows]
     if not chosen:
-        raise request.limits.refusal(closest(candidates, request.limits), "predicted")
+        leanest = closest(candidates, request.limits)
+        raise request.limits.refusal(leanest, leanest.cycles, "predicted")
     operations = workload(request.kem) if request.kem else {}
     return frame(
         [

@@ -77,7 +77,12 @@ class Request:
     def given_plan(self) -> Plan | None:
         if isinstance(self.plan, Plan) and self.plan.problem != self.problem:
             raise RequestError(f"the plan is for {self.plan.problem}, not for {self.problem}")
-        return parse_plan(self.plan, self.problem) if isinstance(self.plan, str) else self.plan
+        plan = parse_plan(self.plan, self.problem) if isinstance(self.plan, str) else self.plan
+        if plan and self.family:
+            (rules, marks), used = FAMILIES[self.family], {node.rule for node in plan.nodes()}
+            if not used <= set(rules) or (marks and used.isdisjoint(marks)):
+                raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
+        return plan
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -95,8 +100,6 @@ class Request:
         """The fastest first. They are made for the bound on loops, but may exceed any limit."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
-        found = search(
-            self.problem, self.rules, stored_prices(self.target), (limits or self.limits)._replace(flash=None)
-        )
-        marks = {rule.name for rule in FAMILIES[self.family].marks} if self.family else set()
-        return [candidate for candidate in found if not marks or marks.intersection(candidate.outline)]
+        marks = FAMILIES[self.family].marks if self.family else ()
+        steering = (limits or self.limits)._replace(flash=None)
+        return search(self.problem, self.rules, stored_prices(self.target), steering, marks)

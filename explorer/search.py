@@ -37,7 +37,7 @@ _WEIGHTINGS = (
     Weighting(_ALL_THAT_COUNTS, 0),
 )
 _OUTLINE_LEVELS = 3
-_SHARE_THAT_DECIDES = 0.7  # of the cycles: an outline ends at a level that takes so much itself
+_SHARE_THAT_MATTERS = 0.3  # an outline ends at a level whose children, at their best, take less of its cycles
 _CHOICES_BELOW_THE_TOP = 3
 _NO_LIMITS = Limits()
 
@@ -53,12 +53,28 @@ class Candidate(NamedTuple):
     prediction: Prediction
 
 
+class _Goal(NamedTuple):
+    problem: Problem
+    marked: bool  # whether its plan must lead to one of the marks
+
+
+class _Start(NamedTuple):
+    level: Level
+    goals: tuple[_Goal, ...]
+
+
 @lru_cache(maxsize=16)
-def search(problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = _NO_LIMITS) -> list[Candidate]:
-    """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them."""
+def search(
+    problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = _NO_LIMITS, marks: tuple[Rule, ...] = ()
+) -> list[Candidate]:
+    """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them.
+
+    With `marks`, one of these rules is on every path from the top, except into products that are much the shorter.
+    """
     with _no_garbage_collection():
-        found = dict.fromkeys(_searcher(problem, rules, prices, limits.loop or inf).candidates(limits.ram))
-        candidates = [Candidate(_outline(estimate), estimate.prediction()) for estimate in found]
+        searcher = _searcher(problem, rules, prices, limits.loop or inf, marks)
+        found = dict.fromkeys(searcher.candidates(limits.ram))
+        candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in found]
     return sorted(candidates, key=lambda candidate: candidate.prediction[1:])
 
 
@@ -74,18 +90,16 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _outline(estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
-    rule = estimate.level.rule
-    own = () if rule.implicit else (rule.name,)
-    below = levels - len(own)
-    children_matter = estimate.children and estimate.level.code.price.cycles < _SHARE_THAT_DECIDES * estimate.cycles
-    return own + (_outline(estimate.children[0], below) if below and children_matter else ())
-
-
 class _Search:
-    def __init__(self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float) -> None:
-        self._problem, self._rules, self._prices, self._max_loop = problem, rules, prices, max_loop
+    """A weighting is given by its number, `which`."""
+
+    def __init__(
+        self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float, marks: Sequence[Rule]
+    ) -> None:
+        self._top = _Goal(problem, marked=bool(marks))
+        self._rules, self._prices, self._max_loop, self._marks = rules, prices, max_loop, marks
         self._levels = cache(self._find_levels)
+        self._starts = cache(self._find_starts)
         self._best = cache(self._find_best)
         self._variants = cache(self._find_variants)
         self._within = cache(self._find_within)
@@ -94,18 +108,26 @@ class _Search:
     def candidates(self, max_ram: int | None) -> Iterator[Estimate]:
         for which, weighting in enumerate(_WEIGHTINGS):
             yield from self._within_ram(which, max_ram) if max_ram and not weighting.ram else ()
-            yield from self._best(self._problem)[which : which + 1]
-            yield from self._variants(self._problem, which, _OUTLINE_LEVELS - (which > 0)).values()
+            yield from self._every_start(self._top, which)
+            yield from self._variants(self._top, which, _OUTLINE_LEVELS - (which > 0)).values()
+
+    def outline(self, estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
+        level = estimate.level
+        own = () if level.rule.implicit else (level.rule.name,)
+        below = sum(calls * self._best(_Goal(child, False))[0].cycles for child, calls in level.calls.items())
+        if len(own) == levels or below <= _SHARE_THAT_MATTERS * (below + level.code.price.cycles):
+            return own
+        return own + self.outline(estimate.children[0], levels - len(own))
 
     def _score(self, estimate: Estimate, which: int) -> Score:
         ram, flash = _WEIGHTINGS[which]
-        memory = ram * estimate.ram / (WORD_BYTES * self._problem.words) + flash * estimate.flash / 1024
+        memory = ram * estimate.ram / (WORD_BYTES * self._top.problem.words) + flash * estimate.flash / 1024
         excess = estimate.loop - self._max_loop
         return excess if excess > 0 else 0, log(estimate.cycles + 1) + memory
 
     def _find_levels(self, problem: Problem) -> list[Level]:
-        """Every way to start on a problem that leads to smaller ones, which can be solved in turn."""
-        levels, searched = [], None if problem.words == self._problem.words else _CHOICES_BELOW_THE_TOP
+        """Every way to start on a problem that leads to smaller ones."""
+        levels, searched = [], None if problem.words == self._top.problem.words else _CHOICES_BELOW_THE_TOP
         for rule in (rule for rule in self._rules if rule.applies(problem)):
             # Looping an implicit rule saves next to nothing and would show in the text, so that is left for need.
             looped = [Style.LOOPED] * (not rule.implicit or self._max_loop < inf)
@@ -117,15 +139,24 @@ class _Search:
                     continue
                 if all(_size(child) < _size(problem) for child in calls):
                     levels += [Level.of(problem, rule, settings, style, self._prices) for style in styles]
-        return [level for level in levels if all(map(self._best, level.calls))]
+        return levels
 
-    def _find_best(self, problem: Problem) -> list[Estimate]:
-        """The winner under each weighting; none if no rule solves the problem."""
+    def _find_starts(self, goal: _Goal) -> list[_Start]:
+        """Those of the levels whose own goals can all be met."""
+        starts = []
+        for level in self._levels(goal.problem):
+            owing, longest = goal.marked and level.rule not in self._marks, next(iter(level.calls), goal.problem)
+            goals = tuple(_Goal(child, owing and 2 * child.words >= longest.words) for child in level.calls)
+            if (goals or not owing) and all(map(self._best, goals)):
+                starts.append(_Start(level, goals))
+        return starts
+
+    def _find_best(self, goal: _Goal) -> list[Estimate]:
+        """The winner under each weighting; none if the rules cannot meet the goal."""
         winners: dict[int, tuple[Score, Estimate]] = {}
-        for level in self._levels(problem):
+        for level, goals in self._starts(goal):
             tried: dict[tuple[Estimate, ...], Estimate] = {}
-            lineups = zip(*map(self._best, level.calls)) if level.calls else [()] * len(_WEIGHTINGS)
-            for which, children in enumerate(lineups):
+            for which, children in enumerate(zip(*map(self._best, goals)) if goals else [()] * len(_WEIGHTINGS)):
                 if _can_join(level, children):
                     estimate = tried.get(children) or tried.setdefault(children, Estimate(level, children))
                     score = self._score(estimate, which)
@@ -133,40 +164,51 @@ class _Search:
                         winners[which] = score, estimate
         return [self._kept(estimate.level, estimate.children) for _, (_, estimate) in sorted(winners.items())]
 
+    def _every_start(self, goal: _Goal, which: int) -> Iterator[Estimate]:
+        """Each first written rule with each of its settings: what loses under every weighting can win under a limit."""
+        for level, goals in self._starts(goal):
+            best = [self._best(each)[which] for each in goals]
+            leads = self._every_start(goals[0], which) if level.rule.implicit else best[:1]
+            for children in [(lead, *best[1:]) for lead in leads] if goals else [()]:
+                if _can_join(level, children):
+                    yield self._kept(level, children)
+
     def _within_ram(self, which: int, max_ram: int) -> Iterator[Estimate]:
         """The workspace gets what the stack leaves, and the stack is known only afterwards."""
         budget = max_ram
-        while (estimate := self._within(self._problem, which, budget)) and estimate.ram > max_ram:
-            budget = int(max_ram - estimate.stack)
+        while (estimate := self._within(self._top, which, budget)) and estimate.ram > max_ram:
+            budget = min(estimate.work - 1, int(max_ram - estimate.stack))
         yield from [estimate] if estimate else []
 
-    def _find_within(self, problem: Problem, which: int, budget: int) -> Estimate | None:
+    def _find_within(self, goal: _Goal, which: int, budget: int) -> Estimate | None:
         """The winner among plans with at most `budget` bytes of workspace, by branch and bound."""
-        free, leanest = self._best(problem)[which], self._best(problem)[-1]
+        free, leanest = self._best(goal)[which], self._best(goal)[-1]
         if free.work <= budget or leanest.work > budget:
             return free if free.work <= budget else None
-        levels = [level for level in self._levels(problem) if level.scratch <= budget]
-        hopes = [Estimate(level, tuple(self._best(child)[which] for child in level.calls)) for level in levels]
+        hopes = [
+            (self._score(Estimate(level, tuple(self._best(each)[which] for each in goals)), which), level, goals)
+            for level, goals in self._starts(goal)
+            if level.scratch <= budget
+        ]
         winner = leanest
-        for hope in sorted(hopes, key=lambda estimate: self._score(estimate, which)):
-            if self._score(hope, which) >= self._score(winner, which):
+        for hope, level, goals in sorted(hopes, key=lambda entry: entry[0]):
+            if hope >= self._score(winner, which):
                 break
-            level = hope.level
-            found = [self._within(child, which, budget - used) for child, used in zip(level.calls, level.reserved)]
+            found = [self._within(each, which, budget - used) for each, used in zip(goals, level.reserved)]
             if all(found) and _can_join(level, children := tuple(filter(None, found))):
                 winner = min(winner, self._kept(level, children), key=lambda estimate: self._score(estimate, which))
         return winner
 
-    def _find_variants(self, problem: Problem, which: int, levels: int) -> dict[Outline, Estimate]:
-        """The winner for each outline of so many levels. Shorter siblings follow the outline where they can."""
+    def _find_variants(self, goal: _Goal, which: int, levels: int) -> dict[Outline, Estimate]:
+        """The winner for each sequence of so many rules. Shorter siblings follow the sequence where they can."""
         if not levels:
-            return {(): self._best(problem)[which]}
+            return {(): self._best(goal)[which]}
         winners: dict[Outline, Estimate] = {}
-        for level in self._levels(problem):
+        for level, goals in self._starts(goal):
             own = () if level.rule.implicit else (level.rule.name,)
-            below = {child: self._variants(child, which, levels - len(own)) for child in level.calls}
+            below = {each: self._variants(each, which, levels - len(own)) for each in goals}
             for outline in next(iter(below.values()), [()]):
-                children = tuple(variants.get(outline) or self._best(p)[which] for p, variants in below.items())
+                children = tuple(variants.get(outline) or self._best(each)[which] for each, variants in below.items())
                 if _can_join(level, children):
                     estimate, rival = Estimate(level, children), winners.get(own + outline)
                     if rival is None or self._score(estimate, which) < self._score(rival, which):

@@ -67,9 +67,9 @@ def _xor(options: Options) -> str:
     from explorer import xor_program
 
     program = xor_program(**options)
-    return (
-        f"/* y ^= M x, checked: {program.xors} XORs, {program.instructions} instructions. Overwrites x. */\n{program}"
-    )
+    shape = f"{len(program.matrix)} by {program.width}"
+    cost = f"{program.xors} XORs, {program.instructions} instructions"
+    return f"/* y ^= M x for a {shape} matrix, checked: {cost}. Overwrites x. */\n{program}"
 
 
 def _kat_write(options: Options) -> str:

@@ -53,7 +53,7 @@ class _Reader:
         for tree, lengths in self._clauses:
             if any(problem.words in each for each in lengths):
                 return tree
-        raise self._parser.error(at, f"no rule is given for {problem}; add a child, as in KA2(R16)")
+        raise self._parser.error(at, f"no rule is given for {problem}; add a child such as (R16), or a clause")
 
     def _plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
         if depth > MAX_NESTING:

@@ -14,7 +14,7 @@ from explorer.rules.toom import TC3, TC4
 
 class Family(NamedTuple):
     rules: tuple[Rule, ...]
-    marks: tuple[Rule, ...] = ()  # a plan of the family has one of these at its top levels
+    marks: tuple[Rule, ...] = ()  # in a plan of the family, every long product leads to one of these
 
 
 _TOOM = (MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, WIN, BIT)

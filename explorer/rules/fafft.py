@@ -73,7 +73,7 @@ class Fafft(Rule):
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         log = max(_LEAST_LOG, (2 * WORD_BITS * problem.words - 1).bit_length() - self._lifts)
-        fused = [(log - COLUMN_BITS, BLOCK)] * (log >= _LEAST_LOG_FUSED)
+        fused = [(fuse, BLOCK) for fuse in (log - COLUMN_BITS, 1, 2, 5)] * (log >= _LEAST_LOG_FUSED)
         shapes = [(0, BLOCK), (0, SMALL_PIECE), *fused]
         return [{"log": log, "fuse": fuse, "piece": piece} for fuse, piece in shapes]
 

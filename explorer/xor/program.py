@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from explorer.xor.matrices import Matrix
-from hqcpy import CheckFailed
+from hqcpy import CheckFailed, RequestError
 
 
 class Addable(Protocol):
@@ -48,6 +48,10 @@ class XorProgram:
     def __call__(self, x: Sequence[T], y: Sequence[T], walks: Sequence[Walk] | None = None) -> list[T]:
         """y + matrix * x, for ints, arrays or anything else with ^. With `walks`, the share of their columns."""
         x, y = list(x), list(y)
+        if (len(x), len(y)) != (self.width, len(self.matrix)):
+            raise RequestError(
+                f"x and y must have {self.width} and {len(self.matrix)} entries, not {len(x)} and {len(y)}"
+            )
         for to_row, target, source in self.additions(walks):
             side = y if to_row else x
             side[target] = side[target] ^ x[source]

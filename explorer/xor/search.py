@@ -1,6 +1,5 @@
 """From a bit matrix to a short XOR program."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from explorer.xor.matrices import Matrix
 from explorer.xor.program import Walk, XorProgram
-from hqcpy.errors import RequestError, quoted, require_int
-from hqcpy.files import read_text
+from explorer.xor.reading import read_matrix
+from hqcpy.errors import require_int
 
-MAX_SIDE = 128
 _OTHER_REGISTERS = 2  # a row's sum, and a pointer
 _LARGEST_GROUP = 16
 _CONCAVITIES = (0.5, 0.25)  # a row counts as this power of its distance, so finishing one beats nearing many
@@ -28,18 +26,9 @@ def xor_program(matrix: Iterable[Iterable[int]] | str | Path, *, registers: int 
     x[0] ^= x[2];
     y[1] ^= x[0];
     """
-    rows = _read(Path(matrix)) if isinstance(matrix, str | Path) else _listed(matrix)
-    if not rows or not (width := len(next(iter(rows.values())))):
-        raise RequestError("the matrix is empty")
-    if max(width, len(rows)) > MAX_SIDE:
-        raise RequestError(f"the matrix is {len(rows)} by {width}, and the limit is {MAX_SIDE} by {MAX_SIDE}")
-    for where, row in rows.items():
-        if len(row) != width:
-            raise RequestError(f"{where} has {len(row)} entries, but the first row has {width}")
-        if stray := [entry for entry in row if not np.isscalar(entry) or entry not in (0, 1)]:
-            raise RequestError(f"{where} has the entry {quoted(stray[0])}; a bit matrix has only 0 and 1")
-    packed = tuple(sum(1 << j for j, entry in enumerate(row) if entry) for row in rows.values())
-    return search(packed, width, require_int("registers", registers, 4, 64), require_int("effort", effort, 1, 10_000))
+    return search(
+        *read_matrix(matrix), require_int("registers", registers, 4, 64), require_int("effort", effort, 1, 10_000)
+    )
 
 
 def search(matrix: Matrix, width: int, registers: int, effort: int) -> XorProgram:
@@ -75,17 +64,3 @@ def _row_by_row(rows: list[int]) -> list[tuple[int, int]]:
         steps += [(i, j) for j in others]
         rows = [row ^ nearest ^ 1 << i if row >> i & 1 else row for row in rows]
     return steps
-
-
-def _listed(matrix: Iterable[Iterable[int]]) -> dict[str, list[object]]:
-    try:
-        return {f"row {number}": list(row) for number, row in enumerate(matrix, 1)}
-    except TypeError:
-        raise RequestError("a matrix must be rows of 0 and 1") from None
-
-
-def _read(path: Path) -> dict[str, list[object]]:
-    """A row on each line. Spaces, commas, semicolons, brackets, quotes and # comments do not matter."""
-    lines = [re.sub(r"#.*|[\s,;|\[\]()\"'\ufeff]", "", line) for line in read_text(path, 1 << 20).splitlines()]
-    bits: dict[str, object] = {"0": 0, "1": 1}
-    return {f"{path}, line {number}": [bits.get(c, c) for c in line] for number, line in enumerate(lines, 1) if line}

@@ -134,5 +134,5 @@ def test_xor(hqc, tmp_path):
     exec("\n".join(program), variables)
     assert variables["y"] == [0b011, 0b111]
     assert "4 XORs" in heading
-    (tmp_path / "m.csv").write_text("110\n\n12 1\n")
+    (tmp_path / "m.csv").write_text("110\n\n121\n")
     assert "m.csv, line 3 has the entry '2'" in hqc("xor m.csv", status=2)

@@ -139,6 +139,17 @@ def test_the_search_ranks_all_families_together():
     assert not any(names & {"FAFFT", "CRT"} for names in rules(family="toom"))
 
 
+@pytest.mark.parametrize("limits", [{}, {"max_ram": 6000}])
+def test_the_family_has_no_long_product_without_a_transform(limits):
+    def transformed(plan):
+        long = [child for child in plan.children if 2 * child.problem.words >= plan.children[0].problem.words]
+        return plan.rule.name in ("FAFFT", "CRT") or (bool(long) and all(map(transformed, long)))
+
+    assert all(map(transformed, explore(Request(n=12323, family="fafft", **limits), top=30)["plan"]))
+    with pytest.raises(RequestError, match="not of the family"):
+        Request(n=12323, family="toom", plan="FAFFT")
+
+
 def test_karatsuba_is_cut_at_a_power_of_two():
     plans = [c.prediction.plan.children[0] for c in Request(level=1).candidates() if c.outline[:2] == ("KA2", "FAFFT")]
     assert (("cut", 512),) in [plan.settings for plan in plans]

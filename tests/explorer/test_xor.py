@@ -48,6 +48,7 @@ def test_a_wrong_program_cannot_be_made():
         ([], "empty"),
         ([[]], "empty"),
         ([1, 0], "must be rows"),
+        ([{0, 1}, {1, 0}], "in order"),
         ([[1, 0], [1]], "row 2 has 1 entries, but the first row has 2"),
         ([[1, 2]], "row 1 has the entry 2"),
         ([[[1], [0]]], "only 0 and 1"),
@@ -57,3 +58,31 @@ def test_a_wrong_program_cannot_be_made():
 def test_refusals(matrix, message):
     with pytest.raises(RequestError, match=message):
         xor_program(matrix)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "110\n111",
+        "[[1,1,0],[1,1,1]]",
+        "[[1 1 0]\n [1 1 1]]\n",
+        "{{1, 1, 0},\n {1, 1, 1}};",
+        "# M\r\n1\t1\t0 # first\r\n\r\n1\t1\t1",
+        '"1","1","0",,\n,,,,\n"1","1","1",,\n',
+        "1.0e+00 1.0e+00 0.0e+00\n1.0e+00 1.0e+00 1.0e+00\n",
+        "1,0;1,0;0,0\n1,0;1,0;1,0\n",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "m").write_bytes(text.encode("utf-8-sig"))
+    program = xor_program(tmp_path / "m")
+    assert (program.matrix, program.width) == ((0b011, 0b111), 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "entry"), [("1,,1\n,1,1", ""), ("1,10\n11,0", "10"), ("1,01", "01"), ("#N/A,1\n1,1", "#N/A")]
+)
+def test_doubtful_cells_are_refused(tmp_path, text, entry):
+    (tmp_path / "m").write_text(text)
+    with pytest.raises(RequestError, match=f"line 1 has the entry '{entry}'"):
+        xor_program(tmp_path / "m")
