@@ -38,7 +38,6 @@ _WEIGHTINGS = (
 )
 _OUTLINE_LEVELS = 3
 _SHARE_THAT_MATTERS = 0.3  # an outline ends at a level whose children, at their best, take less of its cycles
-_CHOICES_BELOW_THE_TOP = 3
 _NO_LIMITS = Limits()
 
 Score = tuple[float, float]
@@ -127,12 +126,15 @@ class _Search:
 
     def _find_levels(self, problem: Problem) -> list[Level]:
         """Every way to start on a problem that leads to smaller ones."""
-        levels, searched = [], None if problem.words == self._top.problem.words else _CHOICES_BELOW_THE_TOP
-        for rule in (rule for rule in self._rules if rule.applies(problem)):
+        levels, at_the_top = [], problem.words == self._top.problem.words
+        for rule in self._rules:
+            if not rule.applies(problem) or (problem.words < rule.pays_from and rule not in self._marks):
+                continue
+            choices = [*rule.choices(problem), *(rule.choices_at_the_top(problem) if at_the_top else ())]
             # Looping an implicit rule saves next to nothing and would show in the text, so that is left for need.
             looped = [Style.LOOPED] * (not rule.implicit or self._max_loop < inf)
             styles = dict.fromkeys([default_style(rule, problem), Style.UNROLLED, *looped])
-            for settings in (tuple(choice.items()) for choice in rule.choices(problem)[:searched]):
+            for settings in dict.fromkeys(tuple(choice.items()) for choice in choices):
                 try:
                     calls = routine_of(rule, problem, settings).calls
                 except RequestError:

@@ -1,5 +1,7 @@
 """Running a command, and turning whatever goes wrong into one line and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,6 +12,7 @@ from hqc_cli.arguments import parse
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(argv)  # before the library is imported, so that --help is quick
+    atexit.register(gc.freeze)  # taking the tables of a search apart would add a second to the exit
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
         return _run(options)

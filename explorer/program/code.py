@@ -114,7 +114,7 @@ class BlockTape(Tape):
             if op == "delay":
                 values[outs[0]] = history.get((args[0], imm), ZERO)
                 continue
-            operands = tuple(values[arg] for arg in args)
+            operands = tuple([values[arg] for arg in args])
             if op == "load":
                 values[outs[0]] = self.load(streams[imm][0]) if imm in streams else ZERO
             elif op == "lookup":

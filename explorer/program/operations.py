@@ -91,7 +91,7 @@ class Tape:
         elif ZERO in args and op not in ("lookup", "increment"):
             return (ZERO,) * results
         if (op, args, imm) not in self._known:
-            self._known[op, args, imm] = outs = tuple(self.fresh() for _ in range(results))
+            self._known[op, args, imm] = outs = (self.fresh(),) if results == 1 else (self.fresh(), self.fresh())
             self.instructions.append(Instruction(op, outs, args, imm))
         return self._known[op, args, imm]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from explorer.program.operations import ZERO, Instruction, Tape
 
@@ -19,8 +20,7 @@ class Pass:
     delays: tuple[tuple[int, int], ...]  # what a step hands to the next: (value, d) is that value d steps ago
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     """A symbolic word inside a pass."""
 
     recorder: Recorder
@@ -73,7 +73,7 @@ class Recorder:
         self._streams: dict[str, int] = {}
 
     def apply(self, op: str, *args: Word, imm: int = 0) -> tuple[Word, ...]:
-        return tuple(Word(self, value) for value in self._tape.emit(op, tuple(arg.value for arg in args), imm))
+        return tuple([Word(self, value) for value in self._tape.emit(op, tuple([arg.value for arg in args]), imm)])
 
     def constant(self, value: int) -> Word:
         return self.apply("constant", imm=value)[0] if value else self.zero

@@ -14,7 +14,7 @@ from hqcpy.errors import RequestError, require_int
 
 Formula = Callable[..., Sequence[Series]]
 
-_LONGEST_BLOCK_WITH_SPARE_CUTS = 64  # above this, a word more or less in a block changes next to nothing
+_LONGEST_BLOCK_WITH_A_SPARE_CUT = 48  # above this, a word more or less in a block changes next to nothing
 
 
 class Bilinear(Rule):
@@ -29,14 +29,13 @@ class Bilinear(Rule):
         self.evaluate, self.interpolate = evaluate, interpolate
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        """The most even cut; then a few that leave a shorter top block, or halves that suit a transform."""
+        """The most even cut; and one that leaves a shorter top block, or halves that suit a transform."""
         even = -(-problem.words // self.blocks)
-        if even < _LONGEST_BLOCK_WITH_SPARE_CUTS:
-            longer = [even + 1, even + 2]
+        if even < _LONGEST_BLOCK_WITH_A_SPARE_CUT:
+            longer = even + 1
         else:
-            power = 1 << (even - 1).bit_length()
-            longer = [power] * (self.blocks == 2 and power > even)
-        return [{"cut": cut} for cut in (even, *longer) if cut == even or cut * (self.blocks - 1) < problem.words]
+            longer = 1 << (even - 1).bit_length() if self.blocks == 2 else even
+        return [{"cut": even}, *[{"cut": longer}] * (longer * (self.blocks - 1) < problem.words)]
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         words = r.problem.words

@@ -12,7 +12,6 @@ from explorer.rules.rule import Rule
 from hqcpy.errors import RequestError, require_int
 
 _LEAST_LOG = COLUMN_BITS + butterflies.LANE_BITS + 1  # two blocks
-_LEAST_LOG_FUSED = 15  # shorter transforms lose to Toom by more than fusing gains, so the search spares itself that
 
 
 class Transform:
@@ -67,15 +66,18 @@ class Fafft(Rule):
     """With `lifts`, the transform is shorter than the product, and a half product of the top words makes up for it."""
 
     inlines = False
+    pays_from = 128
 
     def __init__(self, name: str, summary: str, *, lifts: bool) -> None:
         self.name, self.summary, self._lifts = name, summary, lifts
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         log = max(_LEAST_LOG, (2 * WORD_BITS * problem.words - 1).bit_length() - self._lifts)
-        fused = [(fuse, BLOCK) for fuse in (log - COLUMN_BITS, 1, 2, 5)] * (log >= _LEAST_LOG_FUSED)
-        shapes = [(0, BLOCK), (0, SMALL_PIECE), *fused]
-        return [{"log": log, "fuse": fuse, "piece": piece} for fuse, piece in shapes]
+        return [{"log": log, "fuse": 0, "piece": piece} for piece in (BLOCK, SMALL_PIECE)]
+
+    def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        plain = self.choices(problem)[0]
+        return [{**plain, "fuse": fuse} for fuse in (1, 2, butterflies.LANE_BITS, plain["log"] - COLUMN_BITS)]
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         transform, words = Transform(r, **settings), r.problem.words

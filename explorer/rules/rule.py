@@ -20,14 +20,19 @@ class Rule(ABC):
     summary: str
     implicit = False  # plan text leaves it out: it is put in wherever the written rule does not apply
     multiplies = False  # it gives secrets to the integer multiplier
+    pays_from = 1  # words; on fewer, the search tries it only if its family is asked for
     inlines = True  # it can be part of an inline subtree
 
     def applies(self, problem: Problem) -> bool:
         return problem.is_plain
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        """The settings to search, the defaults first. Below the top of a plan, only three are tried."""
+        """The settings that are worth searching. The first has the defaults."""
         return [{}]
+
+    def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        """Further ones, which are too slow to search at every length."""
+        return []
 
     @abstractmethod
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:

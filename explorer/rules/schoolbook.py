@@ -9,7 +9,9 @@ from explorer.program.routines import NOTHING, View
 from explorer.rules.rule import Rule
 from hqcpy.errors import require_int
 
-_BLOCKS_SEARCHED = (2, 4, 16, 3, 5, 6, 7, 8, 10, 12)
+
+def _cuts(problem: Problem, blocks: Sequence[int]) -> list[dict[str, int]]:
+    return [{"cut": -(-problem.words // count)} for count in blocks]
 
 
 class Schoolbook(Rule):
@@ -17,7 +19,10 @@ class Schoolbook(Rule):
     summary = "schoolbook, every block by every block"
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        return [{"cut": cut} for cut in dict.fromkeys(-(-problem.words // blocks) for blocks in _BLOCKS_SEARCHED)]
+        return _cuts(problem, (2, 4, 16))
+
+    def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        return _cuts(problem, (3, 5, 6, 7, 8, 10, 12))
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], 1, r.problem.words)
