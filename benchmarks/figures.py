@@ -16,21 +16,20 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from benchmarks.rings import BIKE_RINGS, HQC_RINGS
 from codegen import Measurement, generate, tune
 from explorer import Request
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
 ROOT = Path(__file__).parents[1]
-RINGS = {f"HQC-{level}": HQC(level, "v5.1").parameters.n for level in (1, 3, 5)}
-BIKE = {"BIKE-1": 12323, "BIKE-3": 24659}
 VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
-    ({"family": "fafft"}, RINGS | BIKE),
-    ({"family": "toom"}, RINGS),
-    ({"max_flash": "16KiB"}, RINGS),
-    ({"max_loop": "1KiB"}, RINGS),
-    ({"target": "m4"}, RINGS),
-    ({"target": "c"}, RINGS),
+    ({"family": "fafft"}, HQC_RINGS | BIKE_RINGS),
+    ({"family": "toom"}, HQC_RINGS),
+    ({"max_flash": "16KiB"}, HQC_RINGS),
+    ({"max_loop": "1KiB"}, HQC_RINGS),
+    ({"target": "m4"}, HQC_RINGS),
+    ({"target": "c"}, HQC_RINGS),
 ]
 
 
@@ -47,16 +46,16 @@ def generated(request: Request) -> Measurement:
 
 def headline() -> str:
     def millions(cycles: dict[int, int]) -> list[str]:
-        return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in RINGS.values()]
+        return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in HQC_RINGS.values()]
 
     rows = [
         [f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)]
         for family in FAMILIES
-        for cycles in [{n: generated(Request(n=n, family=family)).cycles["mul"] for n in RINGS.values()}]
+        for cycles in [{n: generated(Request(n=n, family=family)).cycles["mul"] for n in HQC_RINGS.values()}]
     ]
     for (work, method), table in pd.read_csv(ROOT / "benchmarks" / "published.csv").groupby(["work", "method"]):
         rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
-    return markdown(rows, ["", "Kind", *RINGS], text_columns=2)
+    return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def kernels() -> str:
@@ -80,7 +79,7 @@ def _errors(n: int, target: str) -> str:
 
 
 def accuracy() -> str:
-    lengths = sorted([257, 2003, 12323, *RINGS.values()])
+    lengths = sorted([257, 2003, 12323, *HQC_RINGS.values()])
     with ProcessPoolExecutor() as pool:
         columns = [pool.map(_errors, lengths, [target] * len(lengths)) for target in ("m4f", "m4")]
         return markdown([[f"{n:,}", *errors] for n, *errors in zip(lengths, *columns)], ["n", "`m4f`", "`m4`"])

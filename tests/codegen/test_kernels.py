@@ -59,6 +59,8 @@ def test_many_more_plans(cc, target, text, n):
         ("fafft", {"level": 1}, 1_060_000),
         ("fafft", {"level": 3}, 2_550_000),
         ("fafft", {"level": 5}, 4_650_000),
+        pytest.param("fafft", {"n": 12323}, 900_000, marks=pytest.mark.full),
+        pytest.param("fafft", {"n": 24659}, 2_050_000, marks=pytest.mark.full),
     ],
 )
 def test_figures(tmp_path, request, family, ring, cycles):
