@@ -42,15 +42,15 @@ def matrix_passes(name: str, piece: int) -> list[Pass]:
     return [record([walk]) for walk in program.walks] if piece == SMALL_PIECE else [record(program.walks)]
 
 
-def apply_matrix(r: Builder, name: str, piece: int, x: Sequence[View], y: Sequence[View], *, add: bool) -> None:
+def _apply_matrix(r: Builder, name: str, piece: int, x: Sequence[View], y: Sequence[View], *, add: bool) -> None:
     """y = matrix * x, or y += matrix * x, with a stream for each column and each row."""
     for number, pass_ in enumerate(matrix_passes(name, piece)):
         sides = {"x": x, "old": y if add or number else [NOTHING] * BLOCK, "new": y}
         r.sweep(pass_, **{f"{stem}{i}": view for stem, views in sides.items() for i, view in enumerate(views)})
 
 
-def slices(blocks: View, every: int = BLOCK) -> list[View]:
-    return list(blocks.slices("", BLOCK, every).values())
+def _slices(blocks: View) -> list[View]:
+    return list(blocks.slices("", BLOCK).values())
 
 
 @cache
@@ -116,7 +116,7 @@ def _columns(coefficients: View, words: int) -> list[View]:
 def encode(words: int, length: int, piece: int) -> Procedure:
     r = Builder()
     blocks, g = r.argument("blocks", words), r.argument("g", length, read_only=True)
-    apply_matrix(r, "encode", piece, _columns(g, words), slices(blocks), add=False)
+    _apply_matrix(r, "encode", piece, _columns(g, words), _slices(blocks), add=False)
     return r.procedure(f"encode_{length}", f"Encode {length} converted words as {words} elements.", "encode")
 
 
@@ -124,8 +124,8 @@ def encode(words: int, length: int, piece: int) -> Procedure:
 def decode(words: int, length: int, piece: int) -> Procedure:
     r = Builder()
     g, blocks = r.argument("g", length), r.argument("blocks", words, read_only=True)
-    apply_matrix(r, "decode", piece, slices(blocks), _columns(g.part(0, words), words), add=False)
+    _apply_matrix(r, "decode", piece, _slices(blocks), _columns(g.part(0, words), words), add=False)
     if length > words:
-        apply_matrix(r, "wrap", piece, _columns(g.part(words, words), words), _columns(g, words), add=True)
+        _apply_matrix(r, "wrap", piece, _columns(g.part(words, words), words), _columns(g, words), add=True)
     lift = ", and take out what wrapped around from the words that follow them in g" * (length > words)
     return r.procedure(f"decode_{length}", f"Decode {words} elements{lift}.", "decode")

@@ -198,19 +198,15 @@ def _constants(layer: Layer, piece: int) -> Procedure:
     r = Builder()
     x, pairs = r.argument("x", layer.words), layer.distance // BLOCK
     # The sweep runs along whichever is longer: the pairs of a group, or the groups.
-    turns, move, every = (
-        (layer.groups, 2 * layer.distance, BLOCK) if pairs > layer.groups else (pairs, BLOCK, 2 * layer.distance)
-    )
-    length = layer.distance if pairs > layer.groups else layer.words - layer.distance
+    if pairs > layer.groups:
+        turns, move, every, length = layer.groups, 2 * layer.distance, BLOCK, layer.distance
+    else:
+        turns, move, every, length = pairs, BLOCK, 2 * layer.distance, layer.words - layer.distance
     for pass_ in matrix_passes(f"layer {layer.depth}", piece):
         with r.loop(turns) as i:
             p0, p1 = (x.moving(i, move).part(offset, length) for offset in (0, layer.distance))
-            r.sweep(
-                pass_,
-                **p1.slices("x", BLOCK, every),
-                **p0.slices("old", BLOCK, every),
-                **p0.slices("new", BLOCK, every),
-            )
+            sums = p0.slices("old", BLOCK, every) | p0.slices("new", BLOCK, every)
+            r.sweep(pass_, **p1.slices("x", BLOCK, every), **sums)
     return r.procedure(f"constant_{layer.depth}", f"Layer {layer.depth}: p0 += its constant * p1.", f"constant {piece}")
 
 

@@ -105,7 +105,7 @@ def test_loops_keep_their_bound(tmp_path, family):
     assert 400 < max(spans) == measured.loop <= 1024
 
 
-@pytest.mark.parametrize("text", ["TC3(KA2(KA2(R16)))", "CRT[piece=4](R16)"])
+@pytest.mark.parametrize("text", ["TC3@35 KA2@7-14,4,2 KA3@6,3 KA5@5 R16@1", "CRT[piece=4](R16)"])
 def test_two_public_operands_share_the_work_on_the_secret(text):
     n, size = 1100, 140
     alone = Request(n=n, plan=text)
