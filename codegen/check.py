@@ -74,16 +74,14 @@ def check(folder: Folder, compiler: Compiler) -> Measurement:
         if traces.setdefault(a, trace) != trace and manifest.leakage != "variable-time":
             raise CheckFailed(f"{entry} is not {manifest.leakage}: branches or addresses depend on the secret operand")
         runs.append(run)
-    _check_header(folder, max(run.stack for run in runs))
-    slowest, sizes = (
-        max(runs, key=lambda run: run.cycles),
-        {function.name: function.size for function in image.functions},
-    )
+    stack, slowest = max(run.stack for run in runs), max(runs, key=lambda run: run.cycles)
+    _check_header(folder, stack)
+    sizes = {function.name: function.size for function in image.functions}
     return Measurement(
         kind="modelled",
         compiler=compiler.description,
         cycles={"mul": slowest.cycles},
-        ram=manifest.work_bytes + max(run.stack for run in runs),
+        ram=manifest.work_bytes + stack,
         flash=image.flash,
         loop=machine.largest_loop(),
         profile={name: vars(own) | {"flash": sizes[name]} for name, own in slowest.profile.items()},

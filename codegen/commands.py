@@ -57,8 +57,9 @@ def generate(
     """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
     bench = Bench(request, prefix, cc, cflags, jobs=1, progress=False)
     claim(Path(out), source_names(request.target, prefix))
-    stored = None if request.plan else stored_plan(request)
-    trial = bench.run(request.predict(stored)) if stored and request.limits.allow(request.predict(stored)) else None
+    plan = None if request.plan else stored_plan(request)
+    stored = request.predict(plan) if plan else None
+    trial = bench.run(stored) if stored and request.limits.allow(stored) else None
     if not (trial and request.limits.allow(trial.measurement)):
         (trial,) = bench.best_that_fit(1)
     write(trial.folder, Path(out))

@@ -72,8 +72,6 @@ def _cycles_of(products: Sequence[Product], alone: Prediction, request: Request)
     """Products with one secret operand share the work on it, if the limits leave room for that."""
     total = 0
     for publics in Counter(product.secret for product in products).values():
-        together = request.predict(alone.plan.shared_by(publics))
-        total += (
-            min(publics * alone.cycles, together.cycles) if request.limits.allow(together) else publics * alone.cycles
-        )
+        apart, together = publics * alone.cycles, request.predict(alone.plan.shared_by(publics))
+        total += min(apart, together.cycles) if request.limits.allow(together) else apart
     return total

@@ -97,7 +97,7 @@ class Request:
         return predict(plan, stored_prices(self.target))
 
     def candidates(self, limits: Limits | None = None) -> list[Candidate]:
-        """The fastest first. They are made for the bound on loops, but may exceed any limit."""
+        """The fastest first. The limits on RAM and loops steer the search, but plans may exceed any limit."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
         marks = FAMILIES[self.family].marks if self.family else ()
