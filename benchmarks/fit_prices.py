@@ -19,7 +19,8 @@ from tqdm import tqdm
 
 import explorer
 from codegen.check import check
-from codegen.emit import Listings, emit
+from codegen.emit import emit
+from codegen.kernels import Listings
 from codegen.toolchain import Compiler
 from explorer import Plan, Request
 from explorer.lower import lower

@@ -34,7 +34,7 @@ def tune(
     """Build, check and time the `top` predicted plans, and rank them by modelled cycles. `out` gets the winner."""
     bench = Bench(request, prefix, cc, cflags, jobs, progress)
     if out is not None:
-        claim(Path(out), source_names(request.target, prefix))
+        claim(Path(out), source_names(request, prefix))
     trials = bench.best_that_fit(require_int("top", top, 1, MAX_TOP))
     if out is not None:
         write(trials[0].folder, Path(out))
@@ -56,7 +56,7 @@ def generate(
 ) -> Measurement:
     """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
     bench = Bench(request, prefix, cc, cflags, jobs=1, progress=False)
-    claim(Path(out), source_names(request.target, prefix))
+    claim(Path(out), source_names(request, prefix))
     plan = None if request.plan else stored_plan(request)
     stored = request.predict(plan) if plan else None
     trial = bench.run(stored) if stored and request.limits.allow(stored) else None

@@ -20,7 +20,6 @@ MAX_WORK_BYTES = 16 << 20
 _READABLE: dict[str, list[object]] = {
     "format": [FORMAT],
     "kind": ["mul"],
-    "weight": [None],
     "target": [*TARGETS],
     "leakage": [*LEAKAGE_CLASSES],
 }
@@ -90,5 +89,7 @@ class Manifest:
                 raise RequestError(f"{key} cannot be {quoted(data[key])}")
         check_prefix(data["prefix"])
         require_int("n", data["n"], 1, MAX_N)
+        if data.get("weight") is not None:
+            require_int("weight", data["weight"], 1, data["n"])
         require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
         return cls(**{key: value for key, value in data.items() if key in cls.__dataclass_fields__})

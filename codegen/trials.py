@@ -8,7 +8,8 @@ from tqdm import tqdm
 
 from codegen.cancel import workers
 from codegen.check import MAX_CYCLES, MAX_FLASH, Measurement, check
-from codegen.emit import Folder, Listings, emit
+from codegen.emit import Folder, emit
+from codegen.kernels import Listings
 from codegen.manifest import check_prefix
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler

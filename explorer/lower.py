@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from explorer.plan import Plan
 from explorer.problem import Problem
-from explorer.program.code import Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement, walk
+from explorer.program.code import SORT, Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement, walk
 from explorer.program.operations import ZERO, Variable, without_dead_code
-from explorer.program.routines import Call, Loop, Procedure, Routine, Run, Step, Sweep, View
+from explorer.program.routines import Call, Loop, Procedure, Routine, Run, Sort, Step, Sweep, View
 from explorer.program.stretches import Stretch, Style, shape, stretches
 
 Scope = dict[tuple[str, tuple[tuple[int, int], ...]], Address]
@@ -17,12 +17,15 @@ Scope = dict[tuple[str, tuple[tuple[int, int], ...]], Address]
 Children = dict[Problem, tuple[Plan, int]]
 """For each subproblem its plan, and where in the workspace its own begins."""
 
+Carried = dict[tuple[int, int], Variable]
+"""The variables that take the history of a pass round a loop."""
+
 Part = Plan | tuple[Procedure, Style]
 """What becomes a function."""
 
 
-def lower(plan: Plan) -> dict[Part, Function]:
-    """The functions of a plan, each after its callees. Equal parts share one."""
+def lower(*roots: Part) -> dict[Part, Function]:
+    """The functions of some plans, each after its callees. Equal parts share one."""
     functions: dict[Part, Function] = {}
     namesakes: Counter[str] = Counter()
 
@@ -42,7 +45,9 @@ def lower(plan: Plan) -> dict[Part, Function]:
         body = _Lowering(functions, style).function(routine, children)
         functions[part] = Function(name, description, routine.arguments, body)
 
-    visit(plan)
+    for root in dict.fromkeys(roots):
+        if root not in functions:
+            visit(root)
     return functions
 
 
@@ -71,7 +76,10 @@ class _Lowering:
             elif isinstance(step, Loop):
                 self._loop(step, scope, children)
             elif isinstance(step, Run):
-                self._invoke((step.procedure, self._style), [_locate(view, scope) for view in step.views])
+                self._invoke(self._functions[step.procedure, self._style], [_locate(v, scope) for v in step.views])
+            elif isinstance(step, Sort):
+                begin = _locate(step.views[0], scope)
+                self._invoke(SORT, [begin, begin.plus(step.views[0].length)])
             else:
                 self._call(step, scope, *children[step.problem])
 
@@ -81,11 +89,11 @@ class _Lowering:
             self._tape.forget()  # what one product shared with the next would only be spilled
             self._routine(child.routine, child.children, arguments)
         else:
-            self._invoke(child, arguments)
+            self._invoke(self._functions[child], arguments)
 
-    def _invoke(self, part: Part, arguments: Sequence[Address]) -> None:
+    def _invoke(self, function: Function, arguments: Sequence[Address]) -> None:
         self._end_block()
-        self._body.append(Invoke(self._functions[part], tuple(arguments)))
+        self._body.append(Invoke(function, tuple(arguments)))
 
     def _loop(self, loop: Loop, scope: Scope, children: Children) -> None:
         moving = {
@@ -104,35 +112,43 @@ class _Lowering:
                 self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
 
     def _sweep(self, sweep: Sweep, scope: Scope) -> None:
-        history: History = {}
+        history = self._tape.set_up(sweep.pass_, {i: _locate(sweep.views[i], scope) for i in sweep.pass_.scalars})
         carried = {key: Variable(self._name("h")) for key in sweep.pass_.delays}
-        for stretch in stretches(sweep.pass_, shape(sweep), self._style):
+        for stretch in stretches(sweep.pass_, shape(sweep), self._style, sweep.unroll):
             views = {i: sweep.views[i] for i in stretch.streams}
             starts = {i: _locate(v, scope).plus((stretch.first - v.start) * v.stride) for i, v in views.items()}
             if stretch.turns == 1:
                 history = self._run(sweep, stretch, starts, history)
-                continue
-            # Streams that keep their distance share a pointer, which points at the lowest of them.
-            lowest: dict[tuple[Variable, int], Address] = {}
-            for i, start in sorted(starts.items(), key=lambda item: item[1].offset):
-                lowest.setdefault((start.pointer, views[i].stride), start)
-            self._block.words |= {variable: history.get(key, ZERO) for key, variable in carried.items()}
-            moving = [(start, stride * stretch.steps) for (_, stride), start in lowest.items()]
-            with self._repeat(stretch.turns, moving) as cursors:
-                origins = {key: cursor.plus(-lowest[key].offset) for key, cursor in zip(lowest, cursors)}
-                starts = {i: origins[start.pointer, views[i].stride].plus(start.offset) for i, start in starts.items()}
-                history = self._run(sweep, stretch, starts, self._recall(carried))
-                self._block.words |= {variable: history[key] for key, variable in carried.items()}
-            history = self._recall(carried)
+            else:
+                self._block.words |= {variable: history.get(key, ZERO) for key, variable in carried.items()}
+                indices = {i: history[index, 0] for i, index in sweep.pass_.displaced.items()}
+                starts = {i: start._replace(moved_by=indices.get(i, ZERO)) for i, start in starts.items()}
+                self._run_in_turns(sweep, stretch, starts, carried)
+                history = self._recall(carried)
+
+    def _run_in_turns(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], carried: Carried) -> None:
+        """Streams that keep their distance share a pointer, which points at the lowest of them."""
+        kin = {i: (start.pointer, start.moved_by, sweep.views[i].stride) for i, start in starts.items()}
+        lowest: dict[tuple[Variable, int, int], Address] = {}
+        for i, start in sorted(starts.items(), key=lambda item: item[1].offset):
+            lowest.setdefault(kin[i], start)
+        moving = [(start, stride * stretch.steps) for (_, _, stride), start in lowest.items()]
+        with self._repeat(stretch.turns, moving) as cursors:
+            origins = {key: cursor.plus(-lowest[key].offset) for key, cursor in zip(lowest, cursors)}
+            starts = {i: origins[kin[i]].plus(start.offset) for i, start in starts.items()}
+            in_the_pointers = {(index, 0): ZERO for index in sweep.pass_.displaced.values()}
+            history = self._run(sweep, stretch, starts, self._recall(carried) | in_the_pointers)
+            self._block.words |= {variable: history[x, d] for (x, d), variable in carried.items() if d}
 
     def _run(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], history: History) -> History:
         self._block.notes = tuple(dict.fromkeys([*self._block.notes, sweep.pass_.name]))
+        self._block.hot |= sweep.unroll > 0
         for step in range(stretch.steps):
             streams = {i: (at.plus(step * sweep.views[i].stride), sweep.views[i].length) for i, at in starts.items()}
             history = self._tape.step(sweep.pass_, streams, history)
         return history
 
-    def _recall(self, carried: dict[tuple[int, int], Variable]) -> History:
+    def _recall(self, carried: Carried) -> History:
         return {key: self._tape.access("get", Address(variable, 0)) for key, variable in carried.items()}
 
     @contextmanager
@@ -153,7 +169,7 @@ class _Lowering:
         return f"{stem}{self._names[stem]}"
 
     def _end_block(self, discarded: str | None = None) -> None:
-        self._block.instructions = without_dead_code(self._tape.instructions, self._block.words.values(), discarded)
+        self._block.instructions = without_dead_code(self._tape.instructions, self._block.results, discarded)
         self._body.append(self._block)
         self._tape, self._block = BlockTape(), Block([])
 
@@ -166,7 +182,7 @@ def _drop_unread_words(blocks: list[Block]) -> None:
             return
         for block in stale:
             block.words = {variable: value for variable, value in block.words.items() if variable in read}
-            block.instructions = without_dead_code(block.instructions, block.words.values())
+            block.instructions = without_dead_code(block.instructions, block.results)
 
 
 def _locate(view: View, scope: Scope) -> Address:

@@ -70,6 +70,10 @@ class Plan:
             moved[node] = replace(node, problem=replace(node.problem, publics=publics), children=children)
         return moved[self]
 
+    def at_weight(self, weight: int) -> Plan:
+        """The same plan of a sparse problem, for another number of positions."""
+        return replace(self, problem=replace(self.problem, weight=weight))
+
     def nodes(self) -> list[Plan]:
         """The distinct subplans, each after its children, ending with this plan."""
         found: dict[Plan, None] = {}

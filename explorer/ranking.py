@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from explorer.cost import Prediction
+from explorer.crossover import crossover
 from explorer.limits import Limits
 from explorer.request import Request
 from explorer.search import Candidate, Outline
@@ -47,7 +48,7 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
     """The `top` plans (ten by default) that differ in their upper levels, or the Pareto set, the fastest first.
 
     Every figure is predicted; nothing is built. For a level of HQC there are also columns with the cycles that
-    keygen, encaps and decaps spend in products.
+    keygen, encaps and decaps spend in products. With a weight, `attrs` has the `crossover`.
     """
     rows = require_int("top", (MAX_TOP if pareto else 10) if top is None else top, 1, MAX_TOP)
     candidates = request.candidates()
@@ -65,13 +66,15 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
         ],
         request,
         kind="predicted",
+        **({"crossover": crossover(request)} if request.weight and not request.plan else {}),
     )
 
 
 def _cycles_of(products: Sequence[Product], alone: Prediction, request: Request) -> int:
     """Products with one secret operand share the work on it, if the limits leave room for that."""
     total = 0
-    for publics in Counter(product.secret for product in products).values():
-        apart, together = publics * alone.cycles, request.predict(alone.plan.shared_by(publics))
+    for product, publics in Counter(products).items():
+        plan = alone.plan.at_weight(product.weight) if request.weight else alone.plan
+        apart, together = publics * request.predict(plan).cycles, request.predict(plan.shared_by(publics))
         total += min(apart, together.cycles) if request.limits.allow(together) else apart
     return total

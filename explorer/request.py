@@ -18,7 +18,7 @@ from hqcpy.errors import choose
 from hqcpy.parameters import parse_level
 from hqcpy.revisions import find_revision
 
-LEAKAGE_CLASSES = ("strict", "cacheless", "variable-time")
+LEAKAGE_CLASSES = ("strict", "cacheless", "variable-time")  # each allows all that those before it do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,7 @@ class Request:
     max_loop: int | str | None = None
     leakage: str = "strict"
     multiply_secrets: bool = False  # let the search use the integer multiplier where its timing is not known
+    weight: int | None = None  # makes the secret operand sparse. The family sparse implies the level's key weight
 
     def __post_init__(self) -> None:
         if (self.level is None) == (self.n is None):
@@ -54,10 +55,15 @@ class Request:
         tidy["level"] = None if self.level is None else parse_level(self.level)
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
+        if self.family == "sparse" and self.weight is None:
+            if not self.kem:
+                raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
+            object.__setattr__(self, "weight", self.kem.parameters.w)
         _ = self.problem, self.limits, self.given_plan  # so that whatever is wrong shows now
 
     def __str__(self) -> str:
         ring = f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"
+        ring += f", weight {self.weight}" * bool(self.weight)
         return f"{ring}, target {self.target}, class {self.leakage}"
 
     @cached_property
@@ -66,7 +72,7 @@ class Request:
 
     @cached_property
     def problem(self) -> Problem:
-        return Problem.ring(self.kem.parameters.n if self.kem else self.n or 0)
+        return Problem.ring(self.kem.parameters.n if self.kem else self.n or 0, weight=self.weight)
 
     @cached_property
     def limits(self) -> Limits:
@@ -82,6 +88,8 @@ class Request:
             (rules, marks), used = FAMILIES[self.family], {node.rule for node in plan.nodes()}
             if not used <= set(rules) or (marks and used.isdisjoint(marks)):
                 raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
+        if plan and (leaky := [node.rule for node in plan.nodes() if not self._meets_the_class(node.rule)]):
+            raise RequestError(f"{leaky[0].name} is not {self.leakage}; it needs --leakage {leaky[0].leakage}")
         return plan
 
     @property
@@ -91,7 +99,10 @@ class Request:
             self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
         )
         rules = FAMILIES[self.family].rules if self.family else RULES
-        return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
+        return tuple(rule for rule in rules if self._meets_the_class(rule) and (may_multiply or not rule.multiplies))
+
+    def _meets_the_class(self, rule: Rule) -> bool:
+        return LEAKAGE_CLASSES.index(rule.leakage) <= LEAKAGE_CLASSES.index(self.leakage)
 
     def predict(self, plan: Plan) -> Prediction:
         return predict(plan, stored_prices(self.target))

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain
 
 from explorer.lower import lower
@@ -12,15 +13,20 @@ from hqcpy import Multiplier, RequestError
 
 
 def multiplier(plan: Plan) -> Multiplier:
-    """The plan as a multiplier for `hqcpy.HQC`. It runs the very code that the back ends print, word by word."""
+    """The plan as a multiplier for `hqcpy.HQC`. It runs the very code that the back ends print, word by word.
+
+    A sparse plan is made anew for each weight that it meets.
+    """
     if not isinstance(plan, Plan):
         raise TypeError(f"expected a Plan, such as parse_plan(text, n) gives, not {type(plan).__name__}")
-    run = runner(plan)
+    runner_for = cache(lambda weight: runner(plan.at_weight(weight) if weight else plan))
 
     def multiply(a: int, b: int, n: int) -> int:
         if plan.problem.n != n:
             raise RequestError(f"this plan is for {plan.problem}, not for n = {n}")
-        return run([a], b)[0]
+        if plan.problem.weight and not b:
+            return 0
+        return runner_for(plan.problem.weight and b.bit_count())([a], b)[0]
 
     return multiply
 
@@ -35,13 +41,19 @@ def runner(plan: Plan) -> Callable[[Sequence[int], int], list[int]]:
             raise RequestError(f"the operands must fit {problem.words} words")
         return struct.unpack(f"<{problem.words}I", operand.to_bytes(WORD_BYTES * problem.words, "little"))
 
+    def positions_of(operand: int) -> tuple[int, ...]:
+        if operand < 0 or operand >> (problem.n or 0) or operand.bit_count() != problem.weight:
+            raise RequestError(f"the secret operand must have {problem.weight} ones below bit {problem.n}")
+        return tuple(i for i, bit in enumerate(reversed(f"{operand:b}")) if bit == "1")
+
     def products(publics: Sequence[int], secret: int) -> list[int]:
         if len(publics) != ways:
             raise RequestError(f"this plan takes {ways} public operands, not {len(publics)}")
-        memory = [*words_of(secret), *chain(*zip(*map(words_of, publics)))]
+        b = positions_of(secret) if problem.weight else words_of(secret)
+        memory = [*b, *chain(*zip(*map(words_of, publics)))]
         c, work = len(memory), len(memory) + ways * problem.result_words
         memory += [WORD_MASK] * (work - c + work_words)  # c and work start dirty, as they may in C
-        run(memory, c, problem.words, 0, work)
+        run(memory, c, len(b), 0, work)
         results = [memory[c + way : work : ways] for way in range(ways)]
         return [int.from_bytes(struct.pack(f"<{len(words)}I", *words), "little") for words in results]
 

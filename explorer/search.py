@@ -112,7 +112,8 @@ class _Search:
 
     def outline(self, estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
         level = estimate.level
-        own = () if level.rule.implicit else (level.rule.name,)
+        name = " ".join([level.rule.name, *(str(value) for k, value in level.settings if k in level.rule.outlined_by)])
+        own = () if level.rule.implicit else (name,)
         below = sum(calls * self._best(_Goal(child, False))[0].cycles for child, calls in level.calls.items())
         if len(own) == levels or below <= _SHARE_THAT_MATTERS * (below + level.code.price.cycles):
             return own
@@ -221,8 +222,8 @@ class _Search:
 _searcher = lru_cache(maxsize=2)(_Search)
 
 
-def _size(problem: Problem) -> tuple[int, bool]:
-    return problem.words, not problem.is_plain
+def _size(problem: Problem) -> tuple[int, bool, bool]:
+    return problem.words, not problem.is_plain, problem.weight is not None
 
 
 def _can_join(level: Level, children: tuple[Estimate, ...]) -> bool:

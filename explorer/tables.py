@@ -17,7 +17,7 @@ def footprint(of: Footprint, request: Request) -> dict[str, int]:
     return {"ram": of.ram, "flash": of.flash} | ({"loop": of.loop} if request.limits.loop else {})
 
 
-def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: str) -> pd.DataFrame:
+def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:
     """Rows ranked from 1. What they all share, such as the kind of their figures, is in `attrs`."""
     import pandas as pd  # slow to import
 
@@ -26,6 +26,7 @@ def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: 
         level=request.level,
         revision=request.revision,
         n=request.problem.n,
+        weight=request.weight,
         target=request.target,
         leakage=request.leakage,
         **provenance,

@@ -32,7 +32,12 @@ def _explore(options: Options) -> str:
     style, request = options.pop("format"), _request(options)
     caption = f"{request}\nPredicted cycles of one product, and bytes."
     caption += " keygen, encaps and decaps count their products alone." * bool(request.level)
-    return show_frame(explore(request, **options), caption, style)
+    table = explore(request, **options)
+    if weight := table.attrs.get("crossover"):
+        caption += f"\nSparse and dense plans cross over at weight {weight:,}: from there on, a dense one is faster."
+    elif "crossover" in table.attrs:
+        caption += "\nSparse and dense plans do not cross over: no dense one is faster at any weight."
+    return show_frame(table, caption, style)
 
 
 def _tune(options: Options) -> str:

@@ -48,6 +48,7 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         "kind": measured.kind,
         "compiler": measured.compiler,
         "n": manifest.n,
+        "weight": manifest.weight,
         "target": manifest.target,
         **figures,
     }
@@ -55,7 +56,8 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         return show_record(
             record | {"cycles": measured.cycles, "profile": measured.profile} if style == "json" else record, style
         )
-    caption = f"n = {manifest.n}, target {manifest.target}, class {manifest.leakage}: all checks passed"
+    ring = f"n = {manifest.n}" + f", weight {manifest.weight}" * bool(manifest.weight)
+    caption = f"{ring}, target {manifest.target}, class {manifest.leakage}: all checks passed"
     text = _for_reading([figures], f"{caption}\nModelled cycles; bytes as built by {measured.compiler}.", style)
     if profile:
         functions = [{"function": name, **own} for name, own in measured.profile.items()]

@@ -12,13 +12,23 @@ _EXPRESSIONS = {
     "constant": "{imm:#x}u",
     "increment": "{0} + 1",
     "xor": "{0} ^ {1}",
+    "or": "{0} | {1}",
     "and": "{0} & {1}",
+    "plus": "{0} + {1}",
+    "minus": "{0} - {1}",
     "mask": "{0} & {imm:#x}u",
     "shl": "{0} << {imm}",
     "shr": "{0} >> {imm}",
     "spread": "{prefix}_spread({0}, {imm})",
     "mul": "(uint64_t){0} * {1}",
     "mac": "{wide} + (uint64_t){2} * {3}",
+    "below": "{prefix}_below({0}, {1})",
+    "select": "{1} ^ (({0} ^ {1}) & {2})",
+    "amount": "{0} & 31",
+}
+_HALVES = {  # operations whose two results are computed apart
+    "divert": ("({0} & ~{2}) ^ {1}", "{0} & {2}"),
+    "slide": ("({0} << {2}) ^ {1}", "{0} >> 1 >> (31 - {2})"),
 }
 _LONGEST_FOLDED = 40  # characters of an expression that is written where it is used
 
@@ -29,16 +39,16 @@ def compile_function(function: Function, prefix: str) -> Listing:
     used = {instruction.variable for block in blocks for instruction in block.instructions}
     used |= {address.pointer for block in blocks for address in block.pointers.values()}
     used |= {address.pointer for call in walk(function.body) if isinstance(call, Invoke) for address in call.arguments}
-    lines = [f"{_type(variable)}{variable.name};" for variable in variables]
+    lines = [f"{declaration(variable)};" for variable in variables]
     lines += [f"(void){argument.name};" for argument in function.arguments if argument not in used]
-    parameters = [f"{_type(argument)}{argument.name}" for argument in function.arguments]
+    parameters = list(map(declaration, function.arguments))
     return Listing(
         f"{prefix}_{function.name}", function.description, parameters, [*lines, *_statements(function.body, prefix)]
     )
 
 
-def _type(variable: Variable) -> str:
-    return "const " * variable.read_only + "uint32_t " + "*" * (variable.buffer is not None)
+def declaration(variable: Variable) -> str:
+    return "const " * variable.read_only + "uint32_t " + "*" * (variable.buffer is not None) + variable.name
 
 
 def _address(address: Address) -> str:
@@ -65,13 +75,15 @@ def _indented(lines: list[str]) -> list[str]:
 
 
 def _block(block: Block, prefix: str) -> Iterator[str]:
-    uses = Counter([*(arg for instruction in block.instructions for arg in instruction.args), *block.words.values()])
+    uses = Counter([*(arg for instruction in block.instructions for arg in instruction.args), *block.results])
     makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
     texts = {ZERO: "0"}
 
     def operand(value: int, of: str) -> str:
         bare = (
-            " " not in texts[value] or makers[value].op in ("mul", "mac", "spread") or of == makers[value].op == "xor"
+            " " not in texts[value]
+            or makers[value].op in ("mul", "mac", "spread", "below")
+            or of == makers[value].op == "xor"
         )
         return texts[value] if bare else f"({texts[value]})"
 
@@ -88,6 +100,12 @@ def _block(block: Block, prefix: str) -> Iterator[str]:
         if variable and op == "store":
             yield f"{variable.name}[{imm}] = {texts[args[0]]};"
             continue
+        if op in _HALVES:
+            for value, half in zip(outs, _HALVES[op]):
+                texts[value] = f"v{value}"
+                if uses[value]:
+                    yield f"const uint32_t v{value} = {half.format(*(operand(arg, op) for arg in args))};"
+            continue
         if variable:
             text = _read(instruction, variable, [texts[arg] for arg in args])
         else:
@@ -102,7 +120,12 @@ def _block(block: Block, prefix: str) -> Iterator[str]:
             texts[outs[0]] = f"v{outs[0]}"
             yield f"const uint32_t v{outs[0]} = {text};"
     yield from (f"{variable.name} = {texts[value]};" for variable, value in block.words.items())
-    yield from (f"{variable.name} = {_address(address)};" for variable, address in block.pointers.items())
+    for variable, address in block.pointers.items():
+        yield (
+            f"{variable.name} = {_address(address)}"
+            + f" + {operand(address.moved_by, 'plus')}" * bool(address.moved_by)
+            + ";"
+        )
 
 
 def _unmasked(value: int, makers: dict[int, Instruction]) -> tuple[int, int]:

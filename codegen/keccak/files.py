@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from codegen.emit import _templates
+from codegen.render import render
 from codegen.targets import TARGETS
 from explorer import Plan, keccak
 from explorer.lower import lower
@@ -19,6 +19,6 @@ def sources(target: str, prefix: str, *, compact: bool = False, preamble: str = 
         "constants": keccak.round_constants(),
     }
     return {
-        f"{prefix}_{name}": (preamble + _templates().get_template(f"keccak/{name}.j2").render(context)).encode()
+        f"{prefix}_{name}": preamble.encode() + render(f"keccak/{name}.j2", **context)
         for name in ("keccak.h", "keccak.c")
     }

@@ -8,7 +8,7 @@ from explorer.problem import Problem
 from explorer.program.routines import Routine
 from explorer.program.scratch import calls_in
 from explorer.program.stretches import Style
-from explorer.rules import RULES
+from explorer.rules import FAMILIES, RULES
 from explorer.rules.rule import Rule, Settings, routine_of
 from hqcpy.errors import RequestError, choose
 
@@ -71,7 +71,8 @@ class _Reader:
         if not rule.applies(problem):
             rule = next((each for each in self._rules.values() if each.implicit and each.applies(problem)), rule)
             if not rule.applies(problem):
-                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
+                hint = "; it stands at the top, and needs a --weight" * (rule in FAMILIES["sparse"].rules)
+                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}{hint}")
             tree = Tree(tree.name, [], [tree])
         settings, style = self._options(tree, rule, problem)
         try:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from explorer.problem import Problem
 from explorer.program.operations import Variable
 from explorer.program.passes import Pass, Recorder
-from explorer.program.routines import NOTHING, Call, Loop, Procedure, Routine, Run, Step, Sweep, View
+from explorer.program.routines import NOTHING, Call, Loop, Procedure, Routine, Run, Sort, Step, Sweep, View
 from explorer.program.scratch import Layout
 
 
@@ -33,15 +33,18 @@ class Builder:
         self._arguments.append(Variable(name, name, read_only))
         return View(name, 0, words, stride=ways, ways=ways)
 
-    def sweep(self, pass_: Pass, **named: View) -> None:
+    def sweep(self, pass_: Pass, unroll: int = 0, /, **named: View) -> None:
         """Views that hold several interleaved ways are swept one way after the other."""
         views = [named[stream] for stream in pass_.streams]
         if (ways := max(view.ways for view in views)) == 1:
-            self._steps.append(Sweep(pass_, tuple(views)))
+            self._steps.append(Sweep(pass_, tuple(views), unroll))
             return
         with self.loop(ways) as i:
             views = [view._replace(moves=(*view.moves, (i, 1))) if view.ways > 1 else view for view in views]
-            self._steps.append(Sweep(pass_, tuple(views)))
+            self._steps.append(Sweep(pass_, tuple(views), unroll))
+
+    def sort(self, view: View) -> None:
+        self._steps.append(Sort((view,)))
 
     def copy(self, target: View, source: View) -> None:
         """A shorter source is padded with zeros."""
@@ -85,7 +88,7 @@ class ProductBuilder(Builder):
         self.problem = problem
         self.c = self.argument("c", problem.result_words, ways=problem.publics)
         self.a = self.argument("a", problem.words, read_only=True, ways=problem.publics)
-        self.b = self.argument("b", problem.words, read_only=True)
+        self.b = self.argument("b", problem.weight or problem.words, read_only=True)
         self.argument("work", 0)
         self._calls: Counter[Problem] = Counter()
         self._temporaries: dict[str, int] = {}
@@ -96,10 +99,10 @@ class ProductBuilder(Builder):
         self._temporaries[name] = words * like.ways
         return View(name, 0, words, stride=like.ways, ways=like.ways)
 
-    def multiply(self, c: View, a: View, b: View, *, high: bool = False) -> None:
-        """c = a * b, or its high half, by a child plan. The operands are equally long, and c overlaps neither."""
+    def multiply(self, c: View, a: View, b: View, *, high: bool = False, n: int | None = None) -> None:
+        """c = a * b, or its high half, or modulo x^n - 1, by a child plan. a is as long as b; c overlaps neither."""
         if a.length and self._turns:
-            problem = Problem(words=a.length, high=high, publics=a.ways)
+            problem = Problem(words=a.length, n=n, high=high, publics=a.ways)
             self._calls[problem] += self._turns
             self._steps.append(Call(problem, (c, a, b)))
 

@@ -13,9 +13,10 @@ from explorer.program.passes import Pass
 class Address(NamedTuple):
     pointer: Variable
     offset: int  # in words
+    moved_by: int = ZERO  # so many more, by a value of the block that sets a pointer to this address
 
     def plus(self, words: int) -> Address:
-        return Address(self.pointer, self.offset + words)
+        return Address(self.pointer, self.offset + words, self.moved_by)
 
 
 @dataclass(eq=False)
@@ -26,6 +27,12 @@ class Block:
     words: dict[Variable, int] = field(default_factory=dict)
     pointers: dict[Variable, Address] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what it does, for the reader
+    hot: bool = False  # it is worth a long search for a schedule
+
+    @property
+    def results(self) -> list[int]:
+        """The values that outlive it."""
+        return [*self.words.values(), *(address.moved_by for address in self.pointers.values() if address.moved_by)]
 
 
 @dataclass(eq=False)
@@ -66,6 +73,10 @@ class Function:
         return list(found)
 
 
+SORT = Function("sort", "Sort the words from begin up to end.", (Variable("begin", "x"), Variable("end", "x")), [])
+"""Its loops depend on its arguments, so it is no program: each reader of code brings its own."""
+
+
 def walk(body: Sequence[Statement]) -> Iterator[Statement]:
     for statement in body:
         yield statement
@@ -75,6 +86,9 @@ def walk(body: Sequence[Statement]) -> Iterator[Statement]:
 
 History = dict[tuple[int, int], int]
 """Maps (a value of a pass, d) to what it was d steps ago. What is missing was zero."""
+
+Streams = Mapping[int, tuple[Address, int]]
+"""The address and the length of each stream that is in range."""
 
 
 class BlockTape(Tape):
@@ -107,10 +121,17 @@ class BlockTape(Tape):
         self._memory[address] = value
         self.instructions.append(Instruction("store", (), (value,), address.offset, pointer))
 
-    def step(self, pass_: Pass, streams: Mapping[int, tuple[Address, int]], history: History) -> History:
-        """Run one step of a pass. `streams` gives the address and the length of those that are in range."""
-        values = {ZERO: ZERO}
-        for op, outs, args, imm, _, _ in pass_.instructions:
+    def set_up(self, pass_: Pass, scalars: Mapping[int, Address]) -> History:
+        values = self._replay(pass_.setup, {i: (address, 1) for i, address in scalars.items()}, {})
+        return {(x, d): values[x] for x, d in pass_.delays if not d}
+
+    def step(self, pass_: Pass, streams: Streams, history: History) -> History:
+        values = self._replay(pass_.instructions, streams, history)
+        return {(x, d): values[x] if d <= 1 else history.get((x, d - 1), ZERO) for x, d in pass_.delays}
+
+    def _replay(self, instructions: Sequence[Instruction], streams: Streams, history: History) -> dict[int, int]:
+        values = {ZERO: ZERO} | {x: value for (x, d), value in history.items() if not d}
+        for op, outs, args, imm, _, _ in instructions:
             if op == "delay":
                 values[outs[0]] = history.get((args[0], imm), ZERO)
                 continue
@@ -126,4 +147,4 @@ class BlockTape(Tape):
                     self.store(streams[imm][0], operands[0])
             else:
                 values.update(zip(outs, operands if op == "copy" else self.emit(op, operands, imm)))
-        return {(x, d): values[x] if d == 1 else history.get((x, d - 1), ZERO) for x, d in pass_.delays}
+        return values

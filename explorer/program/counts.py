@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explorer.program.code import Address, BlockTape
-from explorer.program.operations import OPERATIONS, Variable, without_dead_code
+from explorer.program.operations import OPERATIONS, Instruction, Variable, without_dead_code
 from explorer.program.passes import Pass
-from explorer.program.routines import Loop, Routine, Step, Sweep
+from explorer.program.routines import Loop, Routine, Sort, Step, Sweep
 from explorer.program.stretches import Shape, Style, shape, stretches
 
-KINDS = ("alu", "shift", "multiply", "load", "store", "carry", "turn", "loop", "call", "entry")
+_ON_WORDS = ("alu", "shift", "multiply", "select", "slide", "load", "store")
+KINDS = (*_ON_WORDS, "carry", "turn", "loop", "call", "entry", "exchange")
 """Beside the operations on words: a delayed word carried round a loop, a turn of a loop, the start of a loop,
-a call made, and being called."""
+a call made, being called, and a comparator of a sorting network."""
 
 Counts = NDArray[np.int64]
 """Three rows with a column for each of `KINDS`: how many run, how many stand in the code, and how many of those in
@@ -56,13 +57,26 @@ def _steps(steps: Sequence[Step], style: Style) -> _Rows:
     parts, inline = [], style is Style.INLINE
     for step in steps:
         if isinstance(step, Sweep):
-            parts.append(_sweep(step.pass_, shape(step), style))
+            parts.append(_sweep(step.pass_, shape(step), style, step.unroll))
+        elif isinstance(step, Sort):
+            parts.append((_comparators(step.views[0].length) * _one("exchange"), _one("exchange"), 0))
         elif isinstance(step, Loop):
             body = _steps(step.body, style)
             parts.append((step.turns * body[0], 0, 0) if inline else _repeated(body, step.turns))
         elif not inline:
             parts.append((_one("call"), _one("call"), 0))
     return _sum(parts)
+
+
+@cache
+def _comparators(length: int) -> int:
+    """Of Batcher's merge exchange, by Knuth's recurrence."""
+
+    def merge(m: int, n: int) -> int:
+        return m * n if m * n <= 1 else merge(-(-m // 2), -(-n // 2)) + merge(m // 2, n // 2) + (m + n - 1) // 2
+
+    halves = -(-length // 2), length // 2
+    return sum(map(_comparators, halves)) + merge(*halves) if length > 1 else 0
 
 
 def _repeated(body: _Rows, turns: int) -> _Rows:
@@ -73,9 +87,10 @@ def _repeated(body: _Rows, turns: int) -> _Rows:
 
 
 @lru_cache(maxsize=1 << 12)
-def _sweep(pass_: Pass, shape: Shape, style: Style) -> _Rows:
-    strides, parts = tuple([min(stride, 1) for _, _, stride in shape]), []
-    for _, steps, turns, streams in stretches(pass_, shape, style):
+def _sweep(pass_: Pass, shape: Shape, style: Style, unroll: int) -> _Rows:
+    strides, setup = tuple([min(stride, 1) for _, _, stride in shape]), _counted(pass_.setup)
+    parts = [(setup, setup, 0)]
+    for _, steps, turns, streams in stretches(pass_, shape, style, unroll):
         body = _block(pass_, strides, streams, steps) + (turns > 1) * len(pass_.delays) * _one("carry")
         parts.append(_repeated((body, body, 0), turns))
     return _sum(parts)
@@ -87,6 +102,10 @@ def _block(pass_: Pass, strides: tuple[int, ...], streams: tuple[int, ...], step
     history = {key: tape.fresh() for key in pass_.delays}
     for step in range(steps):
         history = tape.step(pass_, {i: (Address(pointers[i], step * strides[i]), 1) for i in streams}, history)
-    ops = Counter(instruction.op for instruction in without_dead_code(tape.instructions, history.values()))
+    return _counted(without_dead_code(tape.instructions, history.values()))
+
+
+def _counted(instructions: Sequence[Instruction]) -> int:
+    ops = Counter(instruction.op for instruction in instructions)
     kinds = {op: operation.kind for op, operation in OPERATIONS.items()} | {"lookup": "load"}
     return sum(times * _one(kinds.get(op, op)) for op, times in ops.items())

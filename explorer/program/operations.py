@@ -14,19 +14,30 @@ class Operation(NamedTuple):
     kind: str  # what it counts as
     meaning: str  # a Python expression of the arguments {0}, {1}, ... and the constant {imm}
     results: int = 1  # two results are the low and the high word of the expression
+    vanishes: bool = False  # its results are zero if any argument is
 
 
 OPERATIONS = {
     "constant": Operation("alu", "{imm}"),
     "increment": Operation("alu", "{0} + 1 & WORD_MASK"),
     "xor": Operation("alu", "{0} ^ {1}"),
-    "and": Operation("alu", "{0} & {1}"),
-    "mask": Operation("alu", "{0} & {imm}"),
-    "shl": Operation("shift", "{0} << {imm} & WORD_MASK"),
-    "shr": Operation("shift", "{0} >> {imm}"),
-    "spread": Operation("alu", "-({0} >> {imm} & 1) & WORD_MASK"),
-    "mul": Operation("multiply", "{0} * {1}", results=2),
+    "or": Operation("alu", "{0} | {1}"),
+    "and": Operation("alu", "{0} & {1}", vanishes=True),
+    "mask": Operation("alu", "{0} & {imm}", vanishes=True),
+    "plus": Operation("alu", "{0} + {1} & WORD_MASK"),
+    "minus": Operation("alu", "{0} - {1} & WORD_MASK"),
+    "shl": Operation("shift", "{0} << {imm} & WORD_MASK", vanishes=True),
+    "shr": Operation("shift", "{0} >> {imm}", vanishes=True),
+    "spread": Operation("alu", "-({0} >> {imm} & 1) & WORD_MASK", vanishes=True),
+    "below": Operation("alu", "-({0} < {1}) & WORD_MASK"),
+    "mul": Operation("multiply", "{0} * {1}", results=2, vanishes=True),
     "mac": Operation("multiply", "({0} | {1} << WORD_BITS) + {2} * {3}", results=2),
+    # The last argument of these two is all ones or zero.
+    "select": Operation("select", "{0} if {2} else {1}"),
+    # These two carry {1} in from an earlier high word. It has no bit in common with the rest of the low word.
+    "divert": Operation("select", "({0} << WORD_BITS if {2} else {0}) + {1}", results=2),
+    "slide": Operation("slide", "({0} << {2}) + {1}", results=2),
+    "amount": Operation("alu", "{0} % WORD_BITS"),  # for `slide` alone, so a back end may give it another form
 }
 
 
@@ -88,7 +99,7 @@ class Tape:
                 return args[:2]
             if args[:2] == (ZERO, ZERO):
                 return self.emit("mul", args[2:])
-        elif ZERO in args and op not in ("lookup", "increment"):
+        elif ZERO in args and op in OPERATIONS and OPERATIONS[op].vanishes:
             return (ZERO,) * results
         if (op, args, imm) not in self._known:
             self._known[op, args, imm] = outs = (self.fresh(),) if results == 1 else (self.fresh(), self.fresh())

@@ -11,13 +11,19 @@ from explorer.program.operations import ZERO, Instruction, Tape
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """One step. All its loads see memory as it was before its stores."""
+    """One step. All its loads see memory as it was before its stores.
+
+    `setup` runs once, before the first step. The values that it leaves to the steps are delays with d = 0.
+    """
 
     name: str
     streams: tuple[str, ...]
     instructions: tuple[Instruction, ...]
     stored: frozenset[int]  # the streams that are written
     delays: tuple[tuple[int, int], ...]  # what a step hands to the next: (value, d) is that value d steps ago
+    setup: tuple[Instruction, ...]
+    scalars: frozenset[int]  # the streams that `setup` loads a word from
+    displaced: dict[int, int]  # the streams that are looked up at an index from `setup`, with that value
 
 
 class Word(NamedTuple):
@@ -28,6 +34,15 @@ class Word(NamedTuple):
 
     def __xor__(self, other: Word) -> Word:
         return self.recorder.apply("xor", self, other)[0]
+
+    def __or__(self, other: Word) -> Word:
+        return self.recorder.apply("or", self, other)[0]
+
+    def __add__(self, other: Word) -> Word:  # type: ignore[override]
+        return self.recorder.apply("plus", self, other)[0]
+
+    def __sub__(self, other: Word) -> Word:
+        return self.recorder.apply("minus", self, other)[0]
 
     def __and__(self, other: Word | int) -> Word:
         if isinstance(other, int):
@@ -47,6 +62,14 @@ class Word(NamedTuple):
         """All ones if that bit is set, else zero."""
         return self.recorder.apply("spread", self, imm=bit)[0]
 
+    def below(self, other: Word) -> Word:
+        """All ones if it is less than the other, else zero."""
+        return self.recorder.apply("below", self, other)[0]
+
+    def as_amount(self) -> Word:
+        """Its five low bits, as `slide` and `shift_up` take them."""
+        return self.recorder.apply("amount", self)[0]
+
 
 def delay(word: Word, steps: int) -> Word:
     """What `word` was so many steps ago; zero before the first step."""
@@ -63,6 +86,32 @@ def mac(lo: Word, hi: Word, a: Word, b: Word) -> tuple[Word, ...]:
     return lo.recorder.apply("mac", lo, hi, a, b)
 
 
+def select(mask: Word, if_set: Word, if_clear: Word) -> Word:
+    return mask.recorder.apply("select", if_set, if_clear, mask)[0]
+
+
+def slide(word: Word, amount: Word) -> Word:
+    """word << amount, for an amount that may be secret."""
+    return word.recorder.apply("slide", word, word.recorder.zero, amount)[0]
+
+
+def shift_up(word: Word, amount: Word) -> Word:
+    """The same for a whole stream: what leaves a word enters the next. The amount is one for all steps."""
+    return _carrying("slide", word, amount, 1)
+
+
+def delay_if(mask: Word, word: Word, steps: int) -> Word:
+    """select(mask, delay(word, steps), word), for a mask that is one for all steps."""
+    return _carrying("divert", word, mask, steps)
+
+
+def _carrying(op: str, word: Word, control: Word, steps: int) -> Word:
+    def halves(high: Word) -> tuple[Word, ...]:
+        return word.recorder.apply(op, word, delay(high, steps), control)
+
+    return halves(word.recorder.recurrence(lambda high: halves(high)[1]))[0]
+
+
 class Recorder:
     """Records one pass. Each named stream is only loaded, only stored or only looked up in."""
 
@@ -71,6 +120,11 @@ class Recorder:
         self.delayed: dict[Word, tuple[Word, int]] = {}
         self._tape = Tape()
         self._streams: dict[str, int] = {}
+        self._setup = 0
+
+    def begin_steps(self) -> None:
+        """What was recorded so far runs only once. It loads the first word of a stream, and stores nothing."""
+        self._setup = len(self._tape.instructions)
 
     def apply(self, op: str, *args: Word, imm: int = 0) -> tuple[Word, ...]:
         return tuple([Word(self, value) for value in self._tape.emit(op, tuple([arg.value for arg in args]), imm)])
@@ -85,7 +139,7 @@ class Recorder:
         return [self.load(f"{stem}{i}") for i in range(count)]
 
     def lookup(self, table: str, index: Word) -> Word:
-        """The index becomes an address, so it must be public."""
+        """The index becomes an address, so it must be public unless the rule's leakage class says otherwise."""
         return self.apply("lookup", index, imm=self._number(table))[0]
 
     def store(self, stream: str, word: Word) -> None:
@@ -103,10 +157,19 @@ class Recorder:
 
     def finish(self, name: str) -> Pass:
         used = [(source.value, steps) for source, steps in self.delayed.values() if source != self.zero]
-        delays = tuple(sorted({(value, d + 1) for value, steps in used for d in range(steps)}))
-        instructions = tuple(sorted(self._tape.instructions, key=lambda instruction: instruction.op != "load"))
-        stored = frozenset(instruction.imm for instruction in instructions if instruction.op == "store")
-        return Pass(name, tuple(self._streams), instructions, stored, delays)
+        setup, step = self._tape.instructions[: self._setup], self._tape.instructions[self._setup :]
+        held = {value for each in setup for value in each.outs} & {arg for each in step for arg in each.args}
+        delays = {(value, d + 1) for value, steps in used for d in range(steps)} | {(value, 0) for value in held}
+        return Pass(
+            name,
+            tuple(self._streams),
+            instructions=tuple(sorted(step, key=lambda instruction: instruction.op != "load")),
+            stored=frozenset(each.imm for each in step if each.op == "store"),
+            delays=tuple(sorted(delays)),
+            setup=tuple(setup),
+            scalars=frozenset(each.imm for each in setup if each.op == "load"),
+            displaced={each.imm: each.args[0] for each in step if each.op == "lookup" and each.args[0] in held},
+        )
 
     def _number(self, stream: str) -> int:
         return self._streams.setdefault(stream, len(self._streams))

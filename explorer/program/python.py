@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from explorer.problem import WORD_BITS, WORD_MASK
-from explorer.program.code import Address, Block, Function, Invoke, Statement
+from explorer.program.code import SORT, Address, Block, Function, Invoke, Statement
 from explorer.program.operations import OPERATIONS, ZERO, Instruction
+
+_SORT = " memory[begin:end] = sorted(memory[begin:end])"
 
 
 def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None]:
@@ -15,7 +17,7 @@ def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None
     lines = []
     for function in functions:
         lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")
-        lines += _statements(function.body, names)
+        lines += _statements(function.body, names) if function is not SORT else [_SORT]
     namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
     exec("\n".join(lines), namespace)
     run: Callable[[list[int], int, int, int, int], None] = namespace[names[entry]]
@@ -37,7 +39,7 @@ def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterat
 
 
 def _address(address: Address) -> str:
-    return f"{address.pointer.name} + {address.offset}"
+    return f"{address.pointer.name} + {address.offset} + v{address.moved_by}"
 
 
 def _instruction(instruction: Instruction) -> str:

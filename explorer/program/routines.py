@@ -29,6 +29,10 @@ class View(NamedTuple):
     def starting_at(self, step: int) -> View:
         return View(*self[:3], step, *self[4:])
 
+    def window(self, first: int, length: int) -> View:
+        """So many words from `first` on, as a stream. They may begin before this view."""
+        return self.part(max(first, 0), length + min(first, 0)).starting_at(max(-first, 0))
+
     def every(self, words: int) -> View:
         """The first word and every so many after it. With 0, a view that stands still."""
         return self._replace(stride=words * self.stride, length=-(-self.length // (words or 1)))
@@ -56,6 +60,13 @@ class Sweep(NamedTuple):
 
     pass_: Pass
     views: tuple[View, ...]
+    unroll: int = 0  # steps in a turn, for a hot loop that the rule tunes itself; otherwise the style decides
+
+
+class Sort(NamedTuple):
+    """Put the words of one view in ascending order, by a sorting network."""
+
+    views: tuple[View]
 
 
 class Call(NamedTuple):
@@ -78,7 +89,7 @@ class Loop(NamedTuple):
         return tuple(view for step in self.body for view in step.views)
 
 
-Step = Sweep | Call | Run | Loop
+Step = Sweep | Sort | Call | Run | Loop
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,16 +33,17 @@ class Stretch(NamedTuple):
 
 
 Shape = tuple[tuple[int, int, int], ...]
-"""The start, the length and the stride of each view of a sweep."""
+"""The start, the length and the stride of each view of a sweep. To its steps, a scalar is empty."""
 
 
 def shape(sweep: Sweep) -> Shape:
-    return tuple([(view.start, view.length, view.stride) for view in sweep.views])
+    scalars = sweep.pass_.scalars
+    return tuple([(0, 0, 1) if i in scalars else (v.start, v.length, v.stride) for i, v in enumerate(sweep.views)])
 
 
-def stretches(pass_: Pass, shape: Shape, style: Style) -> Iterator[Stretch]:
+def stretches(pass_: Pass, shape: Shape, style: Style, unroll: int) -> Iterator[Stretch]:
     for first, end, streams in _ranges(pass_.stored, shape):
-        steps, turns = _unrolling(end - first, len(pass_.instructions), style)
+        steps, turns = _unrolling(end - first, len(pass_.instructions), style, unroll)
         yield Stretch(first, steps, turns, streams)
         if left := end - first - steps * turns:
             yield Stretch(end - left, left, 1, streams)
@@ -61,10 +62,10 @@ def _ranges(stored: frozenset[int], shape: Shape) -> list[tuple[int, int, tuple[
 
 
 @cache
-def _unrolling(length: int, step_size: int, style: Style) -> tuple[int, int]:
+def _unrolling(length: int, step_size: int, style: Style, unroll: int) -> tuple[int, int]:
     """Steps in a turn, and turns. Of the factors near the largest allowed, take the one that leaves least over."""
     most = 1 if style is Style.LOOPED else min(_MOST_STEPS_IN_A_TURN, max(1, _INSTRUCTIONS_IN_A_TURN // step_size))
-    if style is Style.INLINE or length < 2 * most:
+    if style is Style.INLINE or length < 2 * (unroll or most):
         return length, 1
-    steps = min(range(most, most // 2, -1), key=lambda factor: length % factor)
+    steps = unroll or min(range(most, most // 2, -1), key=lambda factor: length % factor)
     return steps, length // steps

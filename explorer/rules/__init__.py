@@ -9,6 +9,7 @@ from explorer.rules.leaves import BIT, R16, WIN
 from explorer.rules.ring import MOD
 from explorer.rules.rule import Rule
 from explorer.rules.schoolbook import SB
+from explorer.rules.sparse import BARREL, DIRECT, GAPS, ROUTE
 from explorer.rules.toom import TC3, TC4
 
 
@@ -17,9 +18,11 @@ class Family(NamedTuple):
     marks: tuple[Rule, ...] = ()  # in a plan of the family, every long product leads to one of these
 
 
-_TOOM = (MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, WIN, BIT)
-RULES = (*_TOOM, FAFFT, CRT, HALF)
-FAMILIES = {"toom": Family(_TOOM), "fafft": Family(RULES, marks=(FAFFT, CRT))}
+_TOOM = (ROUTE, MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, WIN, BIT)
+_DENSE = (*_TOOM, FAFFT, CRT, HALF)
+_SPARSE = (GAPS, DIRECT, BARREL)
+RULES = (*_DENSE, *_SPARSE)
+FAMILIES = {"toom": Family(_TOOM), "fafft": Family(_DENSE, marks=(FAFFT, CRT)), "sparse": Family(_SPARSE)}
 
 
 def built_in(name: str) -> Rule:

@@ -29,7 +29,7 @@ class Fold(Rule):
     implicit = True
 
     def applies(self, problem: Problem) -> bool:
-        return problem.n is not None
+        return problem.n is not None and problem.weight is None
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n

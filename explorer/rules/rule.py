@@ -20,6 +20,8 @@ class Rule(ABC):
     summary: str
     implicit = False  # plan text leaves it out: it is put in wherever the written rule does not apply
     multiplies = False  # it gives secrets to the integer multiplier
+    leakage = "strict"  # the strongest class that its code meets
+    outlined_by: tuple[str, ...] = ()  # settings in which plans differ enough to be listed and timed apart
     pays_from = 1  # words; on fewer, the search tries it only if its family is asked for
     inlines = True  # it can be part of an inline subtree
 

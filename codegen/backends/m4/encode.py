@@ -1,7 +1,7 @@
 """The text of instructions.
 
 A 32-bit instruction that is not word-aligned loses cycles, so 16-bit forms are used in pairs only. They set the
-flags, which are never alive inside a block.
+flags N, Z, C and V, which are never alive from one op to the next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,14 @@ REGISTERS = (*range(13), LR)
 _WIDE = {
     "xor": "eor.w {0}, {1}, {2}",
     "and": "and.w {0}, {1}, {2}",
+    "or": "orr.w {0}, {1}, {2}",
+    "plus": "add.w {0}, {1}, {2}",
+    "minus": "sub.w {0}, {1}, {2}",
+    "below": "subs.w {0}, {1}, {2}; sbc.w {0}, {0}, {0}",
+    "steer": "uadd8 {0}, {1}, {1}",
+    "select": "sel {0}, {1}, {2}",
+    "carry": "umaal {0}, {1}, {0}, {4}",
+    "ones": "lsl.w {0}, {1}, {2}; sub.w {0}, {0}, #1",
     "mask": "and {0}, {1}, #{imm:#010x}",
     "field": "ubfx {0}, {1}, #{imm}",
     "spread": "sbfx {0}, {1}, #{imm}, #1",
@@ -45,7 +53,7 @@ def encode(ops: Sequence[Op]) -> Iterator[str]:
             yield from (first, second)
             i += 2
         else:
-            yield _wide(ops[i])
+            yield from _wide(ops[i]).split("; ")
             i += 1
 
 

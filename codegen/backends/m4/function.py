@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from codegen.allocation.assign import assign
+from codegen.allocation.interleave import interleave
 from codegen.allocation.liveness import RETURN, Liveness, reads
 from codegen.allocation.ops import Boundary, Frame, Op, Slot
 from codegen.allocation.order import order
@@ -15,9 +16,9 @@ from codegen.allocation.spill import spill
 from codegen.backends.listing import Listing
 from codegen.backends.m4 import stalls
 from codegen.backends.m4.encode import LR, REGISTERS, add_to_sp, encode, register_name
-from codegen.backends.m4.select import Selection
+from codegen.backends.m4.select import Selection, only_mask
 from explorer.problem import WORD_BYTES
-from explorer.program.code import Block, Function, Invoke, Repeat, Statement
+from explorer.program.code import SORT, Block, Function, Invoke, Repeat, Statement, walk
 from explorer.program.operations import Variable
 
 Held = dict[Variable, int]
@@ -25,6 +26,7 @@ Held = dict[Variable, int]
 
 _LOAD_RUNS = (1, 4, 7, 11)
 _WORKING_REGISTERS = (4, 7, 11)
+_WORKING_IN_HOT_LOOPS = (1, 3)
 
 
 def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
@@ -33,6 +35,7 @@ def compile_function(function: Function, prefix: str, spare_registers: int) -> L
     lines = compiler.body(function.body, held, {RETURN: LR})
     frame = compiler.storage.frame
     size = WORD_BYTES * frame.extent(on_stack=True)
+    size += -size % 8 * (SORT in function.with_callees())  # C code needs an aligned stack
     lines = [*add_to_sp("sub", size), *lines, *add_to_sp("add", size), "bx lr"]
     parameters = [f"{argument.name} in r{register}" for register, argument in enumerate(function.arguments)]
     name = f"{prefix}_{function.name}"
@@ -52,6 +55,11 @@ class _Compiler:
     def __init__(self, function: Function, prefix: str, storage: _Storage) -> None:
         self.storage, self._prefix = storage, prefix
         self._live = Liveness(function.body)
+        loops = [loop for loop in walk(function.body) if isinstance(loop, Repeat) and len(loop.body) == 1]
+        # The mask of such a loop goes into the GE flags before it starts.
+        self._masks: dict[Statement, Variable | None] = {
+            b: only_mask(b) for loop in loops for b in loop.body if isinstance(b, Block)
+        }
 
     def body(self, body: Sequence[Statement], held: Held, finally_held: Held, depth: int = 1) -> list[str]:
         lines = []
@@ -80,8 +88,9 @@ class _Compiler:
         block, *others = loop.body
         if others or not isinstance(block, Block):
             return dict(zip(variables, REGISTERS))
-        variables += sorted(reads(block), key=lambda variable: variable.buffer is None)
-        counts = sorted({min(len(variables), len(REGISTERS) - working) for working in _WORKING_REGISTERS})
+        variables += sorted((v for v in reads(block) if v != self._masks[block]), key=lambda v: v.buffer is None)
+        spare = _WORKING_IN_HOT_LOOPS if block.hot else _WORKING_REGISTERS
+        counts = sorted({min(len(variables), len(REGISTERS) - working) for working in spare})
         choices = [dict(zip(variables[:count], reversed(REGISTERS))) for count in counts]
         if len(choices) == 1:
             return choices[0]
@@ -90,7 +99,8 @@ class _Compiler:
     def _block(
         self, block: Block, held: Held, wanted: Held, following: Invoke | Repeat | None, storage: _Storage
     ) -> tuple[list[Op], _Storage]:
-        selection, live, storage = Selection(block), self._live.after[block], storage.copy()
+        selection = Selection(block, steered=self._masks.get(block) is not None)
+        live, storage = self._live.after[block], storage.copy()
         changed = {variable: selection.word(value) for variable, value in block.words.items()}
         changed |= {variable: selection.address(address) for variable, address in block.pointers.items()}
         if isinstance(following, Repeat):
@@ -104,6 +114,8 @@ class _Compiler:
                 storage.homes[variable] = storage.frame.take(survives_calls=variable in self._live.across_calls)
             return storage.homes[variable]
 
+        if isinstance(following, Repeat) and (mask := self._masks.get(following.body[0])):
+            selection.steer(final(mask))
         leaving = [variable for variable in held | changed if variable in live and variable not in wanted]
         end = Boundary({wanted[v]: final(v) for v in wanted}, {home(v): final(v) for v in leaving})
         if isinstance(following, Invoke):
@@ -112,21 +124,28 @@ class _Compiler:
         start = Boundary(
             {held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held}
         )
-        ops, storage.frame = _allocate(selection, start, end, storage.frame)
+        ops, storage.frame = _allocate(selection, start, end, storage.frame, hot=block.hot)
         for variable in storage.homes.keys() - live:
             storage.frame.taken.remove(storage.homes.pop(variable))
         return ops, storage
 
 
-def _allocate(selection: Selection, start: Boundary, end: Boundary, frame: Frame) -> tuple[list[Op], Frame]:
+def _allocate(
+    selection: Selection, start: Boundary, end: Boundary, frame: Frame, *, hot: bool
+) -> tuple[list[Op], Frame]:
     """The fastest of a few schedules."""
     kept = {*end.registers.values(), *end.slots.values()}
     ops = selection.ops(kept)
-    candidates = []
+    orders = []
     for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
         loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
-        for run in sorted({min(run, len(loads)) for run in _LOAD_RUNS}):
-            ordered, trial = order(ops, kept, as_written=as_written, loads=loads, run=run), frame.copy()
-            fitted, results = spill(ordered, start, end, len(REGISTERS), trial)
-            candidates.append((stalls.mend(assign(fitted, start.registers, results, REGISTERS)), trial))
+        runs = sorted({min(run, len(loads)) for run in _LOAD_RUNS})
+        orders += [(order(ops, kept, as_written=as_written, loads=loads, run=run), True) for run in runs]
+    if hot and (best := interleave(orders[0][0], kept, len(REGISTERS), stalls.advance)):
+        orders.append((best, False))
+    candidates = []
+    for ordered, needs_mending in orders:
+        fitted, results = spill(ordered, start, end, len(REGISTERS), trial := frame.copy())
+        named = assign(fitted, start.registers, results, REGISTERS)
+        candidates.append((stalls.mend(named) if needs_mending else named, trial))
     return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))

@@ -1,9 +1,13 @@
-"""Choosing the instructions for a block: free shifts, bit fields, immediates and address windows."""
+"""Choosing the instructions for a block: free shifts, bit fields, immediates and address windows.
+
+UMAAL gives x + carry + x * (2^s - 1) in two words, in place and in one cycle. That is `slide`, and with s = 0 or 32
+it is `divert`. `select` is SEL, whose mask waits in the GE flags and takes no register.
+"""
 
 from collections import defaultdict
 
 from codegen.allocation.ops import Op
-from explorer.problem import WORD_BYTES
+from explorer.problem import WORD_BITS, WORD_BYTES
 from explorer.program.code import Address, Block
 from explorer.program.operations import ZERO, Instruction, Variable
 
@@ -18,16 +22,28 @@ def is_immediate(value: int) -> bool:
     return value // lowest < 0x100 or value in patterns
 
 
-class Selection:
-    """The ops of one block. `variables` has the value with which each variable enters it."""
+def only_mask(block: Block) -> Variable | None:
+    """The variable that steers every `select` of the block, if there is one and the block leaves it alone."""
+    gets = {each.outs[0]: each.variable for each in block.instructions if each.op == "get"}
+    masks = {gets.get(each.args[2]) for each in block.instructions if each.op == "select"}
+    return masks.pop() if len(masks) == 1 and masks.isdisjoint(block.words) else None
 
-    def __init__(self, block: Block) -> None:
+
+class Selection:
+    """The ops of one block. `variables` has the value with which each variable enters it.
+
+    If it is `steered`, the GE flags hold its only mask already.
+    """
+
+    def __init__(self, block: Block, *, steered: bool = False) -> None:
         self.variables: dict[Variable, int] = {}
         self._ops: list[Op] = []
         self._known: dict[tuple[str, tuple[int, ...], int], int] = {}
         self._makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
         self._values = max(self._makers, default=ZERO)
         self._accesses: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
+        self._steered = steered
+        self._flag_users: list[Op] = []  # the last op that set the GE flags, and those that have read them since
         for instruction in block.instructions:
             self._select(instruction)
 
@@ -35,7 +51,7 @@ class Selection:
         """Those that are needed: a shift that was folded into all its users is not."""
         live, kept = set(wanted), []
         for op in reversed(self._ops):
-            if op.name in ("load", "store") or not live.isdisjoint(op.outs):
+            if op.name in ("load", "store", "steer") or not live.isdisjoint(op.outs):
                 live.update(op.args)
                 kept.append(op)
         return kept[::-1]
@@ -60,7 +76,17 @@ class Selection:
         return self._once("top", (low,), value >> 16, tied=1) if value >> 16 else low
 
     def address(self, address: Address) -> int:
-        return self._advance(self.variable(address.pointer), WORD_BYTES * address.offset)
+        return self._advance(self._indexed(address.pointer, address.moved_by), WORD_BYTES * address.offset)
+
+    def steer(self, mask: int) -> None:
+        """Put a mask into the GE flags."""
+        if not self._flag_users or self._flag_users[0].args != (mask,):
+            self._flag_users = [Op("steer", (self._fresh(),), (mask,), anchor=True, after=self._flag_users)]
+            self._ops += self._flag_users
+
+    def _indexed(self, pointer: Variable, index: int) -> int:
+        base = self.variable(pointer)
+        return self._once("plus", (base, self.word(index)), 0, detail="lsl #2") if index else base
 
     def _advance(self, pointer: int, offset: int) -> int:
         while offset:
@@ -71,11 +97,11 @@ class Selection:
 
     def _select(self, instruction: Instruction) -> None:
         name, outs, raw, imm, variable, _ = instruction
-        args = tuple(map(self.word, raw))
+        args = tuple(map(self.word, raw[:2] if name == "select" else raw))
         if variable:
             if name != "get":
                 self._access(instruction, variable, args)
-        elif name in ("xor", "and"):
+        elif name in ("xor", "and", "or") and ZERO not in raw:
             plain, other = raw[::-1] if self._makers[raw[0]].op in _SHIFTS else raw
             shift = self._makers[other]
             detail = f"{_SHIFTS[shift.op]} #{shift.imm}" if shift.op in _SHIFTS else ""
@@ -85,6 +111,15 @@ class Selection:
             self._ops.append(self._mask(outs, raw[0], imm))
         elif name == "increment":
             self._ops.append(Op("add", outs, args, 1))
+        elif name == "select":
+            if not self._steered:
+                self.steer(self.word(raw[2]))
+            self._ops.append(Op(name, outs, args, anchor=True, after=self._flag_users[:1]))
+            self._flag_users.append(self._ops[-1])
+        elif name in ("slide", "divert"):
+            self._ops.append(Op("carry", outs, args, tied=2, anchor=True))
+        elif name == "amount":
+            self._ops.append(Op("ones", outs, (self.constant(1), self._once("mask", args, WORD_BITS - 1))))
         elif name != "constant":
             self._ops.append(Op(name, outs, args, imm, tied=2 * (name == "mac"), anchor=name in ("mul", "mac")))
 
@@ -107,10 +142,10 @@ class Selection:
         earlier.append((instruction, op))
         self._ops.append(op)
 
-    def _once(self, name: str, args: tuple[int, ...], imm: int, tied: int = 0) -> int:
+    def _once(self, name: str, args: tuple[int, ...], imm: int, tied: int = 0, detail: str = "") -> int:
         if (name, args, imm) not in self._known:
             self._known[name, args, imm] = self._fresh()
-            self._ops.append(Op(name, (self._known[name, args, imm],), args, imm, tied=tied))
+            self._ops.append(Op(name, (self._known[name, args, imm],), args, imm, detail, tied))
         return self._known[name, args, imm]
 
     def _fresh(self) -> int:

@@ -5,6 +5,7 @@ paid once. An address that the instruction just before computed costs a cycle to
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from codegen.allocation.ops import Op
 
@@ -24,20 +25,23 @@ def _waits_for_address(op: Op, previous: Op) -> bool:
     return not set(address).isdisjoint(previous.outs)
 
 
+def advance(bus: int, previous: Op, op: Op) -> tuple[int, int]:
+    """The cycles that an op adds, and in how many the bus is free after it. It is asleep if that is below zero."""
+    if not _uses_bus(op):
+        return 1, max(-1, bus - 1)
+    start = _waits_for_address(op, previous) - _reads_memory(previous)
+    queued, wake = max(0, bus - start), start > bus
+    length = queued + (2 + wake if _reads_memory(op) else 1)
+    return start + length, queued + wake + 1 - length
+
+
 def cycles(ops: Sequence[Op]) -> int:
     """An estimate for straight-line code of aligned instructions."""
-    now, bus, previous = 0, -1, Op("move")
-    for op in ops:
-        length = 1
-        if _uses_bus(op):
-            waits = _waits_for_address(op, previous)
-            now += waits - _reads_memory(previous)
-            queued, wake = max(0, bus - now), now > bus
-            bus = now + queued + wake + 1
-            length = queued + (2 + wake if _reads_memory(op) else 1)
-        now += length
-        previous = op
-    return now
+    total, bus = 0, -1
+    for previous, op in pairwise([Op("move"), *ops]):
+        added, bus = advance(bus, previous, op)
+        total += added
+    return total
 
 
 def mend(ops: Sequence[Op]) -> list[Op]:

@@ -1,0 +1,1 @@
+"""Products by a secret operand that is given as the positions of its ones. docs/sparse.md explains the methods."""

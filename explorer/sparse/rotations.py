@@ -1,0 +1,90 @@
+"""One rotation of a for each position. With a laid out twice, a rotation starts at some word and shifts by some bits.
+
+The direct method reads from that word, whose address is secret. The barrel moves it to the front, stage by stage.
+"""
+
+from functools import cache, lru_cache
+
+from explorer.program.builder import Builder, ProductBuilder
+from explorer.program.passes import Pass, Recorder, Word, select, shift_up
+from explorer.program.routines import NOTHING, Procedure, View
+from explorer.sparse.cyclic import LOG_WORD_BITS, trim, wrap
+
+
+def record_direct(r: ProductBuilder, group: int, unroll: int) -> None:
+    n, (words, ways) = r.problem.n, (r.problem.words, r.problem.publics)
+    assert n
+    twice, (groups, left) = r.temporary(2 * words), divmod(r.b.length, group)
+    for way in range(ways):
+        c = _begin(r, twice, way, n)
+        with r.loop(groups) as i:
+            r.run(_direct(words, ways, group, unroll), c, twice, r.b.moving(i, group))
+        if left:
+            r.run(_direct(words, ways, left, unroll), c, twice, r.b.part(groups * group, left))
+        trim(r, c, n)
+
+
+def record_barrel(r: ProductBuilder) -> None:
+    n, words = r.problem.n, r.problem.words
+    assert n
+    stages = (words - 1).bit_length()
+    twice, moved = r.temporary(2 * words), r.temporary(words + (1 << stages) // 2)
+    for way in range(r.problem.publics):
+        c, source = _begin(r, twice, way, n).starting_at(1), twice
+        with r.loop(r.b.length) as i:
+            position = r.b.moving(i, 1)
+            for bit in reversed(range(stages)):
+                target = moved.part(0, words + (1 << bit))
+                near, far = source.part(0, target.length), source.part(1 << bit, target.length)
+                r.sweep(_barrel_stage(words, bit), position=position, near=near, far=far, moved=target)
+                source = target
+            r.sweep(_add_rotations(1, None), position0=position, a0=source.part(0, words + 1), old=c, c=c)
+        trim(r, r.c.way(way), n)
+
+
+def _begin(r: ProductBuilder, twice: View, way: int, n: int) -> View:
+    """Lay a out twice, and give c, cleared."""
+    a, c = r.a.way(way), r.c.way(way)
+    wrap(r, twice.part(0, a.length), a, n)
+    r.copy(twice.part(a.length, a.length), a)
+    r.copy(c, NOTHING)
+    return c
+
+
+def _first_word(position: Word, words: int) -> Word:
+    """Of the doubled operand: the one whose top bits are shifted into the first word of the rotation."""
+    return position.recorder.constant(words - 1) - (position >> LOG_WORD_BITS)
+
+
+@cache
+def _add_rotations(count: int, words: int | None) -> Pass:
+    """Given the length of the operand it finds each first word by address; else the streams start there."""
+    p = Recorder()
+    positions = p.loads("position", count)
+    amounts = [position.as_amount() for position in positions]
+    firsts = [_first_word(position, words) for position in positions if words]
+    p.begin_steps()
+    total = p.load("old")
+    for i, amount in enumerate(amounts):
+        total ^= shift_up(p.lookup(f"a{i}", firsts[i]) if firsts else p.load(f"a{i}"), amount)
+    p.store("c", total)
+    return p.finish("add rotations of a")
+
+
+@lru_cache(maxsize=1 << 8)
+def _direct(words: int, ways: int, count: int, unroll: int) -> Procedure:
+    r = Builder()
+    c, twice = r.argument("c", words, ways=ways).way(0).starting_at(1), r.argument("twice", words + 1, read_only=True)
+    positions = r.argument("positions", count, read_only=True).parts("position", count, 1)
+    r.sweep(_add_rotations(count, words), unroll, **positions, **{f"a{i}": twice for i in range(count)}, old=c, c=c)
+    text = f"Add to c the rotations by {count} position{'s' * (count > 1)}, read at secret addresses in twice."
+    return r.procedure(f"rotations_{count}", text, f"rotations{count}")
+
+
+@cache
+def _barrel_stage(words: int, bit: int) -> Pass:
+    p = Recorder()
+    mask = _first_word(p.load("position"), words).spread(bit)
+    p.begin_steps()
+    p.store("moved", select(mask, p.load("far"), p.load("near")))
+    return p.finish(f"move down by {1 << bit} words, or not")
