@@ -1,13 +1,13 @@
-"""Remake explorer/data/prices-TARGET.json: python -m benchmarks.fit_prices [TARGET ...]
+"""Remake explorer/data/prices-TARGET.json: python -m benchmarks.fit_prices [--sparse] [TARGET ...]
 
 Builds a seeded sample of plans, takes each function's own cycles, bytes and stack from the profile, and fits them to
 its counts by ridge regression. A rule's own prices are drawn towards the general ones, which serve users' rules.
+The sparse rules are fitted apart, so that `--sparse` can remake their prices alone.
 """
 
-import random
-import sys
+import argparse
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -18,39 +18,22 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 import explorer
+from benchmarks.training import Case, dense_plans, sparse_plans
 from codegen.check import check
 from codegen.emit import emit
 from codegen.kernels import Listings
 from codegen.toolchain import Compiler
 from explorer import Plan, Request
 from explorer.lower import lower
-from explorer.plan import MAX_INLINE_WORDS
-from explorer.prices import METRICS, Prices, groups
+from explorer.prices import METRICS, Prices, groups, stored_prices
+from explorer.program.code import SORT, Invoke, walk
 from explorer.program.counts import KINDS, Counts, count
 from explorer.program.stretches import Style
 from explorer.targets import TARGETS
 
-BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
-KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}
-TRANSFORMS = [
-    (20, "FAFFT[STYLE]"),
-    (40, "CRT[STYLE](HALF[STYLE])"),
-    (45, "CRT[STYLE,piece=4](HALF[STYLE,cut=20](*,HALF[STYLE,cut=4]))"),
-    (120, "FAFFT[STYLE,fuse=8]"),
-    (230, "FAFFT[STYLE,piece=4]"),
-    (300, "CRT[STYLE](HALF[STYLE,cut=66](*,HALF[STYLE,cut=16]))"),
-    (600, "CRT[STYLE,fuse=2]"),
-    (900, "FAFFT[STYLE,piece=4]"),
-    (1200, "CRT[STYLE]"),
-    (1500, "FAFFT[STYLE,fuse=3]"),
-    (2500, "CRT[STYLE,piece=4]"),
-    (3900, "FAFFT[STYLE,fuse=1]"),
-    (4000, "FAFFT[STYLE]"),
-]
-LEAVES = ("R16", "WIN", "BIT")
-
 # Where the fit starts: the processor's manual, and four bytes an instruction.
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
+BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 20}
 PRIORS = {
     "cycles": np.array([BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
     "flash": np.array([3.5 * BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
@@ -70,43 +53,14 @@ class Sample(NamedTuple):
     share: float  # of its plan's cycles
 
 
-def training_plans() -> Iterator[tuple[int, str]]:
-    """Ring lengths and plans. No level of HQC is among them."""
-    rng = random.Random(1)
-
-    def ring(words: int) -> int:
-        return 32 * words - rng.randrange(32)
-
-    for leaf in LEAVES:
-        kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
-        for words in range(1, MAX_INLINE_WORDS + 1):
-            tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == "R16" or rule[0] != "T")]
-            for top in [leaf, *tops]:
-                yield ring(words), f"{top} {kernels}"
-            if words > 3:
-                yield ring(words), f"KA2({leaf})"
-        for style in ("unrolled", "looped"):
-            for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
-                yield ring(words), f"{leaf}[{style}]"
-    for style in ("unrolled", "looped"):
-        for rule, blocks in BLOCKS.items():
-            for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 90, 200):
-                for _ in range(2 if 2 < cut < 10 else 1):
-                    words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
-                    options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
-                    yield ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 R16[looped]@1-24"
-        for words, text in TRANSFORMS:
-            yield ring(words), text.replace("STYLE", style) + " KA2@25-999 R16[looped]@1-24"
-
-
 @cache
 def _listings(target: str) -> Listings:
     return {}
 
 
-def samples(target: str, case: tuple[int, str]) -> list[Sample]:
+def samples(target: str, case: Case) -> list[Sample]:
     """Of the plan's upper levels, its half products and its procedures; what lies below is only there to finish it."""
-    request = Request(n=case[0], target=target, plan=case[1])
+    request = Request(n=case.n, weight=case.weight, target=target, plan=case.plan, leakage="cacheless")
     plan = request.given_plan
     assert plan
     measured = check(emit(plan, request, listings=_listings(target)), Compiler())
@@ -114,12 +68,14 @@ def samples(target: str, case: tuple[int, str]) -> list[Sample]:
     for part, function in lower(plan).items():
         if not isinstance(part, Plan):
             counts = {groups(part[0].kind, part[1]): count(part[0].routine, part[1])}
-        elif part is plan or part in plan.children or part.problem.high:
+        elif part is plan or (not case.weight and (part in plan.children or part.problem.high)):
             counts = _counts(part)
         else:
             continue
-        names = [f"hqc_{function.name}", *["hqc_mul"] * (part is plan)]  # the root pays for the public entry
-        own = [figures for name, figures in measured.profile.items() if name.partition(".")[0] in names]
+        names = [function.name, *["mul", "mul_sparse"] * (part is plan)]  # the root pays for the public entry
+        if any(isinstance(call, Invoke) and call.function is SORT for call in walk(function.body)):
+            names += ["sort", "order"]
+        own = [of for name in names for key, of in measured.profile.items() if key.partition(".")[0] == f"hqc_{name}"]
         figures = {metric: float(sum(each[metric] for each in own)) for metric in METRICS}
         share = figures["cycles"] / measured.cycles["mul"]
         figures["cycles"] /= own[0]["calls"]
@@ -157,13 +113,23 @@ def fit(data: list[Sample]) -> Prices:
     return Prices({name: np.array(rows) for name, rows in tables.items()})
 
 
+def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]:
+    listed = list(cases)
+    with ProcessPoolExecutor() as pool:
+        batches = tqdm(pool.map(partial(samples, target), listed), target, len(listed), disable=None)
+        return fit([sample for batch in batches for sample in batch]).tables
+
+
 def main() -> None:
-    cases = list(training_plans())
-    for target in sys.argv[1:] or TARGETS:
-        with ProcessPoolExecutor() as pool:
-            batches = tqdm(pool.map(partial(samples, target), cases), target, len(cases), disable=None)
-            prices = fit([sample for batch in batches for sample in batch])
-        (Path(explorer.__file__).parent / "data" / f"prices-{target}.json").write_bytes(prices.to_json().encode())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", metavar="TARGET", default=list(TARGETS))
+    parser.add_argument("--sparse", action="store_true", help="keep the prices of the dense rules")
+    options, general = parser.parse_args(), {style.value for style in Style}
+    for target in options.targets:
+        tables = stored_prices(target).tables if options.sparse else fitted(target, dense_plans())
+        tables |= {group: table for group, table in fitted(target, sparse_plans()).items() if group not in general}
+        path = Path(explorer.__file__).parent / "data" / f"prices-{target}.json"
+        path.write_bytes(Prices(tables).to_json().encode())
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ class Operation(NamedTuple):
     meaning: str  # a Python expression of the arguments {0}, {1}, ... and the constant {imm}
     results: int = 1  # two results are the low and the high word of the expression
     vanishes: bool = False  # its results are zero if any argument is
+    carries: bool = False  # {1} is an earlier high word, which only fills bits that are clear in the low word
 
 
 OPERATIONS = {
@@ -32,11 +33,9 @@ OPERATIONS = {
     "below": Operation("alu", "-({0} < {1}) & WORD_MASK"),
     "mul": Operation("multiply", "{0} * {1}", results=2, vanishes=True),
     "mac": Operation("multiply", "({0} | {1} << WORD_BITS) + {2} * {3}", results=2),
-    # The last argument of these two is all ones or zero.
-    "select": Operation("select", "{0} if {2} else {1}"),
-    # These two carry {1} in from an earlier high word. It has no bit in common with the rest of the low word.
-    "divert": Operation("select", "({0} << WORD_BITS if {2} else {0}) + {1}", results=2),
-    "slide": Operation("slide", "({0} << {2}) + {1}", results=2),
+    "select": Operation("select", "{0} if {2} else {1}"),  # {2} is all ones or zero, here and in the next
+    "divert": Operation("select", "({0} << WORD_BITS if {2} else {0}) + {1}", results=2, carries=True),
+    "slide": Operation("slide", "({0} << {2}) + {1}", results=2, carries=True),
     "amount": Operation("alu", "{0} % WORD_BITS"),  # for `slide` alone, so a back end may give it another form
 }
 
@@ -129,6 +128,8 @@ def without_dead_code(
             for other, offsets in overwritten.items():
                 if other.buffer == pointer.buffer and other != pointer:
                     offsets.clear()
+        elif instruction.op in OPERATIONS and OPERATIONS[instruction.op].carries and instruction.outs[0] not in live:
+            instruction = instruction._replace(args=(instruction.args[0], ZERO, instruction.args[2]))
         live.update(instruction.args)
         kept.append(instruction)
     return kept[::-1]

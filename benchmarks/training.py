@@ -1,0 +1,77 @@
+"""The seeded plans that prices are fitted on. No level of HQC is among them."""
+
+import random
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from explorer.plan import MAX_INLINE_WORDS
+
+BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
+KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}
+TRANSFORMS = [
+    (20, "FAFFT[STYLE]"),
+    (40, "CRT[STYLE](HALF[STYLE])"),
+    (45, "CRT[STYLE,piece=4](HALF[STYLE,cut=20](*,HALF[STYLE,cut=4]))"),
+    (120, "FAFFT[STYLE,fuse=8]"),
+    (230, "FAFFT[STYLE,piece=4]"),
+    (300, "CRT[STYLE](HALF[STYLE,cut=66](*,HALF[STYLE,cut=16]))"),
+    (600, "CRT[STYLE,fuse=2]"),
+    (900, "FAFFT[STYLE,piece=4]"),
+    (1200, "CRT[STYLE]"),
+    (1500, "FAFFT[STYLE,fuse=3]"),
+    (2500, "CRT[STYLE,piece=4]"),
+    (3900, "FAFFT[STYLE,fuse=1]"),
+    (4000, "FAFFT[STYLE]"),
+]
+LEAVES = ("R16", "WIN", "BIT")
+
+
+class Case(NamedTuple):
+    n: int
+    plan: str
+    weight: int | None = None
+
+
+def dense_plans() -> Iterator[Case]:
+    rng = random.Random(1)
+
+    def ring(words: int) -> int:
+        return 32 * words - rng.randrange(32)
+
+    for leaf in LEAVES:
+        kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
+        for words in range(1, MAX_INLINE_WORDS + 1):
+            tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == "R16" or rule[0] != "T")]
+            for top in [leaf, *tops]:
+                yield Case(ring(words), f"{top} {kernels}")
+            if words > 3:
+                yield Case(ring(words), f"KA2({leaf})")
+        for style in ("unrolled", "looped"):
+            for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
+                yield Case(ring(words), f"{leaf}[{style}]")
+    for style in ("unrolled", "looped"):
+        for rule, blocks in BLOCKS.items():
+            for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 90, 200):
+                for _ in range(2 if 2 < cut < 10 else 1):
+                    words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
+                    options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
+                    yield Case(ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 R16[looped]@1-24")
+        for words, text in TRANSFORMS:
+            yield Case(ring(words), text.replace("STYLE", style) + " KA2@25-999 R16[looped]@1-24")
+
+
+def sparse_plans() -> Iterator[Case]:
+    rng, styles = random.Random(2), ("unrolled", "looped")
+
+    def case(text: str, most_words: int = 1500) -> Case:
+        return Case(rng.randrange(most_words * 4, most_words * 32), text, rng.randrange(10, 160))
+
+    for style, count, unroll in product(styles, (1, 2, 3), (4, 8, 16, 32, 64)):
+        stages = count + rng.choice([3, 4, 5])
+        yield case(f"GAPS[{style},stages={stages},fine={count},coarse={rng.choice([2, 3])},unroll={unroll}]")
+        yield case(f"GAPS[{style},stages={2 * count},fine={count},unroll={unroll}]", 600)
+        yield case(f"DIRECT[{style},group={count},unroll={unroll}]")
+    for style, most_words in product(styles, (10, 30, 100, 200, 400)):
+        yield case(f"BARREL[{style}]", 4 * most_words)
+        yield case(f"ROUTE[{style}] KA2@25-999 R16[looped]@1-24", most_words + 40)
