@@ -34,7 +34,20 @@ def _pointer(_: Any, address: Any) -> Any:
     return numba.types.voidptr(numba.int64), generate
 
 
+def _at(_: Any, array: Any, index: Any, dtype: Any) -> Any:
+    record = dtype.dtype
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        offset = builder.mul(values[1], context.get_constant(numba.int64, record.size))
+        return builder.inttoptr(builder.add(values[0], offset), context.get_value_type(record))
+
+    return record(numba.int64, numba.int64, dtype), generate
+
+
 call_c: Callable[[int, int, int, int], None] = intrinsic(_call)
 """Call the C function at an address with three integers. Unlike a ctypes function, this can be cached."""
 
 pointer: Callable[[int], Any] = intrinsic(_pointer)
+
+at: Callable[[int, int, Any], Record] = intrinsic(_at)
+"""An element of a structured array, from the array's address, an index and the dtype."""

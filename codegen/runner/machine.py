@@ -1,8 +1,7 @@
 """Calling a function of an image under the cycle model."""
 
 import ctypes
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
 from threading import Lock
 
 import numpy as np
@@ -11,17 +10,15 @@ from unicorn import arm_const as arm
 from unicorn.unicorn_py3.unicorn import uclib
 
 from codegen.cancel import checkpoint
-from codegen.runner import hook
+from codegen.runner import hook, taint
+from codegen.runner.calls import Argument, Buffer, Leak, Residue, Run
+from codegen.runner.code import TALLY, Code
+from codegen.runner.flow import PLACES
 from codegen.runner.image import Image
+from codegen.runner.memory import Memory
 from codegen.runner.pipeline import PIPELINE, PIPELINE_AT_ENTRY
-from codegen.runner.thumb import DECODED, Decoded, decode
 from hqcpy import CheckFailed
 
-_STACK, _STACK_TOP = 0x20040000, 0x200A0000  # SRAM3 of the STM32L4R5
-_ARGUMENTS, _ARGUMENTS_SIZE = 0x30000000, 64 << 20
-_GAP = 1 << 12  # between arguments, so that an overrun does not land in a neighbour
-_EXIT = 0x1FFF0000
-_PAGE = 1 << 12
 _INSTRUCTIONS_BETWEEN_PAUSES = 1 << 22
 
 _CORE = [*(arm.UC_ARM_REG_R0 + n for n in range(13)), arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC]
@@ -33,42 +30,30 @@ _FAULTS = {
     hook.WRITES_INPUT: "writes to an input, {place}",
     hook.MISALIGNED: "makes a misaligned access, {place}",
     hook.BELOW_STACK: "uses memory below the stack pointer, which an interrupt would overwrite",
+    taint.UNKNOWN: "has `{instruction}`, which the leakage checker does not know",
+}
+_LEAKS = {
+    taint.IN_BRANCH: "a branch",
+    taint.IN_ADDRESS: "an address",
+    taint.IN_ALIGNMENT: "the address of a misaligned access",
+    taint.IN_DIVISION: "a division",
+    taint.IN_CONDITION: "the condition of an instruction that is no single-cycle ALU operation",
 }
 _COMPILING = Lock()
 
 
-@dataclass
-class FunctionProfile:
-    """Without its callees."""
-
-    calls: int = 0
-    cycles: int = 0
-    stack: int = 0
-
-
-@dataclass(frozen=True)
-class Run:
-    cycles: int
-    stack: int  # bytes
-    trace: int  # a digest of the addresses of all instructions and accesses
-    profile: dict[str, FunctionProfile]
-
-
 class Machine:
-    """A Cortex-M4 with its FPU on. No start-up code is run."""
+    """A Cortex-M4 with its FPU on. No start-up code is run.
 
-    def __init__(self, image: Image) -> None:
-        self._image = image
-        code = [section for section in image.sections if section.is_code]
-        self._start = min((section.address for section in code), default=0)
-        self._end = max((section.address + len(section.data) for section in code), default=0)
-        self._decoded = np.zeros((self._end - self._start) // 2 + 1, DECODED)
-        self._decoded[-1] = astuple(Decoded())
-        self._state = np.zeros(1, hook.STATE)
+    If the image has the function that `declassify` names, a call of it with (pointer, length) makes those bytes public.
+    """
 
+    def __init__(self, image: Image, *, declassify: str = "") -> None:
+        self._image, self._code, self._state = image, Code(image), np.zeros(1, hook.STATE)
+        self._declassify = _address_of_its_own(image, declassify)
         self._uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)  # UC_MODE_MCLASS would give a Cortex-M33
         self._uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
-        self._load()
+        self._memory = Memory(self._uc, image)
         with _COMPILING:
             self._hook = hook.hook()
         uclib.uc_hook_add(
@@ -81,131 +66,103 @@ class Machine:
             ctypes.c_uint64(0),
         )
 
-    def call(self, name: str, buffers: dict[str, bytes | bytearray], limit: int, *, trace_last: bool = True) -> Run:
-        """Pass up to four buffers by address. Only a bytearray may be written, and it is copied back.
+    def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Run:
+        """The arguments are in order, and their labels serve in messages. If a buffer has secrets, they are followed.
 
-        Without `trace_last`, addresses within the last buffer stay out of the trace.
-        Raises `CheckFailed` on a fault, a bad access, a broken calling convention, or after `limit` instructions.
+        Raises `Leak` where a secret leaks, and `CheckFailed` on a fault, a bad access, a broken calling convention,
+        or after `limit` instructions.
         """
-        entry = next((function.address for function in self._image.functions if function.name == name), None)
-        if entry is None:
+        if not (entry := self._image.function(name)):
             raise CheckFailed(f"there is no function {name}")
-        places = self._place(buffers)
+        memory = self._memory
+        buffers = {k: v if isinstance(v, Buffer) else Buffer(v) for k, v in arguments.items() if not isinstance(v, int)}
+        memory.place(buffers)
+        sp = self._pass([v if isinstance(v, int) else memory.places[k].start for k, v in arguments.items()])
         preserved = {register: 0xC0DE0000 + n for n, register in enumerate(_PRESERVED.values())}
-        preserved[arm.UC_ARM_REG_SP] = _STACK_TOP
-        arguments = dict(zip(_CORE, (place.start for place in places.values())))
-        for register, value in (arguments | preserved | {arm.UC_ARM_REG_LR: _EXIT | 1}).items():
+        preserved[arm.UC_ARM_REG_SP] = sp
+        for register, value in (preserved | {arm.UC_ARM_REG_LR: memory.exit | 1, arm.UC_ARM_REG_XPSR: 1 << 24}).items():
             self._uc.reg_write(register, value)
-        self._uc.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24)
 
-        pipeline, tally = np.array([PIPELINE_AT_ENTRY], PIPELINE), np.zeros(len(self._decoded), hook.TALLY)
-        regions = [(range(_STACK, _STACK_TOP), True)]
-        regions += [(places[label], isinstance(data, bytearray)) for label, data in buffers.items()]
-        regions += [(range(s.address, s.address + len(s.data)), s.address >= 0x20000000) for s in self._image.sections]
-        untraced = -1 if trace_last else len(buffers)
-        self._reset(regions, pipeline=pipeline.ctypes.data, tally=tally.ctypes.data, limit=limit, untraced=untraced)
-        self._run(entry, places)
+        pipeline, tally = np.array([PIPELINE_AT_ENTRY], PIPELINE), np.zeros(len(self._code.decoded), TALLY)
+        secrets, follows = np.zeros(1, taint.TAINT), any(buffer.secret for buffer in buffers.values())
+        arrays = {"pipeline": pipeline, "tally": tally, "taint": secrets}
+        self._reset(arrays, limit=limit, follows=follows, sp=sp, lowest_sp=sp)
+        self._run(entry.address)
 
         registers = _PRESERVED | {"sp": arm.UC_ARM_REG_SP}
         if lost := [label for label, each in registers.items() if self._uc.reg_read(each) != preserved[each]]:
             raise CheckFailed(f"{name} breaks the calling convention: it does not preserve {', '.join(lost)}")
-        for label, data in buffers.items():
-            if isinstance(data, bytearray):
-                data[:] = self._uc.mem_read(places[label].start, len(data))
-        state = self._state[0]
-        stack = _STACK_TOP - int(state["lowest_sp"])
-        return Run(int(tally["cycles"].sum()), stack, int(state["trace"]), self._profile(tally))
+        for label, buffer in buffers.items():
+            if isinstance(buffer.data, bytearray):
+                buffer.data[:] = self._uc.mem_read(memory.places[label].start, len(buffer.data))
+        secret = [place for bit, place in enumerate(PLACES) if secrets["secret"][0] >> bit & 1]
+        return Run(
+            cycles=int(tally["cycles"].sum()),
+            stack=sp - int(self._state["lowest_sp"][0]),
+            trace=int(self._state["trace"][0]),
+            profile=self._code.profile(tally),
+            result=self._uc.reg_read(arm.UC_ARM_REG_R0),
+            residue=Residue(secret, memory.secrets_on_stack(sp), memory.secrets_in_buffers()),
+        )
 
     def largest_loop(self) -> int:
-        """In bytes, of the code that has run. A function with no loop and no call counts as its caller's loop."""
-        largest = 0
-        for function in self._image.functions:
-            own = self._decoded[max(0, function.address - self._start) // 2 :][: function.size // 2]
-            loops = own["back"][own["back"] <= 2 * np.arange(len(own)) + own["size"]]  # others leave the function
-            straight = own["size"].any() and not own["calls"].any() and not own["back"].any()
-            largest = max(largest, function.size if straight else int(loops.max(initial=0)))
-        return largest
+        return self._code.largest_loop()
 
-    def _load(self) -> None:
-        """Data is not executable, which spares Unicorn a check on every store."""
-        data, code = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE, unicorn.UC_PROT_ALL
-        self._uc.mem_map(_STACK, _STACK_TOP - _STACK, data)
-        self._uc.mem_map(_ARGUMENTS, _ARGUMENTS_SIZE, data)
-        self._uc.mem_map(_EXIT, _PAGE, code)
-        for in_flash in (True, False):
-            if sections := [s for s in self._image.sections if (s.address < _EXIT) == in_flash]:
-                start = min(section.address for section in sections) & -_PAGE
-                end = max(section.address + len(section.data) for section in sections)
-                self._uc.mem_map(start, end - start + -end % _PAGE, code if in_flash else data)
-        for section in self._image.sections:
-            self._uc.mem_write(section.address, section.data)
+    def _pass(self, values: list[int]) -> int:
+        """Four words go in registers and the rest on the stack. Returns the stack pointer."""
+        words = [value & 0xFFFFFFFF for value in values]
+        for register, word in zip(_CORE[:4], words):
+            self._uc.reg_write(register, word)
+        stacked = np.array(words[4:], "<u4").tobytes()
+        self._uc.mem_write(sp := (self._memory.stack.stop - len(stacked)) & -8, stacked)
+        return sp
 
-    def _place(self, buffers: dict[str, bytes | bytearray]) -> dict[str, range]:
-        """The last buffer is 8-byte aligned, and the others no more than a word must be."""
-        places, free = {}, _ARGUMENTS + _GAP
-        for number, (label, data) in enumerate(buffers.items(), 1):
-            start = free + (8 if number == len(buffers) else 4)
-            places[label] = range(start, start + len(data))
-            self._uc.mem_write(start, bytes(data))
-            free = (start + len(data) + 2 * _GAP) & -_GAP
-        return places
-
-    def _reset(self, regions: Sequence[tuple[range, bool]], **fields: int) -> None:
+    def _reset(self, arrays: dict[str, np.typing.NDArray[np.void]], **fields: int) -> None:
+        code, regions = self._code, self._memory.regions
         functions = {"read_register": uclib.uc_reg_read, "stop": uclib.uc_emu_stop}
+        arrays = arrays | {"decoded": code.decoded, "flows": code.flows, "spans": code.spans, "regions": regions}
         fields |= {name: ctypes.cast(function, ctypes.c_void_p).value or 0 for name, function in functions.items()}
+        fields |= {name: array.ctypes.data for name, array in arrays.items()}
         fields |= {"uc": self._uc._uch.value, "register_address": self._state["register"].ctypes.data}
-        fields |= {"decoded": self._decoded.ctypes.data, "code_start": self._start, "code_end": self._end}
-        fields |= {"exit": _EXIT, "sp": _STACK_TOP, "lowest_sp": _STACK_TOP, "regions": len(regions)}
+        fields |= {"span_count": len(code.spans), "region_count": len(regions)}
+        fields |= {"exit": self._memory.exit, "declassify": self._declassify, "last_it": self._memory.exit}
         self._state[:] = np.zeros(1, hook.STATE)
-        state = self._state[0]
         for name, value in fields.items():
-            state[name] = value
-        state["register_ids"] = _CORE
-        for number, (region, writable) in enumerate(regions):
-            state["starts"][number], state["ends"][number] = region.start, region.stop
-            state["writable"][number] = writable
+            self._state[name] = value
+        self._state["register_ids"] = _CORE
 
-    def _run(self, entry: int, places: dict[str, range]) -> None:
+    def _run(self, entry: int) -> None:
         state, problem, pc = self._state[0], None, entry
-        state["fault"] = hook.PAUSED
+        state["fault"], state["pending"] = hook.PAUSED, entry
         while state["fault"] == hook.PAUSED and not problem:
             checkpoint()
             state["fault"], state["pause_after"] = 0, state["instructions"] + _INSTRUCTIONS_BETWEEN_PAUSES
-            self._decode_from(pc)
+            self._code.decode_from(pc)
             try:
-                self._uc.emu_start(pc | 1, _EXIT)
+                self._uc.emu_start(pc | 1, self._memory.exit)
             except unicorn.UcError as error:
                 problem = f"faults: {error}"
             pc = self._uc.reg_read(arm.UC_ARM_REG_PC)
-        if state["fault"]:
-            address = int(state["operand"])
-            near = [
-                (label, place) for label, place in places.items() if place.start - _GAP <= address < place.stop + _GAP
-            ]
-            spots = [f"at byte {address - place.start} of {label}, which has {len(place)}" for label, place in near]
-            problem = _FAULTS[int(state["fault"])].format(limit=state["limit"], place=[*spots, f"at {address:#x}"][0])
-        elif not problem and pc != _EXIT:
-            problem = "halts the core"
-        if problem:
-            function = self._image.function_at(pc := int(state["pending"]))
-            raise CheckFailed(f"{function.name}+{pc - function.address:#x} {problem}")
-        self._hook.ctypes(None, _EXIT, 0, self._state.ctypes.data)
+        if state["fault"] or problem or pc != self._memory.exit:
+            raise self._failure(problem or "halts the core")
+        self._hook.ctypes(None, self._memory.exit, 0, self._state.ctypes.data)
 
-    def _decode_from(self, pc: int) -> None:
-        """Up to the next jump. What is no instruction passes for a NOP, since Unicorn will fault on it."""
-        while self._start <= pc < self._end and not (entry := self._decoded[(pc - self._start) // 2])["size"]:
-            code = bytes(self._uc.mem_read(pc, min(4, self._end - pc)))
-            self._decoded[(pc - self._start) // 2] = decode(code if code[1] >= 0xE8 else code[:2]) or astuple(Decoded())
-            pc = self._end if entry["jumps"] else pc + int(entry["size"])
+    def _failure(self, otherwise: str) -> CheckFailed:
+        state = self._state[0]
+        fault, pc = int(state["fault"]), int(state["pending"])
+        function, instruction = self._image.function_at(pc), self._code.text(pc, int(state["last_it"]))
+        where, place = f"{function.name}+{pc - function.address:#x}", self._memory.describe(int(state["operand"]))
+        if fault in _LEAKS:
+            return Leak(f"at {where}, `{instruction}`, a secret reaches {_LEAKS[fault]}")
+        problem = _FAULTS.get(fault, otherwise).format(limit=state["limit"], place=place, instruction=instruction)
+        return CheckFailed(f"{where} {problem}")
 
-    def _profile(self, tally: np.typing.NDArray[np.void]) -> dict[str, FunctionProfile]:
-        profile: dict[str, FunctionProfile] = {}
-        functions = [function for function in self._image.functions if self._start <= function.address < self._end]
-        for function, end in zip(functions, [*(function.address for function in functions[1:]), self._end]):
-            own = tally[(function.address - self._start) // 2 : (end - self._start) // 2]
-            if cycles := int(own["cycles"].sum()):
-                entry = profile.setdefault(function.name, FunctionProfile())
-                entry.calls += int(own["runs"][0])
-                entry.cycles += cycles
-                entry.stack += int(own["pushed"].sum())
-        return dict(sorted(profile.items(), key=lambda item: -item[1].cycles))
+
+def _address_of_its_own(image: Image, name: str) -> int:
+    """-1 if there is no such function. A linker may fold empty functions into one, whose calls then look alike."""
+    if not (name and (function := image.function(name))):
+        return -1
+    for other in image.functions:
+        if other.address == function.address and other.size and other != function:
+            raise CheckFailed(f"{name} has the same address as {other.name}; link without folding identical code")
+    return function.address

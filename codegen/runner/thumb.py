@@ -1,7 +1,7 @@
 """What the pipeline needs to know of a Thumb-2 instruction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import lru_cache
 from typing import Any
 
 import capstone
@@ -37,33 +37,30 @@ class Decoded:
 
 DECODED = np.dtype([(field.name, np.int32) for field in fields(Decoded)])
 
-_CORE = {arm.ARM_REG_R0 + n: n for n in range(13)} | {arm.ARM_REG_SP: SP, arm.ARM_REG_LR: LR, arm.ARM_REG_PC: PC}
-_ANYWHERE = 1 << 28  # no field depends on the address of the instruction
+CORE = {arm.ARM_REG_R0 + n: n for n in range(13)} | {arm.ARM_REG_SP: SP, arm.ARM_REG_LR: LR, arm.ARM_REG_PC: PC}
 _NO_RESULT = ("cmp", "cmn", "tst", "teq", "msr", "vmsr")
 _TWO_RESULTS = ("umull", "umlal", "umaal", "smull", "smlal", "smlsld")
 _FUSED = ("vmla", "vmls", "vnmla", "vnmls", "vfma", "vfms", "vfnma", "vfnms")
 _SLOW_FLOAT = {"vdiv": 13, "vsqrt": 13} | dict.fromkeys(_FUSED, 2)
 
 
-@lru_cache(maxsize=1 << 16)
-def decode(code: bytes) -> tuple[int, ...] | None:
-    """The fields of `Decoded`, or None if the bytes are no instruction."""
+def disassemble(code: bytes, address: int) -> Iterator[Any]:
+    """Capstone's instructions, up to the first bytes that are none."""
     # A new one each time: a disassembler remembers that it is inside an IT block.
     disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
     disassembler.detail = True
-    instruction = next(disassembler.disasm(code, _ANYWHERE, 1), None)
-    return None if instruction is None else tuple(vars(_describe(instruction)).values())
+    yield from disassembler.disasm(code, address)
 
 
 def _bits(registers: list[int]) -> int:
-    return sum({1 << _CORE[register] for register in registers if register in _CORE})
+    return sum({1 << CORE[register] for register in registers if register in CORE})
 
 
 def _words(registers: list[int]) -> int:
     return sum(2 if arm.ARM_REG_D0 <= register <= arm.ARM_REG_D31 else 1 for register in registers)
 
 
-def _describe(instruction: Any) -> Decoded:
+def describe(instruction: Any) -> Decoded:
     name = instruction.insn_name()
     registers = [operand.reg for operand in instruction.operands if operand.type == arm.ARM_OP_REG]
     memory = next((operand for operand in instruction.operands if operand.type == arm.ARM_OP_MEM), None)
@@ -73,11 +70,11 @@ def _describe(instruction: Any) -> Decoded:
         d.kind, d.extra = IT, 5 - (pattern & -pattern).bit_length()
     elif name in ("b", "bl"):
         d.kind, d.early, d.conditional = BRANCH, True, instruction.cc != arm.ARM_CC_AL
-        d.back = 0 if name == "bl" else max(0, _ANYWHERE + d.size - instruction.operands[0].imm)
+        d.back = 0 if name == "bl" else max(0, instruction.address + d.size - instruction.operands[0].imm)
     elif name in ("cbz", "cbnz"):
         d.kind, d.conditional = BRANCH, True
     elif name in ("bx", "blx"):
-        d.kind, d.index = BRANCH, _CORE[registers[0]]
+        d.kind, d.index = BRANCH, CORE[registers[0]]
         d.early = d.index == LR
     elif name.removeprefix("v").startswith(("ldm", "stm", "push", "pop")):
         _describe_list(d, name, registers, instruction.writeback)
@@ -85,12 +82,12 @@ def _describe(instruction: Any) -> Decoded:
         _describe_access(d, name, registers, memory, instruction)
     elif name in ("udiv", "sdiv"):
         d.kind, d.computed, d.signed = DIVIDE, _bits(registers[:1]), name == "sdiv"
-        d.base, d.index = _CORE[registers[-2]], _CORE[registers[-1]]
+        d.base, d.index = CORE[registers[-2]], CORE[registers[-1]]
     elif instruction.mnemonic.startswith("nop"):
         d.kind = NOP
     else:
         pair = name == "vmov" and len(registers) > 2
-        results = 2 if name.startswith(_TWO_RESULTS) or (pair and registers[0] in _CORE) else 1
+        results = 2 if name.startswith(_TWO_RESULTS) or (pair and registers[0] in CORE) else 1
         d.computed = 0 if name in _NO_RESULT else _bits(registers[:results])
         d.extra = 1 if pair else _SLOW_FLOAT.get(name, 0)
     d.calls = name in ("bl", "blx")
@@ -103,7 +100,7 @@ def _describe_list(d: Decoded, name: str, registers: list[int], writeback: bool)
     on_stack, loads = name.endswith(("push", "pop")), "ld" in name or "pop" in name
     base, *listed = [arm.ARM_REG_SP, *registers] if on_stack else registers
     d.kind, d.extra, d.must_align = LOAD_MANY if loads else STORE_MANY, _words(listed), True
-    d.base, d.addressing, d.width = _CORE[base], _bits([base]), 4 * d.extra
+    d.base, d.addressing, d.width = CORE[base], _bits([base]), 4 * d.extra
     d.offset = -d.width if name.endswith(("db", "push")) else 0
     d.computed = d.addressing if on_stack or writeback else 0
     d.loaded = _bits(listed) if loads else 0
@@ -112,7 +109,7 @@ def _describe_list(d: Decoded, name: str, registers: list[int], writeback: bool)
 def _describe_access(d: Decoded, name: str, registers: list[int], memory: Any, instruction: Any) -> None:
     address, loads = memory.mem, not name.removeprefix("v").startswith("st")
     post_indexed = instruction.writeback and not instruction.op_str.endswith("!")
-    d.base, d.index = _CORE[address.base], _CORE.get(address.index, NO_REGISTER)
+    d.base, d.index = CORE[address.base], CORE.get(address.index, NO_REGISTER)
     d.shift, d.offset = memory.shift.value or address.lshift, 0 if post_indexed else address.disp
     d.addressing = _bits([address.base, address.index]) & ~(1 << PC)
     d.computed = _bits([address.base]) if instruction.writeback else 0

@@ -1,0 +1,87 @@
+"""The instructions of an image, decoded as they are reached, in tables with a slot for each halfword."""
+
+from dataclasses import astuple
+from functools import lru_cache
+from itertools import accumulate
+
+import numpy as np
+
+from codegen.runner.calls import FunctionProfile
+from codegen.runner.flow import FLOW, Flow, flow
+from codegen.runner.image import Image, spans
+from codegen.runner.thumb import DECODED, Decoded, describe, disassemble
+
+SPAN = np.dtype([(name, np.int64) for name in ("start", "end", "slot")])
+TALLY = np.dtype([(name, np.int64) for name in ("runs", "cycles", "pushed")])
+NOP_SLOT = 0
+
+_ANYWHERE = 1 << 28  # nothing in the tables depends on the address of an instruction
+_IT_BYTES = 18  # of the longest IT block
+_NO_INSTRUCTION = astuple(Decoded()), astuple(Flow(known=False))  # passes for a NOP, since Unicorn will fault on it
+
+
+@lru_cache(maxsize=1 << 16)
+def _decode(code: bytes) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    for instruction in disassemble(code, _ANYWHERE):
+        return tuple(vars(describe(instruction)).values()), tuple(vars(flow(instruction)).values())
+    return _NO_INSTRUCTION
+
+
+class Code:
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        sections = [section for section in image.sections if section.is_code]
+        self._spans = spans((section.place for section in sections), 4)
+        *self._slots, count = accumulate((len(span) // 2 for span in self._spans), initial=NOP_SLOT + 1)
+        self.spans = np.array([(span.start, span.stop, slot) for span, slot in zip(self._spans, self._slots)], SPAN)
+        self.decoded, self.flows = np.zeros(count + _IT_BYTES, DECODED), np.zeros(count + _IT_BYTES, FLOW)
+        self.decoded[NOP_SLOT] = astuple(Decoded())
+        self._bytes = bytearray(2 * len(self.decoded))
+        for section in sections:
+            at = 2 * self._slot(section.place.start) + section.place.start % 2
+            self._bytes[at : at + len(section.data)] = section.data
+
+    def decode_from(self, pc: int) -> None:
+        """Up to the next jump."""
+        while (slot := self._slot(pc)) and not (entry := self.decoded[slot])["size"]:
+            size = 4 if self._bytes[2 * slot + 1] >= 0xE8 else 2
+            self.decoded[slot], self.flows[slot] = _decode(bytes(self._bytes[2 * slot : 2 * slot + size]))
+            if entry["jumps"]:
+                break
+            pc += int(entry["size"])
+
+    def text(self, pc: int, last_it: int) -> str:
+        """The instruction as assembly, with its condition if the IT at `last_it` governs it."""
+        start = last_it if 0 < pc - last_it < _IT_BYTES else pc
+        for instruction in disassemble(bytes(self._bytes[2 * self._slot(start) :][:_IT_BYTES]), start):
+            if instruction.address == pc:
+                return f"{instruction.mnemonic} {instruction.op_str}".strip()
+        return f".inst {int.from_bytes(self._bytes[2 * self._slot(pc) :][:2], 'little'):#06x}"
+
+    def largest_loop(self) -> int:
+        """In bytes, of the code that has run. A function with no loop and no call counts as its caller's loop."""
+        largest = 0
+        for function in self._image.functions:
+            own = self.decoded[self._slot(function.address) :][: function.size // 2]
+            loops = own["back"][own["back"] <= 2 * np.arange(len(own)) + own["size"]]  # others leave the function
+            straight = own["size"].any() and not own["calls"].any() and not own["back"].any()
+            largest = max(largest, function.size if straight else int(loops.max(initial=0)))
+        return largest
+
+    def profile(self, tally: np.typing.NDArray[np.void]) -> dict[str, FunctionProfile]:
+        profile: dict[str, FunctionProfile] = {}
+        starts = [self._slot(function.address) for function in self._image.functions]
+        for function, start, end in zip(self._image.functions, starts, [*starts[1:], len(tally)]):
+            own = tally[start:end]
+            if cycles := int(own["cycles"].sum()):
+                entry = profile.setdefault(function.name, FunctionProfile())
+                entry.calls += int(own["runs"][0])
+                entry.cycles += cycles
+                entry.stack += int(own["pushed"].sum())
+        return dict(sorted(profile.items(), key=lambda item: -item[1].cycles))
+
+    def _slot(self, address: int) -> int:
+        for span, slot in zip(self._spans, self._slots):
+            if address in span:
+                return slot + (address - span.start) // 2
+        return NOP_SLOT
