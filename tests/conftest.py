@@ -40,6 +40,16 @@ def qemu():
 
 
 @pytest.fixture
+def make():
+    return _tool("make", "make")
+
+
+@pytest.fixture
+def cmake():
+    return _tool("cmake", "cmake")
+
+
+@pytest.fixture
 def host_gcc():
     return _tool("gcc", "gcc")
 

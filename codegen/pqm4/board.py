@@ -1,0 +1,72 @@
+"""Flashing a board with the user's OpenOCD or st-flash, and reading its serial port."""
+
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import serial
+
+from codegen.pqm4.firmware import Firmware
+from codegen.pqm4.listen import POLL_SECONDS, Read
+from codegen.pqm4.platforms import BAUD, BOARDS, Platform
+from codegen.pqm4.tools import scratch_folder, started
+from codegen.toolchain import _split
+from hqcpy import RequestError
+from hqcpy.errors import quoted
+
+_FLASHERS = ("openocd", "st-flash")
+_PARTING_SECONDS = 10  # for a flasher that still runs when the image is done
+
+
+def find_flasher(command: str) -> list[str]:
+    """`command` may have a path, and options of its own."""
+    program, *options = [command] if shutil.which(command) else _split("the flasher", command) or [""]
+    if not Path(program).name.lower().startswith(_FLASHERS):
+        raise RequestError(
+            f"the flasher must be {' or '.join(_FLASHERS)}, not {quoted(command, 200)}; "
+            "for another, use 'hqc export firmware' and --log"
+        )
+    if not (found := shutil.which(program)):
+        raise RequestError(f"the flasher {quoted(program, 200)} was not found; install it, or give it with --flasher")
+    return [found, *options]
+
+
+def _flash_command(flasher: Sequence[str], board: Platform, image: Path) -> list[str]:
+    """The user's own OpenOCD scripts replace ours."""
+    address = f"{board.flash.start:#010x}"
+    if Path(flasher[0]).name.lower().startswith("st-flash"):
+        return [*flasher, "--reset", "write", str(image), address]
+    scripts = ["-f", "interface/stlink.cfg", "-f", f"target/{board.openocd_target}.cfg"]
+    own = any(option.startswith(("-f", "--file")) for option in flasher[1:])
+    return [*flasher, *([] if own else scripts), "-c", f"program {{{image.as_posix()}}} {address} verify reset exit"]
+
+
+@contextmanager
+def on_board(flasher: Sequence[str], port: str, firmware: Firmware) -> Iterator[Read]:
+    """The port is opened first and read all along, since the image starts before the flasher has ended."""
+    with scratch_folder() as scratch, _open(port) as line:
+        (image := scratch / "image.bin").write_bytes(firmware.binary)
+        with started(_flash_command(flasher, BOARDS[firmware.banner.platform], image), scratch) as tool:
+
+            def read() -> bytes:
+                tool.finished()
+                try:
+                    return line.read(1 << 12)
+                except OSError as error:
+                    raise RequestError(f"lost the port {port}: {error}") from None
+
+            yield read
+            deadline = time.monotonic() + _PARTING_SECONDS
+            while not tool.finished():
+                if time.monotonic() > deadline:
+                    raise RequestError(f"{flasher[0]} does not end, so the image may not have been written")
+                time.sleep(POLL_SECONDS)
+
+
+def _open(port: str) -> serial.Serial:
+    try:
+        return serial.Serial(port, BAUD, timeout=POLL_SECONDS, exclusive=True)
+    except (OSError, ValueError) as error:
+        raise RequestError(f"cannot open {quoted(port, 200)} as a serial port: {error}") from None

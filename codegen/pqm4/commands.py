@@ -1,0 +1,132 @@
+"""Running the programs on a folder, writing their image, and reading their log."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+
+from codegen.check.folder import _read_folder
+from codegen.emit import Folder
+from codegen.pqm4.board import find_flasher, on_board
+from codegen.pqm4.firmware import Firmware, Linker, build
+from codegen.pqm4.listen import Read, listen
+from codegen.pqm4.platforms import BOARDS, MODEL, QEMU, Platform
+from codegen.pqm4.protocol import MAX_LOG_BYTES
+from codegen.pqm4.qemu import find_qemu, on_qemu
+from codegen.pqm4.report import Report, judge
+from codegen.pqm4.subjects import PROGRAMS, subject_of
+from hqcpy import CheckFailed, RequestError
+from hqcpy.errors import choose, quoted, require_int
+from hqcpy.files import read_text, write_atomically
+
+MAX_ITERATIONS = 10_000
+_MAX_TIMEOUT = 24 * 3600
+
+_Runner = Callable[[Firmware], AbstractContextManager[Read]]
+
+
+def run(
+    folder: str | Path,
+    on: str = "model",
+    *,
+    programs: str | Iterable[str] = "all",
+    iterations: int = 1,
+    board: str | None = None,
+    port: str | None = None,
+    flasher: str | None = None,
+    timeout: int = 60,
+    cc: str | None = None,
+    cflags: str = "",
+) -> Report:
+    """Run pqm4's programs on a generated folder: `on` the "model", "qemu", or a `board` at a "serial" `port`.
+
+    `iterations` is of speed and hashing. A program that says nothing for `timeout` seconds has hung.
+    """
+    platform, runner = _runner(on, board, port, flasher)
+    require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
+    require_int("iterations", iterations, 1, MAX_ITERATIONS)
+    found = _read_folder(Path(folder))
+    chosen, compiler, log = _programs(programs, found, platform), Linker(cc, cflags), ""
+    groups = [[name for name in chosen if (name == "hashing") == apart] for apart in (False, True)]
+    with _blaming(f"{folder} on {platform.name}"):
+        for firmware in [build(found, platform, group, iterations, compiler) for group in groups if group]:
+            with runner(firmware) as read:
+                log += listen(read, firmware.banner, timeout)
+            report = judge(log, found)
+    return report
+
+
+def export_firmware(
+    folder: str | Path,
+    out: str | Path,
+    *,
+    board: str,
+    programs: str | Iterable[str] = "all",
+    iterations: int = 1,
+    cc: str | None = None,
+    cflags: str = "",
+) -> tuple[str, ...]:
+    """Write an image to flash by hand, as .elf or .bin, and return its programs. "all" leaves out hashing."""
+    path, platform = Path(out), choose("board", board, BOARDS | {QEMU.name: QEMU})
+    if path.suffix.lower() not in (".elf", ".bin"):
+        raise RequestError(f"the name of the image must end in .elf or .bin, and {quoted(path.name)} does not")
+    require_int("iterations", iterations, 1, MAX_ITERATIONS)
+    found = _read_folder(Path(folder))
+    chosen = [name for name in _programs(programs, found, platform) if name != "hashing" or programs != "all"]
+    if {"speed", "hashing"} <= set(chosen) or {"stack", "hashing"} <= set(chosen):
+        raise RequestError("hashing needs an image of its own, since its timers would add to speed and stack")
+    if path.exists() and not (path.is_file() and b"hqc-harness " in path.read_bytes()):
+        raise RequestError(f"{path} is no image of ours; move it away, or choose another --out")
+    with _blaming(folder):
+        firmware = build(found, platform, chosen, iterations, Linker(cc, cflags))
+    try:
+        write_atomically(path, firmware.elf if path.suffix.lower() == ".elf" else firmware.binary)
+    except OSError as error:
+        raise RequestError(f"cannot write {path}: {error.strerror}") from None
+    return firmware.banner.programs
+
+
+def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -> Report:
+    """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`."""
+    found, text = _read_folder(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
+    name = board and board.strip().lower()
+    with _blaming(log):
+        return judge(text, found, QEMU.name if name == "qemu" else name)
+
+
+def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -> tuple[Platform, _Runner]:
+    place = choose("place to run", on, {name: name for name in ("model", "qemu", "serial")})
+    if place == "serial":
+        if not (board and port):
+            raise RequestError(f"--on serial needs --port and --board ({' or '.join(BOARDS)}), or else --log")
+        platform = choose("board", board, BOARDS)
+        return platform, partial(on_board, find_flasher(platform.flasher if flasher is None else flasher), port)
+    if (board, port, flasher) != (None, None, None):
+        raise RequestError(f"--board, --port and --flasher go with --on serial, not with --on {place}")
+    if place == "qemu":
+        return QEMU, partial(on_qemu, find_qemu())
+    from codegen.pqm4.model import on_model  # numba is slow to import
+
+    return MODEL, on_model
+
+
+def _programs(names: str | Iterable[str], folder: Folder, platform: Platform) -> list[str]:
+    """In the order in which they run. QEMU gives no cycles, so there "all" spares the programs that time."""
+    fit = subject_of(folder.manifest).programs
+    listed = names.split(",") if isinstance(names, str) else names
+    wanted = {choose("program", name, {each: each for each in ("all", *PROGRAMS)}) for name in listed}
+    if not wanted:
+        raise RequestError(f"name at least one program of {', '.join(fit)}")
+    if unfit := wanted - {"all", *fit}:
+        raise RequestError(f"a product has no {min(unfit)} program")
+    if "all" in wanted:
+        wanted |= set(fit) - ({"speed", "hashing"} if platform == QEMU else set())
+    return [name for name in fit if name in wanted]
+
+
+@contextmanager
+def _blaming(culprit: object) -> Iterator[None]:
+    try:
+        yield
+    except CheckFailed as failure:
+        raise CheckFailed(f"{culprit}: {failure}") from None

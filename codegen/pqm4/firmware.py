@@ -1,0 +1,89 @@
+"""Building a folder and the harness into an image for a platform."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from codegen.emit import Folder
+from codegen.pqm4.banner import Banner, digest
+from codegen.pqm4.platforms import BAUD, MODEL, PLATFORMS, Platform
+from codegen.pqm4.subjects import subject_of
+from codegen.render import render
+from codegen.runner.image import Image
+from codegen.targets import TARGETS
+from codegen.toolchain import Compiler, Sources
+from hqcpy import CheckFailed, RequestError
+
+ENTRY = "reset"
+_HARNESS_STACK_BYTES = 1024  # what the programs' own frames may take
+
+
+@dataclass(frozen=True)
+class Firmware:
+    banner: Banner
+    elf: bytes
+
+    @property
+    def binary(self) -> bytes:
+        """The contents of flash, from its start."""
+        contents, flash = bytearray(), PLATFORMS[self.banner.platform].flash
+        for section in ELFFile(io.BytesIO(self.elf)).iter_sections("SHT_PROGBITS"):
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
+                contents += bytes(section["sh_addr"] - flash.start - len(contents)) + section.data()
+        return bytes(contents)
+
+
+class Linker(Compiler):
+    def link(self, sources: Sources, harness: Sources, flags: Sequence[str], *, fpu: bool) -> bytes:
+        inputs = {f"folder/{name}": data for name, data in sources.items()}
+        inputs |= {f"harness/{name}": data for name, data in harness.items()}
+        inputs["harness/support.c"] = (files("codegen") / "templates/support.c").read_bytes()
+        link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{ENTRY}", "-o", "image.elf", *flags]
+        common = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fomit-frame-pointer", "-nostdlib"]
+        return self._link(inputs, [*self._target(fpu), *common, self._optimisation, *link, *self._flags])
+
+
+def sponge_wraps(prefix: str) -> list[str]:
+    """The flags that send the KEM's hashing through timed_sponge.c."""
+    return [f"-Wl,--wrap={prefix}_sponge_{step}" for step in ("init", "absorb", "finish", "squeeze")]
+
+
+def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Linker) -> Firmware:
+    """With the hashing program in it, an image is slower in all its programs."""
+    manifest, subject = folder.manifest, subject_of(folder.manifest)
+    prefix, fpu = manifest.prefix, TARGETS[manifest.target].fpu
+    compiler.probe(fpu=fpu)
+    alone = Image(compiler.build(folder.sources, subject.entry, fpu=fpu))
+    if alone.static:
+        raise CheckFailed(f"there are {alone.static} bytes of writable static data, and there may be none")
+    banner = Banner(platform.name, tuple(programs), digest(folder.sources), alone.flash, compiler.description)
+
+    paths = ["harness/harness.h", "harness/programs.c", f"harness/{manifest.kind}.c", f"platforms/{platform.name}.c"]
+    paths += ["platforms/core.c"] * (platform != MODEL)
+    harness = {path.partition("/")[2]: (files("codegen") / "templates/pqm4" / path).read_bytes() for path in paths}
+    harness["image.ld"] = render("pqm4/harness/image.ld.j2", platform=platform)
+    harness["config.h"] = render(
+        "pqm4/harness/config.h.j2",
+        prefix=prefix,
+        banner=str(banner),
+        programs=programs,
+        iterations=iterations,
+        painted_bytes=platform.stack_bytes - _HARNESS_STACK_BYTES,
+        definitions={"BAUD": BAUD} | subject.definitions(),
+    )
+    flags = sponge_wraps(prefix) if "hashing" in programs else []
+    if flags:
+        headers = {"keccak_header": f"../folder/{prefix}_keccak.h", "clock_header": "harness.h"}
+        harness["timed_sponge.c"] = render("pqm4/timed_sponge.c.j2", prefix=prefix, clock="timer_read", **headers)
+
+    elf = compiler.link(folder.sources, harness, flags, fpu=fpu)
+    image = Image(elf)
+    needs = {"flash": (image.flash, platform.flash), "RAM": (image.static + platform.stack_bytes, platform.ram)}
+    for what, (needed, memory) in needs.items():
+        if needed > len(memory):
+            raise RequestError(f"the image needs {needed:,} bytes of {what}, and {platform.name} has {len(memory):,}")
+    return Firmware(banner, elf)

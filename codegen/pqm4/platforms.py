@@ -1,0 +1,38 @@
+"""Where the harness runs. Each platform has a C file of its name in templates/pqm4/platforms/."""
+
+from dataclasses import dataclass
+
+KIB, MIB = 1 << 10, 1 << 20
+BAUD = 38400
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    kind: str  # of its figures
+    flash: range
+    ram: range
+    flasher: str = ""  # a board's usual one
+    openocd_target: str = ""
+
+    @property
+    def stack_bytes(self) -> int:
+        return min(len(self.ram) // 4, 64 * KIB)
+
+
+def _span(start: int, size: int) -> range:
+    return range(start, start + size)
+
+
+# The model counts every address from 0x20040000 up as SRAM3, and that is all the RAM that the L4R5's image uses.
+MODEL = Platform("model", "modelled", _span(0x08000000, 16 * MIB), _span(0x21000000, 32 * MIB))
+QEMU = Platform("mps2-an386", "emulated", _span(0, 4 * MIB), _span(0x20000000, 4 * MIB))
+_NUCLEO = Platform(
+    "nucleo-l4r5zi", "measured", _span(0x08000000, 2 * MIB), _span(0x20040000, 384 * KIB), "openocd", "stm32l4x"
+)
+_DISCOVERY = Platform(
+    "stm32f4discovery", "measured", _span(0x08000000, 1 * MIB), _span(0x20000000, 128 * KIB), "st-flash", "stm32f4x"
+)
+
+BOARDS = {board.name: board for board in (_NUCLEO, _DISCOVERY)}
+PLATFORMS = {platform.name: platform for platform in (MODEL, QEMU)} | BOARDS

@@ -1,0 +1,88 @@
+"""The options and the calls of the commands that run pqm4's programs or export to pqm4."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from codegen.pqm4 import Report
+
+Options = dict[str, Any]
+
+_BOARDS = "nucleo-l4r5zi or stm32f4discovery"
+_RUN_OPTIONS = {"programs", "iterations", "board", "port", "flasher", "timeout", "log"}
+
+
+def measure_options(command: ArgumentParser) -> None:
+    group = command.add_argument_group("pqm4's programs", "Any of these runs them, and so does --on qemu or serial.")
+    places = ["model", "qemu", "serial"]
+    command.add_argument("--on", type=str.lower, choices=places, help="where to run it (default: the cycle model)")
+    _program_options(group)
+    group.add_argument("--board", help=f"{_BOARDS}; for a log of pqm4's own, any name, or mps2-an386 for QEMU")
+    group.add_argument("--port", help="the board's serial port, such as /dev/ttyACM0 or COM3")
+    group.add_argument("--flasher", metavar="COMMAND", help="openocd or st-flash (default: the board's usual one)")
+    group.add_argument("--timeout", type=int, metavar="SECONDS", help="of silence that mean a hang (default: 60)")
+    group.add_argument("--log", metavar="FILE", help="read this captured output, and run nothing")
+
+
+def firmware_options(command: ArgumentParser) -> None:
+    command.add_argument("folder", metavar="DIR")
+    command.add_argument("--board", required=True, help=f"{_BOARDS}, or mps2-an386 for QEMU")
+    command.add_argument("--out", required=True, metavar="FILE", help="the image, as .elf or .bin")
+    _program_options(command)
+
+
+def _program_options(group: Any) -> None:
+    group.add_argument(
+        "--programs", metavar="LIST", help="all (the default), or of test,testvectors,speed,stack,hashing"
+    )
+    group.add_argument("--iterations", type=int, metavar="N", help="of speed and hashing (default: 1)")
+
+
+def uses_programs(options: Options) -> bool:
+    """Whether these options of `hqc measure` are for `measure` here, and not for the plain cycle model."""
+    return options.get("on", "model") != "model" or not _RUN_OPTIONS.isdisjoint(options)
+
+
+def measure(options: Options) -> str:
+    from codegen.pqm4 import read_log, run
+    from hqcpy import RequestError
+
+    style = options.pop("format")
+    options.pop("jobs", None)
+    if "log" not in options:
+        if "elf" in options:
+            raise RequestError("pqm4's programs need an image of their own, so --elf does not go with them")
+        return _show(run(**options), style)
+    if unused := options.keys() - {"folder", "log", "board", "on"}:
+        raise RequestError(f"with --log nothing is built or run, so --{min(unused)} does not go with it")
+    options.pop("on", None)  # the log says where it ran
+    return _show(read_log(**options), style)
+
+
+def export_firmware(options: Options) -> str:
+    from codegen import pqm4
+
+    options.pop("jobs", None)
+    programs = ", ".join(pqm4.export_firmware(**options))
+    return f"Wrote {options['out']}, which runs {programs}. Capture its output at 38400 baud for 'hqc measure --log'.\n"
+
+
+def _show(report: Report, style: str) -> str:
+    from hqc_cli.formats import _for_programs, _for_reading, show_record
+
+    shared = {name: getattr(report, name) for name in ("kind", "platform", "compiler", "ram", "flash")}
+    if style == "json":
+        details = {"cycles": report.cycles, "programs": report.programs, "operations": report.operations}
+        return show_record(shared | {"scheme": report.scheme} | details, style)
+    rows = [{"operation": name, **figures} for name, figures in report.operations.items()]
+    if style == "csv":
+        return _for_programs([row | shared | {"scheme": report.scheme} for row in rows], style)
+    headings = {"cycles": f"{report.kind} cycles", "hashing_percent": "hashing %"}
+    cells = [{headings.get(k, k): str(v) if isinstance(v, float) else v for k, v in row.items()} for row in rows]
+    sizes = [f"{name} {size:,} bytes" for name, size in (("RAM", report.ram), ("flash", report.flash)) if size]
+    facts = [f"{report.kind.capitalize()}{', so no cycles' * (report.kind == 'emulated')}", *sizes]
+    facts += [f"built by {report.compiler}"] * bool(report.compiler)
+    caption = f"{report.scheme} on {report.platform}: passed {', '.join(report.programs)}\n{'; '.join(facts)}."
+    return _for_reading(cells, caption, style)
