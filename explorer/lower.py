@@ -143,6 +143,7 @@ class _Lowering:
     def _run(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], history: History) -> History:
         self._block.notes = tuple(dict.fromkeys([*self._block.notes, sweep.pass_.name]))
         self._block.hot |= sweep.unroll > 0
+        self._block.laid_out |= sweep.pass_.laid_out
         for step in range(stretch.steps):
             streams = {i: (at.plus(step * sweep.views[i].stride), sweep.views[i].length) for i, at in starts.items()}
             history = self._tape.step(sweep.pass_, streams, history)

@@ -13,7 +13,8 @@ from codegen.allocation.ops import Op
 Advance = Callable[[int, Op, Op], tuple[int, int]]
 """From the pipeline's state, the op before and the next op: the cycles that this adds, and the new state."""
 
-_LANES = {"load": 0, "lookup": 0, "store": 1}
+_LANES = {"load": 0, "lookup": 0, "restore": 0, "store": 1, "save": 1}
+_ARITHMETIC = 2
 _WIDTH = 48
 
 Positions = tuple[int, ...]
@@ -33,7 +34,7 @@ def interleave(ops: Sequence[Op], kept: Collection[int], registers: int, advance
     lanes: list[list[Op]] = [[], [], []]
     through: dict[Op, Positions] = {}  # the least positions at which an op is done
     for op in ops:
-        (own := lanes[_LANES.get(op.name, 2)]).append(op)
+        (own := lanes[_lane(op)]).append(op)
         through[op] = tuple(len(own) * (lane is own) for lane in lanes)
     maker = {value: op for op in ops for value in op.outs}
     ready = {op: _latest([through[o] for o in (*op.after, *(maker[a] for a in op.args if a in maker))]) for op in ops}
@@ -63,6 +64,33 @@ def interleave(ops: Sequence[Op], kept: Collection[int], registers: int, advance
         result.append(partial.last)
         partial = partial.before
     return result[::-1]
+
+
+def interleave_spilled(ops: Sequence[Op], kept: Collection[int], registers: int, advance: Advance) -> list[Op]:
+    """The same for what `spill` returns. That saves as late as it can, so first each save moves up to its value."""
+    hoisted: list[Op] = []
+    for op in ops:
+        place = len(hoisted)
+        if op.slot or op.tied:
+            op.after += [other for other in hoisted if _conflict(other, op)]
+        while op.name == "save" and place and not _needs(op, hoisted[place - 1]):
+            place -= 1
+        hoisted.insert(place, op)
+    return interleave(hoisted, kept, registers, advance) or hoisted
+
+
+def _conflict(earlier: Op, op: Op) -> bool:
+    """Whether both use one slot, or `op` overwrites what the earlier one reads."""
+    return earlier.slot == op.slot if op.slot else any(arg in earlier.args for arg in op.args[: op.tied])
+
+
+def _needs(op: Op, earlier: Op) -> bool:
+    return earlier in op.after or any(arg in earlier.outs for arg in op.args)
+
+
+def _lane(op: Op) -> int:
+    """A move to or from a spare register does not use the bus."""
+    return _ARITHMETIC if op.slot and not op.slot.on_stack else _LANES.get(op.name, _ARITHMETIC)
 
 
 def _latest(all_positions: Sequence[Positions]) -> Positions:

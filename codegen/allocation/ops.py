@@ -46,8 +46,8 @@ class Frame:
     taken: set[Slot] = field(default_factory=set)
     ever_taken: set[Slot] = field(default_factory=set)
 
-    def take(self, *, survives_calls: bool = False) -> Slot:
-        spare = [] if survives_calls else [Slot(False, n) for n in range(self.spare_registers)]
+    def take(self, *, on_stack: bool = False) -> Slot:
+        spare = [] if on_stack else [Slot(False, n) for n in range(self.spare_registers)]
         stack = [Slot(True, n) for n in range(len(self.taken) + 1)]
         slot = next(slot for slot in spare + stack if slot not in self.taken)
         self.taken.add(slot)

@@ -23,6 +23,17 @@ def order(
     return list(schedule.done)
 
 
+def loads_sunk(ops: Sequence[Op]) -> list[Op]:
+    """The order as it is, but that each load waits for the first op that needs it."""
+    loads = {op.outs[0]: op for op in ops if op.name == "load"}
+    done: dict[Op, None] = {}
+    for op in ops:
+        if op.name != "load":
+            overwritten = [value for earlier in op.after for value in earlier.outs]
+            done |= dict.fromkeys(loads[value] for value in (*op.args, *overwritten) if value in loads) | {op: None}
+    return [*done, *(load for load in loads.values() if load not in done)]
+
+
 class _Schedule:
     def __init__(self, ops: Sequence[Op], kept: set[int], loads: Sequence[Op], run: int) -> None:
         self.done: dict[Op, None] = {}

@@ -8,25 +8,28 @@ from codegen.allocation.ops import Boundary, Frame, Op, Slot
 
 
 def spill(
-    ops: Sequence[Op], start: Boundary, end: Boundary, registers: int, frame: Frame
+    ops: Sequence[Op], start: Boundary, end: Boundary, registers: int, frame: Frame, *, sparing: bool = False
 ) -> tuple[list[Op], dict[int, int]]:
     """Return the ops with saves and restores, and the value that each register must end with.
 
     A restored value gets a new number, so that every value stays in one register for all its life.
+    If it is `sparing`, only values with several uses ahead get spare registers; the others go on the stack.
     """
     saves = [
         Op("save", args=(value,), slot=slot) for slot, value in end.slots.items() if start.slots.get(slot) != value
     ]
     last = Op("end", args=tuple(end.registers.values()))
-    spiller = _Spiller([*ops, *saves, last], start, end, registers, frame)
+    spiller = _Spiller([*ops, *saves, last], start, end, registers, frame, sparing)
     spiller.run()
     return spiller.result[:-1], dict(zip(end.registers, spiller.result[-1].args))
 
 
 class _Spiller:
-    def __init__(self, ops: list[Op], start: Boundary, end: Boundary, registers: int, frame: Frame) -> None:
+    def __init__(
+        self, ops: list[Op], start: Boundary, end: Boundary, registers: int, frame: Frame, sparing: bool
+    ) -> None:
         self.result: list[Op] = []
-        self._ops, self._registers, self._frame = ops, registers, frame
+        self._ops, self._registers, self._frame, self._sparing = ops, registers, frame, sparing
         self._uses: dict[int, list[int]] = defaultdict(list)  # the next use comes last
         for time, op in reversed(list(enumerate(ops))):
             for arg in set(op.args):
@@ -39,6 +42,7 @@ class _Spiller:
         self._temporary: set[Slot] = set()
 
     def run(self) -> None:
+        copies: dict[Op, Op] = {}
         for op in self._ops:
             if op.slot and self._content.get(op.slot) == op.args[0]:  # an eviction has already put it there
                 self._used(op.args)
@@ -60,7 +64,9 @@ class _Spiller:
             self._make_room(len(op.outs), needed)
             if op.slot:
                 self._overwrite(op.slot, op.args[0])
-            self.result.append(Op(op.name, op.outs, tuple(args), op.imm, op.detail, op.tied, slot=op.slot))
+            after = [copies[earlier] for earlier in op.after if earlier in copies]
+            copies[op] = Op(op.name, op.outs, tuple(args), op.imm, op.detail, op.tied, after=after, slot=op.slot)
+            self.result.append(copies[op])
             self._held |= {value: value for value in op.outs if self._uses[value]}
 
     def _used(self, values: Collection[int]) -> None:
@@ -92,6 +98,7 @@ class _Spiller:
             if victim not in self._saved:
                 slot = self._destination.get(victim)
                 if slot is None or self._only_copy_in(slot) is not None:
-                    self._temporary.add(slot := self._frame.take())
+                    slot = self._frame.take(on_stack=self._sparing and len(self._uses[victim]) == 1)
+                    self._temporary.add(slot)
                 self._overwrite(slot, victim)
                 self.result.append(Op("save", args=(number,), slot=slot))

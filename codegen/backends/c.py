@@ -14,11 +14,13 @@ _EXPRESSIONS = {
     "xor": "{0} ^ {1}",
     "or": "{0} | {1}",
     "and": "{0} & {1}",
+    "without": "{0} & ~{1}",
     "plus": "{0} + {1}",
     "minus": "{0} - {1}",
     "mask": "{0} & {imm:#x}u",
     "shl": "{0} << {imm}",
     "shr": "{0} >> {imm}",
+    "ror": "{0} >> {imm} | {0} << (32 - {imm})",
     "spread": "{prefix}_spread({0}, {imm})",
     "mul": "(uint64_t){0} * {1}",
     "mac": "{wide} + (uint64_t){2} * {3}",
@@ -76,6 +78,7 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _block(block: Block, prefix: str) -> Iterator[str]:
     uses = Counter([*(arg for instruction in block.instructions for arg in instruction.args), *block.results])
+    uses.update(each.args[0] for each in block.instructions if each.op == "ror")  # its text has the operand twice
     makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
     texts = {ZERO: "0"}
 

@@ -13,3 +13,4 @@ class Listing:
     lines: list[str]
     stack_bytes: int = 0  # its own frame, if the back end decides that
     spare_registers: int = 0  # how many it overwrites
+    cycles: int = 0  # an estimate without its callees, if the back end has one

@@ -1,24 +1,16 @@
 """The source files of the sponge and its permutation."""
 
-from typing import cast
-
+from codegen.keccak.forms import Form
 from codegen.render import render
 from codegen.targets import TARGETS
-from explorer import Plan, keccak
-from explorer.lower import lower
-from explorer.program.stretches import Style
+from explorer.keccak.constants import round_constants
 
 
 def sources(target: str, prefix: str, *, compact: bool = False, preamble: str = "") -> dict[str, bytes]:
     """File names and their contents, each of which begins with `preamble`."""
-    (function,) = lower(cast(Plan, (keccak.permutation(), next(s for s in Style if s is not Style.INLINE)))).values()
-    context = {
-        "prefix": prefix,
-        "PREFIX": prefix.upper(),
-        "function": TARGETS["c"].compile(function, prefix),
-        "constants": keccak.round_constants(),
-    }
-    return {
-        f"{prefix}_{name}": preamble.encode() + render(f"keccak/{name}.j2", **context)
-        for name in ("keccak.h", "keccak.c")
-    }
+    form, assembly = Form(target, compact), TARGETS[target].suffix == ".S"
+    function, owed = form.compile(form.stored_rows(), prefix)
+    context = {"prefix": prefix, "PREFIX": prefix.upper(), "target": TARGETS[target], "assembly": assembly}
+    context |= {"function": function, "owed": owed, "constants": round_constants()}
+    names = ["keccak.h", "keccak.c", *["keccak_f1600.S"] * assembly]
+    return {f"{prefix}_{name}": preamble.encode() + render(f"keccak/{name}.j2", **context) for name in names}

@@ -28,6 +28,7 @@ class Block:
     pointers: dict[Variable, Address] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what it does, for the reader
     hot: bool = False  # it is worth a long search for a schedule
+    laid_out: bool = False  # as a pass may be
 
     @property
     def results(self) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from explorer.problem import WORD_BITS
 from explorer.program.operations import ZERO, Instruction, Tape
 
 
@@ -24,6 +25,7 @@ class Pass:
     setup: tuple[Instruction, ...]
     scalars: frozenset[int]  # the streams that `setup` loads a word from
     displaced: dict[int, int]  # the streams that are looked up at an index from `setup`, with that value
+    laid_out: bool  # its arithmetic is in the order that suits the registers, which a back end should keep
 
 
 class Word(NamedTuple):
@@ -54,6 +56,14 @@ class Word(NamedTuple):
 
     def __rshift__(self, bits: int) -> Word:
         return self.recorder.apply("shr", self, imm=bits)[0] if bits else self
+
+    def rotated(self, bits: int) -> Word:
+        """To the left."""
+        return self.recorder.apply("ror", self, imm=-bits % WORD_BITS)[0] if bits % WORD_BITS else self
+
+    def without(self, other: Word) -> Word:
+        """self & ~other."""
+        return self.recorder.apply("without", self, other)[0]
 
     def incremented(self) -> Word:
         return self.recorder.apply("increment", self)[0]
@@ -155,7 +165,7 @@ class Recorder:
         self._tape.instructions.append(Instruction("copy", (q.value,), (define(q).value,)))
         return q
 
-    def finish(self, name: str) -> Pass:
+    def finish(self, name: str, *, laid_out: bool = False) -> Pass:
         used = [(source.value, steps) for source, steps in self.delayed.values() if source != self.zero]
         setup, step = self._tape.instructions[: self._setup], self._tape.instructions[self._setup :]
         held = {value for each in setup for value in each.outs} & {arg for each in step for arg in each.args}
@@ -169,6 +179,7 @@ class Recorder:
             setup=tuple(setup),
             scalars=frozenset(each.imm for each in setup if each.op == "load"),
             displaced={each.imm: each.args[0] for each in step if each.op == "lookup" and each.args[0] in held},
+            laid_out=laid_out,
         )
 
     def _number(self, stream: str) -> int:

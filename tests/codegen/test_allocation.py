@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codegen.allocation.assign import assign
+from codegen.allocation.interleave import interleave_spilled
 from codegen.allocation.ops import Boundary, Frame, Op
-from codegen.allocation.order import order
+from codegen.allocation.order import loads_sunk, order
 from codegen.allocation.spill import spill
+from codegen.backends.m4.stalls import advance
 
 
 def execute(ops, state):
@@ -27,8 +29,8 @@ def execute(ops, state):
 
 
 @settings(max_examples=400)
-@given(st.integers(), st.integers(6, 8), st.integers(0, 30))
-def test_allocation_keeps_the_meaning(seed, registers, length):
+@given(st.integers(), st.integers(6, 8), st.integers(0, 30), st.booleans())
+def test_allocation_keeps_the_meaning(seed, registers, length, laid_out):
     rng, frame = random.Random(seed), Frame(spare_registers=2)
     slots, values, ops = [frame.take() for _ in range(5)], list(range(100, 100 + registers + 5)), []
     start = Boundary(dict(zip(range(registers), values)), dict(zip(slots, values[registers:])))
@@ -43,8 +45,10 @@ def test_allocation_keeps_the_meaning(seed, registers, length):
     )
     expected = execute(ops, {value: hash((value,)) for value in values})
 
-    ordered = order(ops, [*end.registers.values(), *end.slots.values()])
-    fitted, results = spill(ordered, start, end, registers, frame)
+    ordered = loads_sunk(ops) if laid_out else order(ops, [*end.registers.values(), *end.slots.values()])
+    fitted, results = spill(ordered, start, end, registers, frame, sparing=laid_out)
+    if laid_out:
+        fitted = interleave_spilled(fitted, set(results.values()), registers, advance)
     initial = {place: expected[value] for place, value in (start.registers | start.slots).items()}
     final = execute(assign(fitted, start.registers, results, range(registers)), initial | {"assigned": True})
     assert all(final[place] == expected[value] for place, value in (end.registers | end.slots).items())

@@ -1,29 +1,43 @@
-"""The generated sponge, against hashlib."""
+"""The generated sponge: against hashlib, under the leakage checker, and within its cycles and bytes."""
 
 import hashlib
 import random
 import struct
+import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from codegen.keccak import sources
+from codegen.keccak.forms import Form
+from codegen.keccak.search import search
+from codegen.runner.calls import Buffer
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
 from codegen.toolchain import Compiler
+from explorer.keccak.permutation import ROWS
 
 DRIVER = {"sponge.c": Path(__file__).with_name("sponge.c").read_bytes()}
+EXTERNAL = "-DT_EXTERNAL_KECCAK=firmware_keccak"
 END, SPONGE_BYTES = 0xFFFFFFFF, 208
 FUNCTIONS = {"shake_256": (136, 0x1F), "sha3_256": (136, 0x06), "sha3_512": (72, 0x06)}
+LIMITS = {  # modelled cycles of a permutation, and its bytes of code and of stack
+    Form("m4f", compact=False): (8_800, 3_250, 270),
+    Form("m4f", compact=True): (9_600, 1_950, 110),
+    Form("m4", compact=False): (9_000, 3_250, 290),
+    Form("m4", compact=True): (9_900, 1_950, 160),
+}
+FORMS = [*LIMITS, Form("c", compact=False), Form("c", compact=True)]
 
 
-def script(name, absorbed, squeezed):
-    words = [*FUNCTIONS[name], *absorbed, END, *squeezed, END]
+def script(name, absorbed, squeezed, skip=0):
+    words = [*FUNCTIONS[name], skip, *absorbed, END, *squeezed, END]
     return struct.pack(f"<{len(words)}I", *words)
 
 
 def cases():
-    """(script, message, digest): lengths around the end of a block, and seeded splits."""
+    """(script, input, output): lengths around the end of a block, with seeded splits and alignments."""
     rng = random.Random(202)
 
     def split(length):
@@ -32,19 +46,91 @@ def cases():
 
     for name, (rate, _) in FUNCTIONS.items():
         for length in [0, *range(rate - 9, rate + 2), 2 * rate, *rng.sample(range(600), 8)]:
-            message = rng.randbytes(length)
+            message, gap = rng.randbytes(length), bytes(rng.randrange(8))
             digest = hashlib.new(name, message).digest(*[rng.randrange(1, 500)] * (name == "shake_256"))
-            yield script(name, split(length), split(len(digest))), message, digest
+            yield script(name, split(length), split(len(digest)), len(gap)), gap + message, gap + digest
+
+
+@cache
+def files(form):
+    return sources(form.target, "t", compact=form.compact) | DRIVER
+
+
+@cache
+def image(form, cc=None, flags=""):
+    return Image(Compiler(cc, flags).build(files(form), "drive", fpu=form.target == "m4f"))
 
 
 def drive(machine, steps, message, length):
-    buffers = {"script": steps, "in": message, "out": bytearray(length), "sponge": bytearray(b"\xa5" * SPONGE_BYTES)}
-    run = machine.call("drive", buffers, limit=10**7)
-    return buffers["out"], run
+    """The message is secret, so the machine raises if a branch or an address depends on it."""
+    secret, out = Buffer(message, secret=[range(len(message))]), bytearray(length)
+    sponges = Buffer(bytearray(b"\xa5" * 2 * SPONGE_BYTES), alignment=8)
+    return out, machine.call("drive", {"script": steps, "in": secret, "out": out, "s": sponges}, limit=10**7)
 
 
-@pytest.mark.parametrize("target", ["m4f", "m4", "c"])
-def test_against_hashlib(target, cc):
-    machine = Machine(Image(Compiler(cc).build(sources(target, "t") | DRIVER, "drive", fpu=target == "m4f")))
+def check(built):
+    machine = Machine(built)
     for steps, message, digest in cases():
         assert drive(machine, steps, message, len(digest))[0] == digest
+    assert built.static == 0
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+def test_every_form(form):
+    check(image(form))
+
+
+@pytest.mark.parametrize("form", [Form("m4f", compact=False), Form("c", compact=True)], ids=str)
+def test_under_gcc(form, arm_gcc):
+    check(image(form, arm_gcc))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3", "-Os"])
+@pytest.mark.parametrize("form", FORMS, ids=str)
+def test_at_every_level_of_optimisation(form, cc, level):
+    check(image(form, cc, level))
+
+
+@pytest.mark.parametrize("flags", [[], [EXTERNAL]], ids=["ours", "external"])
+def test_on_the_host_under_sanitizers(flags, host_gcc, tmp_path):
+    for name, data in files(Form("c", compact=True)).items():
+        (tmp_path / name).write_bytes(data)
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
+    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover"]
+    subprocess.run([host_gcc, *strict, *sanitizers, *flags, "t_keccak.c", "sponge.c"], cwd=tmp_path, check=True)
+    given = b"".join(struct.pack("3I", *map(len, case)) + case[0] + case[1] for case in cases())
+    done = subprocess.run([tmp_path / "a.out"], input=given, stdout=subprocess.PIPE, check=True)
+    assert done.stdout == b"".join(digest for _, _, digest in cases())
+
+
+def test_an_external_permutation_leaves_ours_out(arm_gcc):
+    built = image(Form("m4f", compact=False), arm_gcc, f"{EXTERNAL} -Os -Wl,--no-gc-sections")
+    assert [function.name for function in built.functions if "keccak" in function.name] == ["firmware_keccak"]
+    steps = script("shake_256", [3, 147], [150])
+    assert drive(Machine(built), steps, b"a" * 150, 150)[0] == hashlib.shake_256(b"a" * 150).digest(150)
+
+
+@pytest.mark.parametrize("form", LIMITS, ids=str)
+def test_cycles_and_bytes(form):
+    built, (cycles, code, stack), blocks = image(form), LIMITS[form], 20
+    length = 136 * blocks
+    _, run = drive(Machine(built), script("shake_256", [length], [length], 1), bytes(1 + length), 1 + length)
+    permutation = [run.profile.pop(name) for name in ("t_keccak_f1600", "t_keccak_rounds")]
+    assert permutation[0].calls == 2 * blocks
+    assert sum(part.cycles for part in permutation) <= 2 * blocks * cycles
+    assert sum(part.stack for part in permutation) <= stack
+    assert sum(function.size for function in built.functions if "t_keccak" in function.name) <= code
+    assert sum(part.cycles for name, part in run.profile.items() if "sponge" in name or "lanes" in name) <= 13 * length
+
+
+def test_the_search_keeps_every_row_and_loses_no_cycles():
+    form = Form("m4f", compact=True)
+    cycles, rows = search(form, steps=5)
+    assert sorted(row._replace(first=0) for row in rows) == sorted(ROWS)
+    assert cycles == form.compile(rows, "t")[0].cycles <= form.compile(ROWS, "t")[0].cycles
+
+
+def test_every_file_begins_with_the_preamble():
+    written = sources("c", "p", compact=True, preamble="/* first */\n")
+    assert all(data.startswith(b"/* first */\n") for data in written.values())

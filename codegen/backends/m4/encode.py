@@ -15,6 +15,7 @@ REGISTERS = (*range(13), LR)
 _WIDE = {
     "xor": "eor.w {0}, {1}, {2}",
     "and": "and.w {0}, {1}, {2}",
+    "without": "bic.w {0}, {1}, {2}",
     "or": "orr.w {0}, {1}, {2}",
     "plus": "add.w {0}, {1}, {2}",
     "minus": "sub.w {0}, {1}, {2}",
@@ -28,6 +29,7 @@ _WIDE = {
     "spread": "sbfx {0}, {1}, #{imm}, #1",
     "shl": "lsl.w {0}, {1}, #{imm}",
     "shr": "lsr.w {0}, {1}, #{imm}",
+    "ror": "ror.w {0}, {1}, #{imm}",
     "mul": "umull {0}, {1}, {2}, {3}",
     "mac": "umlal {0}, {1}, {4}, {5}",
     "constant": "movw {0}, #{imm}",

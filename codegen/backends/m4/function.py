@@ -6,12 +6,13 @@ The public entry, in the template, saves what the AAPCS asks for.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from codegen.allocation.assign import assign
-from codegen.allocation.interleave import interleave
+from codegen.allocation.interleave import interleave, interleave_spilled
 from codegen.allocation.liveness import RETURN, Liveness, reads
 from codegen.allocation.ops import Boundary, Frame, Op, Slot
-from codegen.allocation.order import order
+from codegen.allocation.order import loads_sunk, order
 from codegen.allocation.spill import spill
 from codegen.backends.listing import Listing
 from codegen.backends.m4 import stalls
@@ -27,6 +28,7 @@ Held = dict[Variable, int]
 _LOAD_RUNS = (1, 4, 7, 11)
 _WORKING_REGISTERS = (4, 7, 11)
 _WORKING_IN_HOT_LOOPS = (1, 3)
+_WORKING_IF_LAID_OUT = (6,)
 
 
 def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
@@ -39,7 +41,7 @@ def compile_function(function: Function, prefix: str, spare_registers: int) -> L
     lines = [*add_to_sp("sub", size), *lines, *add_to_sp("add", size), "bx lr"]
     parameters = [f"{argument.name} in r{register}" for register, argument in enumerate(function.arguments)]
     name = f"{prefix}_{function.name}"
-    return Listing(name, function.description, parameters, lines, size, frame.extent(on_stack=False))
+    return Listing(name, function.description, parameters, lines, size, frame.extent(on_stack=False), compiler.cycles)
 
 
 @dataclass
@@ -53,7 +55,7 @@ class _Storage:
 
 class _Compiler:
     def __init__(self, function: Function, prefix: str, storage: _Storage) -> None:
-        self.storage, self._prefix = storage, prefix
+        self.storage, self.cycles, self._prefix = storage, 0, prefix
         self._live = Liveness(function.body)
         loops = [loop for loop in walk(function.body) if isinstance(loop, Repeat) and len(loop.body) == 1]
         # The mask of such a loop goes into the GE flags before it starts.
@@ -61,7 +63,9 @@ class _Compiler:
             b: only_mask(b) for loop in loops for b in loop.body if isinstance(b, Block)
         }
 
-    def body(self, body: Sequence[Statement], held: Held, finally_held: Held, depth: int = 1) -> list[str]:
+    def body(
+        self, body: Sequence[Statement], held: Held, finally_held: Held, depth: int = 1, runs: int = 1
+    ) -> list[str]:
         lines = []
         for block, following in zip(body[::2], [*body[1::2], None]):
             assert isinstance(block, Block) and not isinstance(following, Block)
@@ -70,13 +74,14 @@ class _Compiler:
             )
             ops, self.storage = self._block(block, held, wanted, following, self.storage)
             lines += [*(f"/* {note} */" for note in block.notes), *encode(ops)]
+            self.cycles += runs * stalls.cycles(ops)
             if isinstance(following, Invoke):
                 lines.append(f"bl {self._prefix}_{following.function.name}")
             elif isinstance(following, Repeat):
                 counter = register_name(wanted[self._live.counters[following]])
                 lines += [
                     f"{depth}: /* {following.turns} turns */",
-                    *self.body(following.body, wanted, wanted, depth + 1),
+                    *self.body(following.body, wanted, wanted, depth + 1, runs * following.turns),
                 ]
                 lines += [f"subs.w {counter}, {counter}, #1", f"bne.w {depth}b"]
             held = wanted
@@ -89,7 +94,10 @@ class _Compiler:
         if others or not isinstance(block, Block):
             return dict(zip(variables, REGISTERS))
         variables += sorted((v for v in reads(block) if v != self._masks[block]), key=lambda v: v.buffer is None)
-        spare = _WORKING_IN_HOT_LOOPS if block.hot else _WORKING_REGISTERS
+        spare: Sequence[int] = _WORKING_IN_HOT_LOOPS if block.hot else _WORKING_REGISTERS
+        if block.laid_out:  # words that it finishes early would be spilled anyway
+            spare = _WORKING_IF_LAID_OUT
+            variables.sort(key=lambda variable: -block.words.get(variable, inf))
         counts = sorted({min(len(variables), len(REGISTERS) - working) for working in spare})
         choices = [dict(zip(variables[:count], reversed(REGISTERS))) for count in counts]
         if len(choices) == 1:
@@ -111,7 +119,7 @@ class _Compiler:
 
         def home(variable: Variable) -> Slot:
             if variable not in storage.homes:
-                storage.homes[variable] = storage.frame.take(survives_calls=variable in self._live.across_calls)
+                storage.homes[variable] = storage.frame.take(on_stack=variable in self._live.across_calls)
             return storage.homes[variable]
 
         if isinstance(following, Repeat) and (mask := self._masks.get(following.body[0])):
@@ -124,18 +132,26 @@ class _Compiler:
         start = Boundary(
             {held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held}
         )
-        ops, storage.frame = _allocate(selection, start, end, storage.frame, hot=block.hot)
+        kept = {*end.registers.values(), *end.slots.values()}
+        if block.laid_out:
+            ops = _allocate_as_laid_out(selection.ops(kept), start, end, storage.frame)
+        else:
+            ops, storage.frame = _allocate(selection.ops(kept), start, end, storage.frame, hot=block.hot)
         for variable in storage.homes.keys() - live:
             storage.frame.taken.remove(storage.homes.pop(variable))
         return ops, storage
 
 
-def _allocate(
-    selection: Selection, start: Boundary, end: Boundary, frame: Frame, *, hot: bool
-) -> tuple[list[Op], Frame]:
+def _allocate_as_laid_out(ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> list[Op]:
+    """Such a block spills much, so its spills are placed with its loads and stores, where the bus is awake."""
+    fitted, results = spill(loads_sunk(ops), start, end, len(REGISTERS), frame, sparing=True)
+    fitted = interleave_spilled(fitted, set(results.values()), len(REGISTERS), stalls.advance)
+    return assign(fitted, start.registers, results, REGISTERS)
+
+
+def _allocate(ops: list[Op], start: Boundary, end: Boundary, frame: Frame, *, hot: bool) -> tuple[list[Op], Frame]:
     """The fastest of a few schedules."""
     kept = {*end.registers.values(), *end.slots.values()}
-    ops = selection.ops(kept)
     orders = []
     for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
         loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]

@@ -12,7 +12,7 @@ from explorer.program.code import Address, Block
 from explorer.program.operations import ZERO, Instruction, Variable
 
 _WINDOW = 1 << 12  # the reach of an offset in a load or a store, in bytes
-_SHIFTS = {"shl": "lsl", "shr": "lsr"}
+_SHIFTS = {"shl": "lsl", "shr": "lsr", "ror": "ror"}
 
 
 def is_immediate(value: int) -> bool:
@@ -101,8 +101,8 @@ class Selection:
         if variable:
             if name != "get":
                 self._access(instruction, variable, args)
-        elif name in ("xor", "and", "or") and ZERO not in raw:
-            plain, other = raw[::-1] if self._makers[raw[0]].op in _SHIFTS else raw
+        elif name in ("xor", "and", "or", "without") and ZERO not in raw:
+            plain, other = raw[::-1] if name != "without" and self._makers[raw[0]].op in _SHIFTS else raw
             shift = self._makers[other]
             detail = f"{_SHIFTS[shift.op]} #{shift.imm}" if shift.op in _SHIFTS else ""
             args = self.word(plain), self.word(shift.args[0] if detail else other)

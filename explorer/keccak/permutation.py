@@ -1,0 +1,42 @@
+"""The 24 rounds as lowered code."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explorer.keccak.constants import ROUNDS
+from explorer.keccak.rounds import PARITY_WORDS, STATE_WORDS, Row, parity_pass, round_pass
+from explorer.lower import lower
+from explorer.program.builder import Builder
+from explorer.program.code import Function
+from explorer.program.stretches import Style
+from explorer.program.variables import keep_in_variables
+
+ROWS = tuple(Row(y, h) for h in range(2) for y in range(5))
+
+
+class Permutation(NamedTuple):
+    function: Function  # of the state, and of the table of `round_constants`
+    owed: list[int]  # before and after it, each word of the state lacks a rotation to the left by so many bits
+
+
+def permutation(unrolled: int, rows: Sequence[Row] = ROWS, *, lazy: bool = False) -> Permutation:
+    """A loop of `unrolled` rounds a turn. `lazy` is for processors that rotate an operand at no cost."""
+    owed = [0] * STATE_WORDS
+    round_, owed_after = round_pass(rows, owed, lazy=lazy)
+    while owed_after != owed:
+        round_, owed_after = round_pass(rows, owed := owed_after, lazy=lazy)
+
+    b = Builder()
+    state, constants = b.argument("state", STATE_WORDS), b.argument("constants", 2 * ROUNDS, read_only=True)
+    parities = b.argument("parity", PARITY_WORDS)
+    streams = state.parts("a", STATE_WORDS, 1) | state.parts("e", STATE_WORDS, 1)
+    streams |= parities.parts("c", PARITY_WORDS, 1) | parities.parts("sum", PARITY_WORDS, 1)
+    b.sweep(parity_pass(owed), **streams)
+    with b.loop(ROUNDS // unrolled) as turn:
+        for i in range(unrolled):
+            constant = constants.moving(turn, 2 * unrolled).part(2 * i, 2)
+            b.sweep(round_, **streams, **constant.parts("constant", 2, 1))
+    procedure = b.procedure("keccak_rounds", f"The {ROUNDS} rounds of Keccak-f[1600], {unrolled} in a turn.", "keccak")
+    (function,) = lower((procedure, Style.LOOPED)).values()
+    keep_in_variables(function, function.arguments[-1])
+    return Permutation(function, owed)

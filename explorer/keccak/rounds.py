@@ -1,0 +1,96 @@
+"""A round as a pass. It takes the parities of the state's columns, and sums those of the next as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explorer.keccak.constants import rho_offsets
+from explorer.problem import WORD_BITS
+from explorer.program.passes import Pass, Recorder, Word
+
+STATE_WORDS, PARITY_WORDS = 50, 10
+_RHO = rho_offsets()
+
+
+class Row(NamedTuple):
+    """The five words (x, y, h) of a round's result, which chi computes together, from x = `first` on."""
+
+    y: int
+    h: int
+    first: int = 0
+
+    @property
+    def columns(self) -> list[int]:
+        return [(self.first + i) % 5 for i in range(5)]
+
+    def source(self, x: int) -> tuple[int, int, int]:
+        """The word that rho and pi bring here. A rotation by an odd amount swaps the halves."""
+        lane = (x + 3 * self.y) % 5, x
+        return *lane, (self.h + _RHO[lane]) % 2
+
+
+class _Half(NamedTuple):
+    """`word`, once it is rotated left by `owed` bits. A result owes what its left operand owes."""
+
+    word: Word
+    owed: int = 0
+
+    def owing(self, bits: int) -> Word:
+        return self.word.rotated(self.owed - bits)
+
+    def __xor__(self, other: _Half) -> _Half:
+        return _Half(self.word ^ other.owing(self.owed), self.owed)
+
+    def without(self, other: _Half) -> _Half:
+        return _Half(self.word.without(other.owing(self.owed)), self.owed)
+
+
+def parity_pass(owed: Sequence[int]) -> Pass:
+    """The parities of the state a, as the first round takes them."""
+    p = Recorder()
+    a = list(map(_Half, p.loads("a", STATE_WORDS), owed))
+    for column, total in enumerate(a[:PARITY_WORDS]):
+        for half in a[column + PARITY_WORDS :: PARITY_WORDS]:
+            total ^= half
+        p.store(f"sum{column}", total.word)
+    return p.finish("the parities of the columns", laid_out=True)
+
+
+def round_pass(rows: Sequence[Row], owed: Sequence[int], *, lazy: bool) -> tuple[Pass, list[int]]:
+    """From the state a and its parities c to the state e and its sums; and what the words of e owe.
+
+    A parity owes what the word of its column in row 0 owes. Unless the round is `lazy`, it rotates at once.
+    """
+
+    def rotated(source: _Half, bits: int, h: int) -> _Half:
+        """Half h of a rotated lane, from the half that lands there."""
+        half = _Half(source.word, (source.owed + (bits + 1 - h) // 2) % WORD_BITS)
+        return half if lazy else _Half(half.owing(0))
+
+    p, sums, owed_after = Recorder(), dict[int, _Half](), list(owed)
+    a = list(map(_Half, p.loads("a", STATE_WORDS), owed))
+    c = list(map(_Half, p.loads("c", PARITY_WORDS), owed))
+    needed = dict.fromkeys(row.source(x)[::2] for row in rows for x in row.columns)
+    d = {(x, h): c[_index(x - 1, 0, h)] ^ rotated(c[_index(x + 1, 0, 1 - h)], 1, h) for x, h in reversed(needed)}
+    for row in rows:
+        b = {}
+        for x in row.columns:
+            i, j, h = row.source(x)
+            # Lane (0, 0) never owes anything, and every other debt derives from it. So debts do not grow.
+            theta = d[i, h] ^ a[_index(i, j, h)] if i or j else a[h] ^ d[i, h]
+            b[x] = rotated(theta, _RHO[i, j], row.h)
+        for x in row.columns:
+            e = b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5])  # chi
+            if x == row.y == 0:
+                e ^= _Half(p.load(f"constant{row.h}"))  # iota
+            index, column = _index(x, row.y, row.h), _index(x, 0, row.h)
+            p.store(f"e{index}", e.word)
+            owed_after[index] = e.owed
+            sums[column] = e if column not in sums else sums[column] ^ e if row.y else e ^ sums[column]
+    p.stores("sum", (sums[column].word for column in range(PARITY_WORDS)))
+    return p.finish("theta, rho, pi, chi and iota", laid_out=True), owed_after
+
+
+def _index(x: int, y: int, h: int) -> int:
+    return 2 * (x % 5 + 5 * y) + h
