@@ -147,8 +147,16 @@ def _computing_flow(mnemonic: str, words: list[int], instruction: Any) -> Flow:
         if not f.targets & C and (shift or name in _SHIFTS):  # a shift by a register that holds 0 keeps the carry
             by_register = name in _SHIFTS and len(inputs) == 2
             f.side_sources, f.side_targets = f.sources | C if by_register else inputs[-1], C
+        elif not f.targets & C and _has_rotated_constant(instruction):
+            f.side_targets = C
         f.kept_in_it = NZCV if instruction.size == 2 and name not in _NO_RESULT else 0
     return f
+
+
+def _has_rotated_constant(instruction: Any) -> bool:
+    """Its top bit becomes the carry."""
+    rotation = int.from_bytes(instruction.bytes, "little") & 0x40000400
+    return bool(instruction.size == 4 and instruction.operands[-1].type == arm.ARM_OP_IMM and rotation)
 
 
 def _status_flow(name: str, instruction: Any) -> Flow:
