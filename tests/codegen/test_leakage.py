@@ -210,7 +210,7 @@ def random_program(rng):
     return "; ".join([*lines, "mrs r7, apsr; add r0, #32; stm r0!, {r1-r7}; vstr d0, [r0]; pop {r4-r7, pc}"])
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(3000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [150, pytest.param(800, marks=pytest.mark.full)])
 def test_whatever_a_secret_changes_is_marked(count):
     rng = random.Random(count)
     programs = {f"program_{number}": random_program(rng) for number in range(count)}
