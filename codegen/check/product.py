@@ -3,7 +3,6 @@
 import random
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, cycle, islice
 
 from codegen.check.examiner import Examiner
@@ -21,14 +20,16 @@ class Product:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._words = manifest, Problem.ring(manifest.n).words
         self.entries = {"mul": f"{manifest.prefix}_mul{'_sparse' if manifest.weight else ''}"}
-        self.sizes = {"WORDS": self._words}
+        self.sizes = {"WORDS": self._words, "WEIGHT": manifest.weight or 0}
 
     def predicted_cycles(self) -> int:
         """A plan that is not ours is allowed as much as our slowest."""
         m = self._manifest
-        with suppress(RequestError):
-            return Request(n=m.n, target=m.target, plan=m.plan).candidates()[0].prediction.cycles
-        return Request(n=m.n, target=m.target, plan="BIT").candidates()[0].prediction.cycles
+        try:
+            request = Request(n=m.n, target=m.target, plan=m.plan, weight=m.weight, leakage=m.leakage)
+        except RequestError:
+            request = Request(n=m.n, target=m.target, plan="BIT")
+        return request.candidates()[0].prediction.cycles
 
     def examine(self, examiner: Examiner) -> None:
         n, size = self._manifest.n, WORD_BYTES * self._words

@@ -16,6 +16,7 @@ REGION = np.dtype([(name, np.int64) for name in _FIELDS.split()])
 STACK_REGION = 0
 
 _PAGE = 1 << 12
+_MOST_AREAS = 256  # Unicorn's table of mappings is of fixed size
 _GAP = 1 << 12  # between arguments, so that an overrun does not land in a neighbour
 _DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE  # not executable, which spares Unicorn a check on every store
 
@@ -24,6 +25,8 @@ class Memory:
     def __init__(self, uc: Any, image: Image) -> None:
         self._uc, self._sections = uc, image.sections
         self._mapped = spans((section.place for section in image.sections), _PAGE)
+        if (areas := len(self._mapped)) > _MOST_AREAS:
+            raise RequestError(f"the image lies in {areas} separate areas of memory, and the limit is {_MOST_AREAS}")
         for pages in self._mapped:
             has_code = any(section.is_code and section.place.start in pages for section in image.sections)
             uc.mem_map(pages.start, len(pages), unicorn.UC_PROT_ALL if has_code else _DATA)

@@ -1,12 +1,14 @@
 """Each check is seen to fail, on a kernel that was broken on purpose."""
 
 import json
+import random
 import re
 import shutil
 
 import pytest
 
 from codegen import generate, measure
+from codegen.check.product import sparse_operands
 from explorer import Request
 from hqcpy import CheckFailed, RequestError
 
@@ -21,6 +23,11 @@ def pristine(tmp_path_factory):
 @pytest.fixture
 def folder(pristine, tmp_path):
     return shutil.copytree(pristine, tmp_path / "kernel")
+
+
+def claim(folder, leakage):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"leakage": leakage}))
 
 
 def plant(folder, code, after="hqc_ka2_2:\n"):
@@ -47,6 +54,7 @@ def plant(folder, code, after="hqc_ka2_2:\n"):
         ("mov r1, r2", "wrong product for random operands"),
         ("ldr r4, [r2]; cbz r4, 9f; nop; 9:", r"not strict: at hqc_ka2_2\+0x2, `cbz r4, .*`, .* a branch"),
         ("ldr r4, [r2]; and r4, #1; ldrb r4, [r1, r4]", "a secret reaches an address"),
+        ("ldr r4, [r2]; cmp r4, #77; it eq; beq 9f; nop; 9:", r"hqc_ka2_2\+0x6, `beq .* a branch"),
         (".pushsection .data; .word 1; .popsection", "4 bytes of writable static data"),
         ("frobnicate r0", "does not build: hqc_mul.S.*frobnicate|does not build: .*invalid instruction"),
     ],
@@ -115,14 +123,49 @@ def test_bad_manifests(folder, change, message):
     ],
 )
 def test_cacheless_allows_secret_addresses_in_the_workspace_alone(folder, code, passes):
-    path = folder / "manifest.json"
-    path.write_text(path.read_text().replace('"strict"', '"cacheless"'))
+    claim(folder, "cacheless")
     plant(folder, code, after="hqc_mod_2:\n")
     if passes:
         assert measure(folder).manifest.leakage == "cacheless"
     else:
         with pytest.raises(CheckFailed, match="is not cacheless"):
             measure(folder)
+
+
+def test_comparing_runs_backs_up_the_taint(folder):
+    """Each instruction keeps the rules, but the load waits for its address only if the addition has run."""
+    claim(folder, "cacheless")
+    plant(folder, ".p2align 2; ldr r4, [r2]; mov r5, r3; cmp r4, #0; it ne; addne r5, #4; ldr r5, [r5]", "hqc_mod_2:\n")
+    with pytest.raises(CheckFailed, match="is not cacheless: its branches, addresses or cycles differ"):
+        measure(folder)
+
+
+def test_variable_time_promises_nothing(folder):
+    claim(folder, "variable-time")
+    plant(folder, "ldr r4, [r2]; cbz r4, 9f; udiv r4, r4, r4; 9: mrs r4, primask")
+    assert measure(folder).manifest.leakage == "variable-time"
+
+
+def test_direct_rotation_is_not_strict(tmp_path):
+    generate(Request(n=300, weight=3, plan="DIRECT", leakage="cacheless"), tmp_path)
+    claim(tmp_path, "strict")
+    with pytest.raises(CheckFailed, match=r"hqc_mul_sparse is not strict: .*`ldr.* an address"):
+        measure(tmp_path)
+
+
+@pytest.mark.parametrize(("n", "weight"), [(1, 1), (33, 33), (100, 1), (100, 99), (2000, 20), (17669, 66)])
+def test_the_supports_are_valid_and_reach_the_edges(n, weight):
+    supports = [support for _, _, support in sparse_operands(n, weight, random.Random(n))]
+    assert all(len(support) == len(set(support) & set(range(n))) == weight for support in supports)
+    assert {0, n - 1} <= set().union(*supports)
+
+
+def test_a_long_ring_gets_seven_supports():
+    supports = [support for _, _, support in sparse_operands(17669, 66, random.Random(0))]
+    assert len(supports) == 7
+    assert supports[0] != sorted(supports[0])
+    for step in (32 * 31, 32 * 32):
+        assert {0, 1, step - 1} <= {position % step for position in supports[5] if 1 < position < 17668}
 
 
 @pytest.mark.parametrize("size", ["WORDS", "WORK_BYTES", "STACK_BYTES"])

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from codegen import generate, measure
-from codegen.runner.image import Image
 from explorer import Request
 from hqcpy import CheckFailed, RequestError
 
@@ -90,6 +89,20 @@ def test_images_that_cannot_be_checked(folders, link, flags, message):
         measure(folder, elf=link(folder, *flags))
 
 
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        (".pool 0x60000000 (NOLOAD) : { . += 512M; }", "bytes of memory, and the limit is"),
+        (" ".join(f".pool{n} {n + 1}M (NOLOAD) : {{ . += 4; }}" for n in range(300)), "separate areas of memory"),
+    ],
+    ids=["large", "scattered"],
+)
+def test_limits_on_memory(folders, link, sections, message):
+    folder, _ = folders["m4"]
+    with pytest.raises(RequestError, match=message):
+        measure(folder, elf=link(folder, script=f"SECTIONS {{ .text : {{ *(.text*) }} {sections} }}"))
+
+
 def test_files_that_are_no_image(folders, link, tmp_path):
     folder, _ = folders["m4"]
     path = link(folder)
@@ -115,7 +128,6 @@ def test_damage_anywhere_gives_a_verdict_and_no_crash(folders, link):
     (folder, _), rng, verdicts = folders["m4"], random.Random(0), set()
     path = link(folder, "-Wl,-N")
     elf = path.read_bytes()
-    assert Image(elf).function("hqc_mul")
     for _ in range(500):
         damaged = bytearray(elf)
         for at in (rng.randrange(len(elf)), rng.randrange(len(elf)), -rng.randrange(2000), rng.randrange(300)):
