@@ -18,6 +18,26 @@ def operands(n):
     return [(ones, ones), (rng.getrandbits(n), rng.getrandbits(n)), (1 << n - 1, rng.getrandbits(n))]
 
 
+def supports(n, weight):
+    """Random, bunched at either end, evenly spread, and on the grid points of several gap bounds."""
+    yield from (random.Random(n).sample(range(n), weight), range(weight), range(n - weight, n))
+    yield [i * (n - 1) // max(weight - 1, 1) for i in range(weight)]
+    for pitch in (32, 224, 992):
+        yield list(dict.fromkeys([*range(0, n, pitch), *range(n - 1, -1, -1)]))[:weight]
+
+
+def sparse_plan_texts():
+    """Any sparse rule with any settings, or a dense plan behind the routing network."""
+    style, unroll = st.sampled_from(["looped", "unrolled"]), st.sampled_from([1, 3, 4, 16])
+    passes = st.integers(1, 7), st.integers(0, 4), st.integers(1, 4)
+    return st.one_of(
+        st.builds("GAPS[stages={},fine={},coarse={},unroll={},{}]".format, *passes, unroll, style),
+        st.builds("DIRECT[group={},unroll={},{}]".format, st.integers(1, 5), unroll, style),
+        st.builds("BARREL[{}]".format, style),
+        st.builds("ROUTE[{}](KA2(BIT[looped]))".format, style),
+    )
+
+
 def _node(names):
     return st.builds(str.__add__, st.sampled_from(names), st.sampled_from(["", "", "[looped]", "[unrolled]"]))
 

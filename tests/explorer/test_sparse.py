@@ -1,0 +1,113 @@
+"""The sparse rules, run in Python against the oracle, and their search."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import operands, ring_product, sparse_plan_texts, supports
+
+from explorer import Problem, Request, explore, multiplier, parse_plan
+from explorer.run import runner
+from hqcpy import HQC, RequestError, kat_text
+
+RULES = ["GAPS", "GAPS[stages=1]", "GAPS[stages=3,fine=1]", "DIRECT", "BARREL", "ROUTE(R16[looped])"]
+
+
+def assert_multiplies(text, n, weight, publics=1):
+    run = runner(parse_plan(text, Problem.ring(n, weight=weight, publics=publics)))
+    factors = [a for a, _ in operands(n)][1::-1][:publics]
+    for support in supports(n, weight):
+        b = sum(1 << position for position in support)
+        assert run(factors, b) == [ring_product(a, b, n) for a in factors], (text, n, support)
+
+
+@pytest.mark.parametrize("text", RULES)
+@pytest.mark.parametrize("n", [1, 2, 31, 32, 33, 64, 224, 225, 991, 992, 993, 1024])
+def test_short_rings_at_the_extreme_weights(text, n):
+    for weight in {1, min(n, 7), min(n, 64)}:
+        assert_multiplies(text, n, weight)
+
+
+@pytest.mark.parametrize("text", RULES)
+def test_every_single_position(text):
+    n, a = 293, random.Random(0).getrandbits(293)
+    run = runner(parse_plan(text, Problem.ring(n, weight=1)))
+    for position in range(n):
+        assert run([a], 1 << position) == [(a << position | a >> n - position) % (1 << n)]
+
+
+@settings(max_examples=60)
+@given(sparse_plan_texts(), st.integers(1, 5000), st.integers(1, 40), st.integers(1, 2))
+def test_any_plan_at_any_length_and_weight(text, n, weight, publics):
+    assert_multiplies(text, n, min(n, weight), publics)
+
+
+@pytest.mark.full
+@settings(max_examples=1000)
+@given(sparse_plan_texts(), st.integers(1, 12000), st.integers(1, 300), st.integers(1, 2))
+def test_many_more_plans(text, n, weight, publics):
+    assert_multiplies(text, n, min(n, weight), publics)
+
+
+def test_a_sparse_plan_serves_as_the_multiplier_of_hqc():
+    plan = parse_plan("GAPS", Problem.ring(17669, weight=66))
+    assert kat_text(HQC(1, "v5.0", multiplier=multiplier(plan)), 1) == kat_text(HQC(1, "v5.0"), 1)
+
+
+@pytest.mark.parametrize(("weight", "n"), [(0, 100), (-1, 100), (101, 100), (1.5, 100), (True, 100)])
+def test_a_weight_outside_the_ring_is_refused(weight, n):
+    with pytest.raises(RequestError, match="the weight must be a whole number from 1 to 100"):
+        Request(n=n, weight=weight, family="sparse")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"family": "sparse"}, "needs a --weight"),
+        ({"plan": "GAPS"}, "needs a --weight"),
+        ({"plan": "KA2(GAPS)", "weight": 5}, "stands at the top"),
+        ({"plan": "DIRECT", "weight": 5}, "needs --leakage cacheless"),
+        ({"plan": "R16", "weight": 5, "family": "sparse"}, "not of the family"),
+        ({"plan": "GAPS[stages=0]", "weight": 5}, "stages must be"),
+        ({"plan": "GAPS[unroll=100000]", "weight": 5}, "unroll must be"),
+    ],
+)
+def test_requests_that_cannot_work(options, cause):
+    with pytest.raises(RequestError, match=cause):
+        Request(n=1000, **options)
+
+
+@pytest.mark.parametrize(("revision", "weight"), [("v5.0", 66), ("v5.1", 67)])
+def test_the_family_implies_the_weight_of_the_key(revision, weight):
+    assert Request(level=1, revision=revision, family="sparse").problem == Problem.ring(17669, weight=weight)
+
+
+def test_the_search_offers_only_plans_of_the_class():
+    def tops(leakage):
+        return {each.plan.rule.name for _, each in Request(n=3000, weight=20, leakage=leakage).candidates()}
+
+    assert tops("strict") == {"GAPS", "BARREL", "ROUTE"}
+    assert tops("cacheless") == tops("variable-time") == {"GAPS", "BARREL", "ROUTE", "DIRECT"}
+
+
+def test_every_candidate_is_priced_as_its_text_is():
+    request = Request(n=3000, weight=20, leakage="cacheless")
+    for _, prediction in request.candidates():
+        assert request.predict(parse_plan(str(prediction.plan), request.problem)) == prediction
+
+
+@pytest.mark.parametrize("leakage", ["strict", "cacheless"])
+def test_the_winner_changes_at_the_crossover(leakage):
+    def winner(weight):
+        return Request(n=3000, weight=weight, leakage=leakage).candidates()[0].prediction.plan.rule.name
+
+    weight = explore(Request(n=3000, weight=20, leakage=leakage)).attrs["crossover"]
+    assert winner(weight - 1) != "ROUTE" == winner(weight)
+
+
+def test_the_operations_of_a_kem_have_their_own_weights():
+    row = explore(Request(level=1, revision="v5.0", weight=66, plan="GAPS")).iloc[0]
+    heavier = explore(Request(level=1, weight=75, plan="GAPS")).iloc[0]["predicted"]
+    assert row["keygen"] == row["predicted"] < heavier
+    assert 1.95 * heavier < row["encaps"] < 2 * heavier
