@@ -10,6 +10,7 @@ import timeit
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from tabulate import tabulate
 
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
 from codegen import Measurement, generate, tune
-from explorer import Request
+from explorer import Request, explore
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
@@ -30,6 +31,15 @@ VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
     ({"max_loop": "1KiB"}, HQC_RINGS),
     ({"target": "m4"}, HQC_RINGS),
     ({"target": "c"}, HQC_RINGS),
+]
+SPARSE_VARIANTS: list[dict[str, Any]] = [
+    {"family": "sparse"},
+    {"family": "sparse", "leakage": "cacheless"},
+    {"family": "sparse", "target": "m4"},
+    {"family": "sparse", "target": "c"},
+    {"plan": "GAPS[unroll=8,looped]"},
+    {"plan": "BARREL"},
+    {"family": "fafft", "max_flash": "96KiB"},
 ]
 
 
@@ -51,22 +61,38 @@ def headline() -> str:
     rows = [
         [f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)]
         for family in FAMILIES
-        for cycles in [{n: generated(Request(n=n, family=family)).cycles["mul"] for n in HQC_RINGS.values()}]
+        for built in [[generated(Request(level=name, revision="v5.0", family=family)) for name in HQC_RINGS]]
+        for cycles in [{each.manifest.n: each.cycles["mul"] for each in built}]
     ]
     for (work, method), table in pd.read_csv(ROOT / "benchmarks" / "published.csv").groupby(["work", "method"]):
         rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
     return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
+def _options(variant: dict[str, Any]) -> str:
+    return "`" + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in variant.items()) + "`"
+
+
+def _figures(built: Measurement) -> list[str]:
+    return [f"{figure:,}" for figure in (built.cycles["mul"], built.ram, built.flash)]
+
+
+def sparse() -> str:
+    rows = []
+    for variant, name in product(SPARSE_VARIANTS, HQC_RINGS):
+        request = Request(level=name, revision="v5.0", weight=HQC(name, "v5.0").parameters.w, **variant)
+        weight = explore(request).attrs["crossover"] if request.family == "sparse" else None
+        rows.append([_options(variant), name, *_figures(built := generated(request)), f"{weight:,}" if weight else ""])
+    headings = ["Options", "Ring", "Cycles", "RAM", "Flash", "Crossover"]
+    return markdown(rows, headings, text_columns=2) + f"\n\nBuilt by {built.compiler}."
+
+
 def kernels() -> str:
     rows = []
     for variant, rings in VARIANTS:
-        options = " ".join(
-            f"--{name.replace('_', '-')} {value}".removesuffix(" True") for name, value in variant.items()
-        )
         for name, n in rings.items():
             built = generated(Request(n=n, **variant))
-            rows.append([f"`{options}`", name, *(f"{x:,}" for x in (built.cycles["mul"], built.ram, built.flash))])
+            rows.append([_options(variant), name, *_figures(built)])
     return (
         markdown(rows, ["Options", "Ring", "Cycles", "RAM", "Flash"], text_columns=2)
         + f"\n\nBuilt by {built.compiler}."
@@ -106,7 +132,7 @@ def host() -> str:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (host, headline, kernels, accuracy)}
+    tables = {table.__name__: table for table in (host, headline, kernels, sparse, accuracy)}
     for name in sys.argv[1:] or tables:
         text = f"<!-- {name} -->\n{tables[name]()}\n<!-- /{name} -->"
         for path in (ROOT / "README.md", ROOT / "docs" / "figures.md"):

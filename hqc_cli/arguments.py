@@ -66,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     measure = _command(commands, "measure", "build, check and time a generated folder")
     measure.add_argument("folder", metavar="DIR")
     measure.add_argument("--on", choices=["model"], help="where to run it (default: the Cortex-M4 cycle model)")
+    measure.add_argument("--elf", type=_path, metavar="FILE", help="check the image that you linked from the folder")
     _compiler(measure)
     _format(measure)
 

@@ -64,7 +64,7 @@ def _generate(options: Options) -> str:
 def _measure(options: Options) -> str:
     from codegen import measure
 
-    chosen = {name: options[name] for name in ("cc", "cflags") if name in options}
+    chosen = {name: options[name] for name in ("cc", "cflags", "elf") if name in options}
     return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
 
 
