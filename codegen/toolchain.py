@@ -33,7 +33,7 @@ class Compiler:
 
     def __init__(self, command: str | None = None, flags: str = "") -> None:
         self._command = list(_BUILT_IN) if command is None else _find(command)
-        self._flags = _split("the compiler flags", flags)
+        self._flags = split_words("the compiler flags", flags)
         banner = self._run(["--version"]).stdout.strip().partition("\n")[0]
         if not banner:
             raise RequestError(f"the compiler {quoted(command or 'ziglang')} does not answer --version")
@@ -48,15 +48,18 @@ class Compiler:
         except CheckFailed as error:
             raise RequestError(f"{self.description} cannot build for Cortex-M4; even an empty file {error}") from None
 
-    def build(self, sources: Sources, entry: str, *, fpu: bool) -> bytes:
-        """The linked ELF file, from the cache if this was built before."""
-        harness = {
-            f"harness/{name}": (files("codegen") / "templates" / name).read_bytes()
-            for name in ("image.ld", "support.c")
-        }
-        inputs = {f"folder/{name}": data for name, data in sorted(sources.items())} | harness
+    def build(
+        self, sources: Sources, entry: str, *, fpu: bool, harness: Sources | None = None, flags: Sequence[str] = ()
+    ) -> bytes:
+        """The linked ELF file, from the cache if this was built before.
+
+        The files of a `harness` find the sources in ../folder/, and its image.ld replaces the usual linker script.
+        """
+        usual = {name: (files("codegen") / "templates" / name).read_bytes() for name in ("image.ld", "support.c")}
+        inputs = {f"folder/{name}": data for name, data in sorted(sources.items())}
+        inputs |= {f"harness/{name}": data for name, data in {**usual, **(harness or {})}.items()}
         link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{entry}", "-o", "image.elf"]
-        options = [*self._target(fpu), *_COMMON, self._optimisation, *link, *self._flags]
+        options = [*self._target(fpu), *_COMMON, self._optimisation, *link, *flags, *self._flags]
         key = sha256(repr((self._command, self.description, options, inputs)).encode()).hexdigest()
         cached = cache_folder("builds") / key
         if cached.is_file():
@@ -107,7 +110,7 @@ class Compiler:
                 process.kill()
 
 
-def _split(what: str, text: str) -> list[str]:
+def split_words(what: str, text: str) -> list[str]:
     if not isinstance(text, str):
         raise TypeError(f"{what} must be one string, not {type(text).__name__}")
     try:
@@ -117,7 +120,7 @@ def _split(what: str, text: str) -> list[str]:
 
 
 def _find(command: str) -> list[str]:
-    program, *arguments = [command] if shutil.which(command) else _split("the compiler", command) or [""]
+    program, *arguments = [command] if shutil.which(command) else split_words("the compiler", command) or [""]
     if not (found := shutil.which(program)):
         raise RequestError(
             f"the compiler {quoted(command, 200)} was not found; leave --cc out to use the built-in Clang"

@@ -12,7 +12,7 @@ from codegen.pqm4.firmware import Firmware
 from codegen.pqm4.listen import POLL_SECONDS, Read
 from codegen.pqm4.platforms import BAUD, BOARDS, Platform
 from codegen.pqm4.tools import scratch_folder, started
-from codegen.toolchain import _split
+from codegen.toolchain import split_words
 from hqcpy import RequestError
 from hqcpy.errors import quoted
 
@@ -22,7 +22,7 @@ _PARTING_SECONDS = 10  # for a flasher that still runs when the image is done
 
 def find_flasher(command: str) -> list[str]:
     """`command` may have a path, and options of its own."""
-    program, *options = [command] if shutil.which(command) else _split("the flasher", command) or [""]
+    program, *options = [command] if shutil.which(command) else split_words("the flasher", command) or [""]
     if not Path(program).name.lower().startswith(_FLASHERS):
         raise RequestError(
             f"the flasher must be {' or '.join(_FLASHERS)}, not {quoted(command, 200)}; "

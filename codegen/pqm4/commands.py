@@ -8,13 +8,14 @@ from pathlib import Path
 from codegen.check.folder import _read_folder
 from codegen.emit import Folder
 from codegen.pqm4.board import find_flasher, on_board
-from codegen.pqm4.firmware import Firmware, Linker, build
+from codegen.pqm4.firmware import Firmware, build
 from codegen.pqm4.listen import Read, listen
 from codegen.pqm4.platforms import BOARDS, MODEL, QEMU, Platform
 from codegen.pqm4.protocol import MAX_LOG_BYTES
 from codegen.pqm4.qemu import find_qemu, on_qemu
 from codegen.pqm4.report import Report, judge
 from codegen.pqm4.subjects import PROGRAMS, subject_of
+from codegen.toolchain import Compiler
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text, write_atomically
@@ -46,7 +47,7 @@ def run(
     require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
     found = _read_folder(Path(folder))
-    chosen, compiler, log = _programs(programs, found, platform), Linker(cc, cflags), ""
+    chosen, compiler, log = _programs(programs, found, platform), Compiler(cc, cflags), ""
     groups = [[name for name in chosen if (name == "hashing") == apart] for apart in (False, True)]
     with _blaming(f"{folder} on {platform.name}"):
         for firmware in [build(found, platform, group, iterations, compiler) for group in groups if group]:
@@ -78,7 +79,7 @@ def export_firmware(
     if path.exists() and not (path.is_file() and b"hqc-harness " in path.read_bytes()):
         raise RequestError(f"{path} is no image of ours; move it away, or choose another --out")
     with _blaming(folder):
-        firmware = build(found, platform, chosen, iterations, Linker(cc, cflags))
+        firmware = build(found, platform, chosen, iterations, Compiler(cc, cflags))
     try:
         write_atomically(path, firmware.elf if path.suffix.lower() == ".elf" else firmware.binary)
     except OSError as error:

@@ -15,7 +15,7 @@ from codegen.pqm4.subjects import subject_of
 from codegen.render import render
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler, Sources
+from codegen.toolchain import Compiler
 from hqcpy import CheckFailed, RequestError
 
 ENTRY = "reset"
@@ -37,22 +37,12 @@ class Firmware:
         return bytes(contents)
 
 
-class Linker(Compiler):
-    def link(self, sources: Sources, harness: Sources, flags: Sequence[str], *, fpu: bool) -> bytes:
-        inputs = {f"folder/{name}": data for name, data in sources.items()}
-        inputs |= {f"harness/{name}": data for name, data in harness.items()}
-        inputs["harness/support.c"] = (files("codegen") / "templates/support.c").read_bytes()
-        link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{ENTRY}", "-o", "image.elf", *flags]
-        common = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fomit-frame-pointer", "-nostdlib"]
-        return self._link(inputs, [*self._target(fpu), *common, self._optimisation, *link, *self._flags])
-
-
 def sponge_wraps(prefix: str) -> list[str]:
     """The flags that send the KEM's hashing through timed_sponge.c."""
     return [f"-Wl,--wrap={prefix}_sponge_{step}" for step in ("init", "absorb", "finish", "squeeze")]
 
 
-def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Linker) -> Firmware:
+def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Compiler) -> Firmware:
     """With the hashing program in it, an image is slower in all its programs."""
     manifest, subject = folder.manifest, subject_of(folder.manifest)
     prefix, fpu = manifest.prefix, TARGETS[manifest.target].fpu
@@ -80,7 +70,7 @@ def build(folder: Folder, platform: Platform, programs: Sequence[str], iteration
         headers = {"keccak_header": f"../folder/{prefix}_keccak.h", "clock_header": "harness.h"}
         harness["timed_sponge.c"] = render("pqm4/timed_sponge.c.j2", prefix=prefix, clock="timer_read", **headers)
 
-    elf = compiler.link(folder.sources, harness, flags, fpu=fpu)
+    elf = compiler.build(folder.sources, ENTRY, fpu=fpu, harness=harness, flags=flags)
     image = Image(elf)
     needs = {"flash": (image.flash, platform.flash), "RAM": (image.static + platform.stack_bytes, platform.ram)}
     for what, (needed, memory) in needs.items():
