@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Figures = dict[str, int | float]
+Implementation = tuple[str, str]  # the scheme's name, and its own
+Results = dict[Implementation, dict[str, Figures]]  # by operation, with the sizes under WHOLE
 
+WHOLE = ""
 NAMES = ("scheme", "implementation", "operation")
 TIMES = ("cycles", "min", "max", "executions", "hashing_percent")
 SIZES = ("text", "data", "bss", "flash")  # of the whole implementation

@@ -68,8 +68,9 @@ def from_csv(folder, data, kind="published"):
         CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CSV.replace(",", ";").replace("12.5", "12,5").replace("3000001", "3.000.001").encode("utf-8-sig"),
         "Our board,2026\n\n" + CSV.replace("3000001", '"3,000,001"').replace(",,", "").replace("12.5", " 12.5%"),
+        "".join(f",{line},remarks\n" for line in CSV.splitlines()),
     ],
-    ids=["plain", "unicode text", "continental", "formatted"],
+    ids=["plain", "unicode text", "continental", "formatted", "more columns"],
 )
 def test_the_csv(tmp_path, data):
     table = from_csv(tmp_path, data)
@@ -116,7 +117,7 @@ def test_a_bad_file(tmp_path, text, message):
     ("old", "new", "message"),
     [
         ("3000001", "3.0E+06", "line 4: expected a whole number"),
-        ("100,200,300", "100,200", "line 10: expected 5 cells, not 4"),
+        ("100,200,300", "100,200", "line 10: there is no value for decapsulation"),
         ("[%]", "[ms]", "unknown column"),
         ("toy,m4f,100,", "toy,m4f,1,2,3\ntoy,m4f,100,", "another value"),
         ("Scheme,", "", "holds no results"),
