@@ -14,7 +14,7 @@ from explorer.program.code import SORT, Block, Function, Invoke, walk
 
 _ENTRY_WORDS = 10  # r3 to r11 and lr, which keeps the stack aligned
 _CALLER_SAVED_FP_REGISTERS = 16
-_SORT_STACK_BYTES = 96  # it is C, so this is a bound: enough for GCC and Clang at -O0
+_SORT_STACK_BYTES = 160  # it is C, so this is a bound: enough for GCC and Clang at -O0
 
 Listings = dict[tuple[Part, tuple[str, ...]], Listing]
 """Functions that are compiled already, for one target and prefix, by what they are and all the names in them."""

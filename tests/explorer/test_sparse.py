@@ -97,13 +97,18 @@ def test_every_candidate_is_priced_as_its_text_is():
         assert request.predict(parse_plan(str(prediction.plan), request.problem)) == prediction
 
 
-@pytest.mark.parametrize("leakage", ["strict", "cacheless"])
-def test_the_winner_changes_at_the_crossover(leakage):
-    def winner(weight):
-        return Request(n=3000, weight=weight, leakage=leakage).candidates()[0].prediction.plan.rule.name
+def winner(**options):
+    return Request(n=3000, **options).candidates()[0].prediction.plan.rule.name
 
-    weight = explore(Request(n=3000, weight=20, leakage=leakage)).attrs["crossover"]
-    assert winner(weight - 1) != "ROUTE" == winner(weight)
+
+def test_the_winner_changes_at_the_crossover():
+    weight = explore(Request(n=3000, weight=20)).attrs["crossover"]
+    assert (winner(weight=weight - 1), winner(weight=weight)) == ("GAPS", "ROUTE")
+
+
+def test_in_a_short_ring_routing_never_overtakes_direct_rotations():
+    assert explore(Request(n=3000, weight=20, leakage="cacheless")).attrs["crossover"] is None
+    assert winner(weight=3000, leakage="cacheless") == "DIRECT"
 
 
 def test_the_operations_of_a_kem_have_their_own_weights():
