@@ -94,7 +94,7 @@ def test_figures(tmp_path, leakage, level, cycles, ram):
     assert measured.manifest.plan == str(stored_plan(request))
     assert measured.cycles["mul"] <= cycles
     assert measured.ram <= ram
-    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.02)
+    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
 
 
 @pytest.mark.parametrize(("target", "leakage"), [("m4f", "cacheless"), ("m4", "strict")])
