@@ -2,5 +2,6 @@
 
 from codegen.check import Measurement, measure
 from codegen.commands import generate, tune
+from codegen.kem.generate import generate_kem
 
-__all__ = ["Measurement", "generate", "measure", "tune"]
+__all__ = ["Measurement", "generate", "generate_kem", "measure", "tune"]

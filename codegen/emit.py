@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import Self
 
 from codegen.kernels import Listings, kernel_names, kernel_sources
 from codegen.manifest import Manifest
@@ -17,6 +18,11 @@ from hqcpy.version import VERSION
 class Folder:
     manifest: Manifest
     sources: dict[str, bytes]
+
+    @classmethod
+    def of(cls, manifest: Manifest, sources: dict[str, bytes]) -> Self:
+        """With the sources listed in the manifest."""
+        return cls(replace(manifest, files={name: sha256(data).hexdigest() for name, data in sources.items()}), sources)
 
 
 def source_names(request: Request, prefix: str) -> tuple[str, ...]:
@@ -50,8 +56,7 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
         operations=kernels.operations,
         stack_bytes=kernels.entries[name].stack_bytes,
     )
-    sources = {f"{prefix}.h": header} | kernels.sources
-    return Folder(replace(manifest, files={name: sha256(data).hexdigest() for name, data in sources.items()}), sources)
+    return Folder.of(manifest, {f"{prefix}.h": header} | kernels.sources)
 
 
 def _command(plan: Plan, request: Request, prefix: str) -> str:

@@ -12,6 +12,8 @@ from explorer.problem import MAX_N
 from explorer.request import LEAKAGE_CLASSES
 from hqcpy.errors import RequestError, quoted, require_int
 from hqcpy.files import read_text
+from hqcpy.parameters import SECURITY_BITS
+from hqcpy.revisions import REVISIONS
 
 NAME = "manifest.json"
 FORMAT = 1
@@ -19,10 +21,11 @@ MAX_WORK_BYTES = 16 << 20
 
 _READABLE: dict[str, list[object]] = {
     "format": [FORMAT],
-    "kind": ["mul"],
+    "kind": ["mul", "kem"],
     "target": [*TARGETS],
     "leakage": [*LEAKAGE_CLASSES],
 }
+_READABLE_OF_KEMS: dict[str, list[object]] = {"level": [*SECURITY_BITS], "revision": [*REVISIONS]}
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
     register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while"""
 _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbool stddef stdint stdio stdlib string
@@ -50,14 +53,19 @@ class Manifest:
     target: str
     prefix: str
     leakage: str
-    plan: str = ""
+    plan: str | dict[str, str] = ""  # of a KEM, by operation
     work_bytes: int
     n: int
     weight: int | None = None
+    level: int | None = None
+    revision: str | None = None
     files: dict[str, str] = field(default_factory=dict)  # SHA-256 of each, to tell ours from the user's
 
     def to_json(self) -> bytes:
-        return (json.dumps(asdict(self), indent=2) + "\n").encode()
+        absent = ("weight",) if self.kind == "kem" else ("level", "revision")
+        return (
+            json.dumps({key: value for key, value in asdict(self).items() if key not in absent}, indent=2) + "\n"
+        ).encode()
 
     @classmethod
     def read(cls, folder: Path, *, only_known_keys: bool = False) -> Manifest:
@@ -80,11 +88,12 @@ class Manifest:
             key for key in ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n") if key not in data
         ]:
             raise RequestError(f"the key {missing[0]!r} is missing")
-        for key, values in _READABLE.items():
+        is_kem = data["kind"] == "kem"
+        for key, values in (_READABLE | (_READABLE_OF_KEMS if is_kem else {})).items():
             if data.get(key) not in values:
                 listed = " or ".join(map(json.dumps, values))
-                raise RequestError(f"{key} is {quoted(data[key])}, and this version reads {listed}")
-        for key, kind in {"version": str, "command": str, "plan": str, "files": dict}.items():
+                raise RequestError(f"{key} is {quoted(data.get(key))}, and this version reads {listed}")
+        for key, kind in {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict}.items():
             if not isinstance(data.get(key, kind()), kind):
                 raise RequestError(f"{key} cannot be {quoted(data[key])}")
         check_prefix(data["prefix"])

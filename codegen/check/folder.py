@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from codegen.check.examiner import Examiner
+from codegen.check.kem import Kem
 from codegen.check.product import Product
 from codegen.emit import Folder
 from codegen.manifest import Manifest
@@ -25,6 +26,7 @@ class Subject(Protocol):
     """What is particular to one kind of folder."""
 
     entries: dict[str, str]  # the function of each operation
+    main: tuple[str, ...]  # the operations that RAM, the profile and the first figures are of
     sizes: dict[str, int]  # the least that the header may give for these constants, named without the prefix
 
     def predicted_cycles(self) -> int:
@@ -34,7 +36,7 @@ class Subject(Protocol):
         """Call every operation, and raise `CheckFailed` on a wrong answer."""
 
 
-_SUBJECTS: dict[str, Callable[[Manifest], Subject]] = {"mul": Product}
+_SUBJECTS: dict[str, Callable[[Manifest], Subject]] = {"mul": Product, "kem": Kem}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Measurement:
     loop: int  # bytes of the largest loop, or routine with no loop and no call
     profile: dict[str, dict[str, int]]  # by function, without its callees: calls, cycles, stack and flash
     manifest: Manifest
+    other_cycles: dict[str, int] = field(default_factory=dict)  # of a KEM's expanded key and self-test
 
 
 def measure(
@@ -88,6 +91,9 @@ def _check_linked(folder: Folder, path: Path) -> Measurement:
         if len(elf) > _MAX_ELF_BYTES:
             raise RequestError(f"it is larger than the limit of {_MAX_ELF_BYTES:,} bytes")
         image = Image(elf)
+        kept = {operation: entry for operation, entry in subject.entries.items() if image.function(entry)}
+        if not kept.keys().isdisjoint(subject.main):  # firmware need not call every operation
+            subject.entries = kept
         for entry in subject.entries.values():
             _require_function(image, entry)
     except OSError as error:
@@ -125,7 +131,8 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> M
     examiner = Examiner(image, manifest, subject.entries, subject.predicted_cycles())
     subject.examine(examiner)
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in examiner.runs.items()}
-    stack = max(run.stack for runs in examiner.runs.values() for run in runs)
+    others = {operation: slowest.pop(operation).cycles for operation in examiner.runs if operation not in subject.main}
+    stack = max(run.stack for operation in slowest for run in examiner.runs[operation])
     _check_header(folder, subject.sizes | {"WORK_BYTES": manifest.work_bytes, "STACK_BYTES": stack})
     profile = max(slowest.values(), key=lambda run: run.cycles).profile
     sizes = {function.name: function.size for function in image.functions}
@@ -138,6 +145,7 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> M
         loop=examiner.machine.largest_loop(),
         profile={name: vars(own) | {"flash": sizes[name]} for name, own in profile.items()},
         manifest=manifest,
+        other_cycles=others,
     )
 
 

@@ -20,13 +20,14 @@ class Product:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._words = manifest, Problem.ring(manifest.n).words
         self.entries = {"mul": f"{manifest.prefix}_mul{'_sparse' if manifest.weight else ''}"}
+        self.main = tuple(self.entries)
         self.sizes = {"WORDS": self._words, "WEIGHT": manifest.weight or 0}
 
     def predicted_cycles(self) -> int:
         """A plan that is not ours is allowed as much as our slowest."""
         m = self._manifest
         try:
-            request = Request(n=m.n, target=m.target, plan=m.plan, weight=m.weight, leakage=m.leakage)
+            request = Request(n=m.n, target=m.target, plan=str(m.plan), weight=m.weight, leakage=m.leakage)
         except RequestError:
             request = Request(n=m.n, target=m.target, plan="BIT")
         return request.candidates()[0].prediction.cycles

@@ -1,0 +1,88 @@
+"""The files of a KEM's folder."""
+
+import shlex
+
+from codegen import keccak
+from codegen.emit import Folder
+from codegen.kem.constants import constants
+from codegen.kem.design import Design, Feature, kem_of
+from codegen.kem.layout import Layout, stack
+from codegen.kernels import Listings, kernel_sources
+from codegen.manifest import Manifest
+from codegen.render import render
+from codegen.targets import TARGETS
+from explorer import Request
+from explorer.lower import Part
+from explorer.problem import WORD_BYTES
+from explorer.program.stretches import Style
+from explorer.sparse import routing
+from explorer.targets import TARGETS as PROCESSORS
+from hqcpy.version import VERSION
+
+_PARTS = ("api", "pke", "sample", "reed_solomon", "reed_muller", "bytes", "wipe", "selftest")
+_C_STACK_MARGIN = 2  # times the predicted stack of a kernel in C, which depends on the compiler
+
+
+def layout_of(design: Design, request: Request) -> Layout:
+    needs = {name: WORD_BYTES * plan.work_words for name, plan in design.kernels.items()}
+    return Layout(kem_of(request), design.features, needs, routes=request.leakage == "strict")
+
+
+def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
+    """The same arguments give the same bytes, and so does the command in the manifest."""
+    kem, layout, target = kem_of(request), layout_of(design, request), TARGETS[request.target]
+    manifest = Manifest(
+        version=VERSION,
+        command=_command(design, request, prefix),
+        kind="kem",
+        target=request.target,
+        prefix=prefix,
+        leakage=request.leakage,
+        plan={name: str(plan) for name, plan in design.plans.items()},
+        work_bytes=layout.work_bytes,
+        n=kem.parameters.n,
+        level=kem.level,
+        revision=kem.revision,
+    )
+    preamble = render("preamble.j2", **vars(manifest)).decode()
+    products: dict[str, Part] = {f"mul_{name}": plan for name, plan in design.kernels.items()}
+    weights = {"add_key": kem.parameters.w, "add_noise": kem.parameters.wr} if layout.routes else {}
+    style = Style.LOOPED if Feature.COMPACT_ADDER in design.features else Style.UNROLLED
+    adders = {name: (routing.adder(manifest.n, weight), style) for name, weight in weights.items()}
+    kernels = kernel_sources(products | adders, request.target, prefix, preamble, listings)
+    predicted = max(request.predict(plan).ram - WORD_BYTES * plan.work_words for plan in design.kernels.values())
+    fixed_time_multiply = PROCESSORS[request.target].fixed_time_multiply
+    context = constants(kem) | {
+        "preamble": preamble,
+        "P": prefix,
+        "PREFIX": prefix.upper(),
+        "kem": kem,
+        "revision": kem.pke.revision,
+        "leakage": request.leakage,
+        "target": target,
+        "simd": target.suffix == ".S",
+        "fixed_time_multiply": fixed_time_multiply,
+        "multiplies": fixed_time_multiply or "mul" in kernels.operations,
+        "design": design,
+        "layout": layout,
+        "sizes": layout.sizes,
+        "stack": stack(max(entry.stack_bytes or _C_STACK_MARGIN * predicted for entry in kernels.entries.values())),
+        "products": products,
+        "adders": adders,
+        "word": lambda *words: ", ".join(f"{word:#010x}" for word in words),
+    }
+    templates = {".h": "api.h", "_internal.h": "internal.h", "_kem.c": f"{kem.pke.revision.construction}.c"}
+    templates |= {f"_{part}.c": f"{part}.c" for part in _PARTS}
+    sources = {prefix + ending: render(f"kem/{template}.j2", **context) for ending, template in templates.items()}
+    compact = Feature.COMPACT_KECCAK in design.features
+    hashing = keccak.sources(request.target, prefix, compact=compact, preamble=preamble)
+    return Folder.of(manifest, sources | hashing | kernels.sources)
+
+
+def _command(design: Design, request: Request, prefix: str) -> str:
+    """It names the design, so it does not depend on the search."""
+    options = {name: getattr(request, name) for name in ("level", "revision", "target", "leakage")}
+    options |= {"prefix": prefix} | design.options
+    return shlex.join(
+        ["hqc", "generate", "kem", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
+    )

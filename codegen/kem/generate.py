@@ -1,0 +1,106 @@
+"""`generate_kem`: from a request to a checked KEM that keeps its limits as built."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.check import MAX_FLASH, Measurement, check
+from codegen.emit import Folder
+from codegen.kem.design import OPERATIONS, Feature, parse_features
+from codegen.kem.emit import emit_kem
+from codegen.kem.search import Offer, Search
+from codegen.kernels import Listings
+from codegen.manifest import check_prefix
+from codegen.output import claim, write
+from codegen.runner.image import Image
+from codegen.targets import TARGETS
+from codegen.toolchain import Compiler
+from explorer import Request
+from explorer.limits import Footprint
+from hqcpy import RequestError
+
+_MOST_MISSES = 12  # designs that fitted in prediction alone, before the search turns to the leanest
+_COMPACT = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
+
+
+class _Besides(NamedTuple):
+    """What an offer leaves out, which differs with the compact features. It begins as the least that can be."""
+
+    ram: int = 0
+    flash: int = 8 << 10
+    loop: int = 0
+
+
+def generate_kem(
+    request: Request,
+    out: str | Path,
+    *,
+    prefix: str = "hqc",
+    cc: str | None = None,
+    cflags: str = "",
+    keygen_plan: str | None = None,
+    encaps_plan: str | None = None,
+    decaps_plan: str | None = None,
+    features: str | Iterable[str] | None = None,
+) -> Measurement:
+    """Write a checked KEM of the request's level and revision to `out`: the fastest that keeps the limits.
+
+    The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
+    """
+    own = zip(OPERATIONS, (keygen_plan, encaps_plan, decaps_plan))
+    given = {name: str(plan) for name, text in own if (plan := request.plan if text is None else text) is not None}
+    search = Search(request, given, None if features is None else parse_features(request, features))
+    bench = _Bench(request, check_prefix(prefix), Compiler(cc, cflags))
+    claim(Path(out), [f"{prefix}.h"])
+    folder, measurement = bench.first_that_fits(search.stored()[:1]) or bench.best_that_fits(search.searched())
+    write(folder, Path(out))
+    return measurement
+
+
+class _Bench:
+    def __init__(self, request: Request, prefix: str, compiler: Compiler) -> None:
+        self._request, self._prefix, self._compiler = request, prefix, compiler
+        self._fpu, self._listings = TARGETS[request.target].fpu, Listings()
+        self._besides: dict[frozenset[Feature], _Besides] = {}
+        compiler.probe(fpu=self._fpu)
+
+    def first_that_fits(self, offers: Iterable[Offer]) -> tuple[Folder, Measurement] | None:
+        """Each miss corrects the predictions of the offers after it."""
+        limits, misses = self._request.limits, 0
+        for offer in offers:
+            if misses < _MOST_MISSES and limits.allow(expected := self._corrected(offer)):
+                folder = self._emit(offer)
+                built: Footprint = expected._replace(flash=self._flash(folder))
+                if limits.allow(built):
+                    built = measurement = check(folder, self._compiler)
+                    if limits.allow(built):
+                        return folder, measurement
+                misses += 1
+                loop = built.loop if built.loop > offer.loop else 0
+                self._besides[_COMPACT & offer.design.features] = _Besides(
+                    built.ram - offer.ram, built.flash - offer.flash, loop
+                )
+        return None
+
+    def best_that_fits(self, offers: list[Offer]) -> tuple[Folder, Measurement]:
+        if found := self.first_that_fits(offers):
+            return found
+        limits, most_compact = self._request.limits, max(len(_COMPACT & offer.design.features) for offer in offers)
+        lean = (offer for offer in offers if len(_COMPACT & offer.design.features) == most_compact)
+        folder = self._emit(min(lean, key=lambda offer: limits.usage(self._corrected(offer))))
+        if not limits.allow(built := check(folder, self._compiler)):
+            raise limits.refusal(built, built.cycles["decaps"], "as built; the cycles are those of decaps")
+        return folder, built
+
+    def _corrected(self, offer: Offer) -> Offer:
+        ram, flash, loop = self._besides.get(_COMPACT & offer.design.features, _Besides())
+        return offer._replace(ram=offer.ram + ram, flash=offer.flash + flash, loop=max(offer.loop, loop))
+
+    def _emit(self, offer: Offer) -> Folder:
+        if offer.flash > MAX_FLASH:
+            raise RequestError(f"the plans would take about {offer.flash:,} bytes; the limit is {MAX_FLASH:,}")
+        return emit_kem(offer.design, self._request, self._prefix, self._listings)
+
+    def _flash(self, folder: Folder) -> int:
+        """The check will find this build in the cache."""
+        return Image(self._compiler.build(folder.sources, f"{self._prefix}_keypair_derand", fpu=self._fpu)).flash

@@ -1,0 +1,125 @@
+"""The memory of a KEM: its workspace, the sizes in its header, and how much stack it wipes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from codegen.kem.design import Feature
+from explorer.problem import WORD_BYTES, Problem
+from explorer.sparse import routing
+from hqcpy import HQC
+from hqcpy.parameters import SALT_BYTES
+
+_HASH_BYTES = 32
+_SPONGE_BYTES = 208
+_ALIGNMENT = 8
+
+# Bounds on the frames of our C, in bytes. Each check of a built folder holds them to account.
+_ABOVE_A_KERNEL = 160  # from an entry point down to the call of a product
+_WITHOUT_KERNELS = 640  # down to the bottom of Keccak or of a decoder
+_ENTRY = 128  # the entry points, and the function that wipes but for its array
+_UNOPTIMISED = 4  # times as much without optimisation, or with 64-bit registers
+
+
+class Member(NamedTuple):
+    declaration: str
+    size: int
+    meaning: str
+
+
+class Stack(NamedTuple):
+    optimised: int  # bytes to wipe
+    unoptimised: int
+    entry: int = _ENTRY  # bytes in use besides
+
+
+def stack(kernel_stack_bytes: int) -> Stack:
+    deepest = _aligned(max(_WITHOUT_KERNELS, _ABOVE_A_KERNEL + kernel_stack_bytes))
+    return Stack(deepest, _UNOPTIMISED * deepest)
+
+
+def buffer_sizes(kem: HQC) -> dict[str, int]:
+    """By the header's names for them."""
+    revision, k = kem.pke.revision, kem.parameters.k
+    expanded = kem.pk_bytes + revision.seed_bytes + k + _HASH_BYTES
+    return {
+        "PUBLIC_KEY": kem.pk_bytes,
+        "SECRET_KEY": kem.sk_bytes,
+        "CIPHERTEXT": kem.ct_bytes,
+        "SHARED_SECRET": kem.ss_bytes,
+        "KEYPAIR_COINS": sum(kem.keygen_draws),
+        "ENC_COINS": k + SALT_BYTES,
+    } | ({"EXPANDED_KEY": expanded} if revision.construction == "v5" else {})
+
+
+def coins_bytes(kem: HQC) -> int:
+    """Enough for either operation."""
+    return max(sum(kem.keygen_draws), kem.parameters.k + SALT_BYTES)
+
+
+@dataclass(frozen=True)
+class Layout:
+    kem: HQC
+    features: frozenset[Feature]
+    product_bytes: Mapping[str, int]  # the workspace of each operation's own kernel
+    routes: bool  # whether supports are added by the routing network
+
+    @property
+    def kernel_bytes(self) -> dict[str, int]:
+        """What all the kernels that an operation runs need."""
+        adder = WORD_BYTES * routing.scratch_words(self.kem.parameters.wr) if self.routes else _ALIGNMENT
+        own = {name: _aligned(max(size, adder)) for name, size in self.product_bytes.items()}
+        return own | {"decaps": max(own.values())}
+
+    @property
+    def vectors(self) -> list[tuple[str, int, str]]:
+        """Name, place and meaning. A kernel of two public operands takes two neighbours as one."""
+        shares = not self.features.isdisjoint((Feature.SHARE_R2, Feature.SHARE_Y))
+        product = 2 if shares else 1
+        results = [("PRODUCT", product, "a product; else scratch"), ("SECOND", 3, "the other of two")][: 1 + shares]
+        h = product + len(results) if Feature.KEEP_H in self.features else product - 1
+        return [("OPERAND", 0, "u or s; else scratch"), *results, ("H", h, "h")]
+
+    @property
+    def members(self) -> list[Member]:
+        """Those after the sponge. Each is whole words long."""
+        p, revision = self.kem.parameters, self.kem.pke.revision
+        v5, remakes = revision.construction == "v5", revision.seed_is_secret_key
+        count, words = 1 + max(place for _, place, _ in self.vectors), Problem.ring(p.n).words
+
+        def array(name: str, size: int, meaning: str) -> Member:
+            size += -size % WORD_BYTES
+            return Member(f"uint8_t {name}[{size}]", size, meaning)
+
+        return [
+            array("coins", coins_bytes(self.kem), "from the random source"),
+            array("digest", 2 * _HASH_BYTES if v5 else revision.seed_bytes, "seeds, or what gives theta"),
+            *[array("hash", _HASH_BYTES, "H(pk), and then the rejection key")] * v5,
+            *[array("sigma", p.k, "the secret of rejections")] * remakes,
+            array("m", p.k, "as decrypted"),
+            array("symbols", p.n1, "of the Reed-Solomon code"),
+            Member("uint32_t supports[3][WR]", 3 * WORD_BYTES * p.wr, "the positions of sparse vectors"),
+            *[array("remade_seed", revision.seed_bytes, "with the first vector, a pk that was made anew")] * remakes,
+            Member(f"uint32_t vectors[{count} * WORDS]", count * WORD_BYTES * words, "dense vectors"),
+            Member(
+                f"uint64_t kernel[{self.kernel_bytes['decaps'] // _ALIGNMENT}]",
+                self.kernel_bytes["decaps"],
+                "the workspace of a kernel",
+            ),
+        ]
+
+    @property
+    def work_bytes(self) -> int:
+        return _aligned(_SPONGE_BYTES + sum(member.size for member in self.members))
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """All that the header gives."""
+        sizes = buffer_sizes(self.kem)
+        held = sum(sizes[name] for name in ("PUBLIC_KEY", "SECRET_KEY", "CIPHERTEXT", "SHARED_SECRET"))
+        selftest = _aligned(self.work_bytes + held + coins_bytes(self.kem))
+        return sizes | {"WORK": self.work_bytes, "SELFTEST_WORK": selftest}
+
+
+def _aligned(size: int) -> int:
+    return size + -size % _ALIGNMENT

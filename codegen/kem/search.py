@@ -1,0 +1,139 @@
+"""The designs that a request allows, priced on the KEM's workload."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+from codegen.kem.design import OPERATIONS, Design, Feature, features_of, kem_of, product_request, publics_in
+from codegen.kem.layout import Layout, stack
+from codegen.tuned import stored_plan
+from explorer import Plan, Request, workload
+from explorer.limits import Limits
+from explorer.problem import WORD_BYTES
+from explorer.ranking import pareto_set
+from explorer.rules.leaves import WIN
+from explorer.rules.rule import Rule
+
+# Enough to weigh the features against the products. Figures come from the built code.
+_CYCLES_A_HASHED_BYTE = 80
+_VECTORS_HASHED = 7  # by the three operations together
+_SLOWDOWN = {Feature.COMPACT_KECCAK: 0.1, Feature.COMPACT_ADDER: 0.04}  # as a share of the hashing
+_WORTH_OF_MEMORY = 0.04  # an exponent: twice the RAM and flash together must save 3 % of the cycles
+_BESIDES = 16 << 10  # bytes of flash around the products, roughly
+_TRUST_IN_TUNING = 0.98  # a tuned plan beats others that are predicted to be a little faster
+
+
+class Offer(NamedTuple):
+    design: Design
+    cycles: float  # of all three operations together, roughly
+    ram: int
+    flash: int  # of the products alone
+    loop: int
+
+
+class _Kernel(NamedTuple):
+    text: str
+    publics: int
+    plan: Plan  # for one public operand
+    cycles: float
+    work: int
+    stack: int
+    flash: int
+    loop: int
+
+
+class _WithoutWindow(Request):
+    """The window leaf indexes by the public operand, so a KEM's trace would differ from key to key."""
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in super().rules if rule is not WIN)
+
+
+class Search:
+    """`given` holds the plans, and `features` the features, that are not left to the search."""
+
+    def __init__(self, request: Request, given: Mapping[str, str], features: frozenset[Feature] | None) -> None:
+        self._request, self._kem, self._given = request, kem_of(request), given
+        self._features = list(_subsets(features_of(request))) if features is None else [features]
+        self._runs = _runs(request)
+        self._tuned = self._tuned_plans()
+        self._kernels: dict[tuple[str, str, int], _Kernel] = {}
+        for operation, text in given.items():  # so that whatever is wrong shows now
+            self._kernel(operation, text, 1)
+
+    def stored(self) -> list[Offer]:
+        """The designs that need no search, the best first. There may be none."""
+        return self._offers(self._tuned)
+
+    def searched(self) -> list[Offer]:
+        """The best first. They may exceed the limits. Plans are searched at one weight and serve the other too."""
+        if len(self._given) == len(OPERATIONS):
+            return self._offers([])
+        limits, request = self._request.limits, product_request(self._request, "encaps")
+        if limits.ram:
+            limits = limits._replace(ram=max(1, limits.ram - self._layout(frozenset(), {"": 0}).work_bytes))
+        options = {field.name: getattr(request, field.name) for field in fields(request)}
+        candidates = _WithoutWindow(**options).candidates(limits)
+        front = pareto_set(candidates, Limits(loop=limits.loop)) or pareto_set(candidates, Limits())
+        return self._offers([*self._tuned, *(str(prediction.plan) for prediction in front)])
+
+    def _tuned_plans(self) -> list[str]:
+        """The sparse winner and the dense one, as far as the family allows. None unless all of those are stored."""
+        request, family = product_request(self._request, "keygen"), self._request.family
+        asked = [replace(request, family="sparse")] if family in (None, "sparse") else []
+        asked += [replace(request, weight=None)] if family != "sparse" else []
+        plans = [plan for each in asked if (plan := stored_plan(each)) and all(n.rule is not WIN for n in plan.nodes())]
+        return [*map(str, plans)] if len(plans) == len(asked) else []
+
+    def _offers(self, pool: Iterable[str]) -> list[Offer]:
+        texts, offers = list(dict.fromkeys(pool)), []
+        for_keygen, for_encaps = ([self._given[name]] if name in self._given else texts for name in OPERATIONS[:2])
+        for features, keygen, encaps in product(self._features, for_keygen, for_encaps):
+            alike = [keygen, encaps] if Feature.SHARE_Y in features else [keygen]  # to the product of decaps
+            for decaps in [self._given["decaps"]] if "decaps" in self._given else dict.fromkeys(alike):
+                offers.append(self._priced(features, dict(zip(OPERATIONS, (keygen, encaps, decaps)))))
+        return sorted(offers, key=lambda each: each.cycles * (_BESIDES + each.ram + each.flash) ** _WORTH_OF_MEMORY)
+
+    def _priced(self, features: frozenset[Feature], texts: Mapping[str, str]) -> Offer:
+        kernels = {name: self._kernel(name, text, publics_in(name, features)) for name, text in texts.items()}
+        remakes = self._runs["keygen"] > 1
+        runs = self._runs - Counter(["keygen"] * (Feature.SHARE_Y in features))
+        runs["encaps"] //= kernels["encaps"].publics
+        vectors = _VECTORS_HASHED + (remakes and Feature.KEEP_H not in features)
+        hashing = _CYCLES_A_HASHED_BYTE * vectors * self._kem.parameters.vector_bytes
+        work = self._layout(features, {name: each.work for name, each in kernels.items()}).work_bytes
+        return Offer(
+            Design({name: each.plan for name, each in kernels.items()}, features),
+            sum(runs[name] * each.cycles for name, each in kernels.items())
+            + hashing * (1 + sum(_SLOWDOWN.get(feature, 0) for feature in features)),
+            work + stack(max(each.stack for each in kernels.values())).optimised,
+            sum({(each.text, each.publics): each.flash for each in kernels.values()}.values()),
+            max(each.loop for each in kernels.values()),
+        )
+
+    def _kernel(self, operation: str, text: str, publics: int) -> _Kernel:
+        if (key := (operation, text, publics)) not in self._kernels:
+            plan = product_request(self._request, operation, text).given_plan
+            assert plan
+            shared, cycles, ram, flash, loop = self._request.predict(plan.shared_by(publics))
+            work, trust = WORD_BYTES * shared.work_words, _BESIDES = 16 << 10  # bytes of flash around the products, roughly
+_TRUST_IN_TUNING if text in self._tuned else 1
+            self._kernels[key] = _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
+        return self._kernels[key]
+
+    def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Layout:
+        return Layout(self._kem, features, needs, routes=self._request.leakage == "strict")
+
+
+def _runs(request: Request) -> Counter[str]:
+    """How often the three operations together need the product that each of them brings."""
+    kem = kem_of(request)
+    weights = Counter(each.weight for products in workload(kem).values() for each in products)
+    return Counter(keygen=weights[kem.parameters.w] - 1, encaps=weights[kem.parameters.wr], decaps=1)
+
+
+def _subsets(features: list[Feature]) -> Iterator[frozenset[Feature]]:
+    return (frozenset(chosen) for size in range(len(features) + 1) for chosen in combinations(features, size))

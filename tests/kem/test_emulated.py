@@ -1,0 +1,113 @@
+"""KEMs as machine code for Cortex-M4: their answers, their leakage, and what they leave behind."""
+
+import re
+
+import pytest
+from kems import Emulated, assert_edge_cases, assert_known_answers, folder_of
+
+from codegen.check import check
+from codegen.emit import Folder
+from codegen.runner.calls import Buffer
+from codegen.runner.image import Image
+from codegen.runner.machine import Machine
+from codegen.toolchain import Compiler
+from hqcpy import HQC, REVISIONS, CheckFailed
+
+full = pytest.mark.full
+TARGETS = ("m4f", "m4", "c")
+SMALL = (1, "v5.0", "m4f", "cacheless")
+
+
+@pytest.mark.parametrize("kem", [(5, "v5.1", "m4f", "cacheless"), (1, "2023-04-30", "m4", "strict")], ids=str)
+def test_a_sample_of_the_answers(kem, arm_gcc):
+    """Level 5 has 37 bits in its top 64, which a mask made of a 32-bit long would cut."""
+    built = Emulated(folder_of(*kem), arm_gcc)
+    assert_known_answers(built, count=1)
+    assert_edge_cases(built, every=6)
+
+
+@full
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("level", [1, 3, 5])
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_all_answers(revision, level, target):
+    built = Emulated(folder := folder_of(level, revision, target))
+    assert_known_answers(built)
+    assert_edge_cases(built)
+    check(folder, Compiler())
+
+
+@pytest.mark.parametrize("target", ["c", pytest.param("m4f", marks=full), pytest.param("m4", marks=full)])
+@pytest.mark.parametrize("revision", ["v5.1", pytest.param("2024-10-30", marks=full)])
+@pytest.mark.parametrize("flags", ["-Os", *(pytest.param(f"-O{level}", marks=full) for level in "0123gz")])
+def test_no_compiler_makes_it_leak(cc, flags, revision, target):
+    """CVE-2025-52473: constant time is judged on the machine code."""
+    check(folder_of(1, revision, target), Compiler(cc, flags))
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "message"),
+    [
+        ("api.c", "hqc_wipe_registers();", "", "leaves a secret in"),
+        ("api.c", "hqc_wipe_stack();", "", "wipes too little of its"),
+        ("api.c", " + kernel_bytes)", " + kernel_bytes / 16 * 8)", "leaves data in the workspace"),
+        ("sample.c", "hqc_declassify(&kept, sizeof kept);", "", "is not cacheless: at hqc_sample_key"),
+        ("bytes.c", "difference = opaque(difference | (x0", "if (!difference) difference = opaque((x0", "hqc_differ"),
+        ("pke.c", "return difference | deliver", "return (difference & 0) | 0 * deliver", "hqc_dec gives a wrong ss"),
+        ("reed_solomon.c", "replace_if(right,", "replace_if(~right,", "hqc_selftest fails"),
+    ],
+    ids=["registers", "stack", "workspace", "declassify", "early-exit", "no-rejection", "no-correction"],
+)
+def test_a_planted_fault_is_caught(name, right, wrong, message):
+    folder = folder_of(*SMALL)
+    text = folder.sources[f"hqc_{name}"].decode()
+    assert right in text
+    with pytest.raises(CheckFailed, match=message):
+        check(
+            Folder(folder.manifest, folder.sources | {f"hqc_{name}": text.replace(right, wrong).encode()}), Compiler()
+        )
+
+
+def test_too_shallow_a_wipe_is_caught():
+    with pytest.raises(CheckFailed, match="see HQC_WIPED_STACK_BYTES"):
+        check(folder_of(*SMALL), Compiler(None, "-DHQC_WIPED_STACK_BYTES=128"))
+
+
+@pytest.mark.parametrize("flags", ["", pytest.param("-O0", marks=full)])
+def test_a_random_source_leaves_nothing_and_the_stack_is_as_the_header_says(cc, flags):
+    source = b"""#include "hqc.h"
+    int source(void *context, uint8_t *out, size_t length);
+    int stated(void);
+    int source(void *context, uint8_t *out, size_t length)
+    {
+        for (size_t i = 0; i < length; i++) out[i] = ((volatile uint8_t *)context)[i];
+        return 0;
+    }
+    int stated(void) { return HQC_ENC_STACK_BYTES; }
+    """
+    folder, kem, seed = folder_of(*SMALL), HQC(1, "v5.0"), bytes(range(32))
+    image = Image(Compiler(cc, flags).build(folder.sources | {"source.c": source}, "hqc_dec", fpu=True))
+    machine, keys = Machine(image, declassify="hqc_declassify"), kem.keygen(seed)
+    for name, expected, inputs in (
+        ("keypair", keys, {}),
+        ("enc", kem.encaps(keys[0], seed[:16], seed[:16]), {"pk": keys[0]}),
+    ):
+        outputs = {f"output {i}": bytearray(len(data)) for i, data in enumerate(expected)}
+        random = {"random": image.function("source").address | 1, "context": Buffer(seed, [range(32)])}
+        work = Buffer(bytearray(folder.manifest.work_bytes), alignment=8, secret_addresses=True)
+        run = machine.call(f"hqc_{name}", outputs | inputs | random | {"work": work}, 10**9)
+        assert (run.result, *outputs.values()) == (0, *expected)
+        assert (run.residue.registers, run.residue.stack, any(work.data)) == ([], [], False)
+        assert run.stack <= machine.call("stated", {}, 100).result
+
+
+def test_several_kems_link_into_one_image(cc):
+    folders = [folder_of(*SMALL), folder_of(3, "2024-10-30", "m4f", "cacheless", prefix="old")]
+    sources = {name: data for folder in folders for name, data in folder.sources.items()}
+    machine = Machine(Image(Compiler(cc).build(sources, "hqc_dec", fpu=True)))
+    for folder in folders:
+        prefix = folder.manifest.prefix
+        (size,) = re.findall(r"_SELFTEST_WORK_BYTES (\d+)", sources[f"{prefix}.h"].decode())
+        assert (
+            machine.call(f"{prefix}_selftest", {"work": Buffer(bytearray(int(size)), alignment=8)}, 10**9).result == 0
+        )

@@ -1,0 +1,145 @@
+"""From a request to a KEM's folder: the choice of a design, the limits, the manifest, and bad input."""
+
+import json
+import shlex
+
+import pytest
+
+from codegen import generate_kem, measure
+from codegen.kem.design import Feature
+from codegen.kem.search import Search
+from explorer import Request
+from hqcpy import RequestError
+
+full = pytest.mark.full
+QUICK = {"level": 1, "revision": "v5.0", "leakage": "cacheless", "family": "sparse"}
+MOST_CYCLES = {  # in millions: keygen, encaps and decaps of v5.0 on m4f
+    ("strict", 1): (1.1, 2.3, 3.6),
+    ("strict", 3): (2.9, 6.3, 9.5),
+    ("strict", 5): (5.8, 12.5, 19),
+    ("cacheless", 1): (0.50, 0.98, 1.72),
+    ("cacheless", 3): (1.14, 2.38, 4.0),
+    ("cacheless", 5): (2.07, 4.45, 7.45),
+}
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def assert_within(measured, millions):
+    assert [*measured.cycles] == ["keygen", "encaps", "decaps"]
+    assert all(cycles <= 1e6 * most for cycles, most in zip(measured.cycles.values(), millions)), measured.cycles
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    out = tmp_path_factory.mktemp("kem") / "out"
+    return out, generate_kem(Request(**QUICK), out, prefix="mine")
+
+
+def test_the_manifest_and_the_figures(made):
+    out, measured = made
+    manifest = json.loads((out / "manifest.json").read_text())
+    assert {"kind": "kem", "level": 1, "revision": "v5.0", "n": 17669, "prefix": "mine"}.items() <= manifest.items()
+    assert [*manifest["plan"]] == ["keygen", "encaps", "decaps"]
+    assert all(plan.startswith("DIRECT") for plan in manifest["plan"].values())
+    assert measure(out) == measured
+    assert_within(measured, MOST_CYCLES["cacheless", 1])
+    assert measured.other_cycles["decaps_expanded"] < measured.cycles["decaps"]
+
+
+def test_the_command_remakes_the_same_bytes(made, tmp_path):
+    out, measured = made
+    words = shlex.split(measured.manifest.command)
+    assert words[:3] == ["hqc", "generate", "kem"]
+    options = {name[2:].replace("-", "_"): value for name, value in zip(words[3::2], words[4::2])}
+    request = Request(**{name: options.pop(name) for name in ("level", "revision", "target", "leakage")})
+    generate_kem(request, tmp_path, **options)
+    assert contents(tmp_path) == contents(out)
+
+
+def test_a_file_of_the_user_is_not_overwritten(tmp_path):
+    (tmp_path / "hqc.h").write_text("mine")
+    with pytest.raises(RequestError, match=r"hqc\.h is not as hqc generated it"):
+        generate_kem(Request(**QUICK), tmp_path)
+    assert contents(tmp_path) == {"hqc.h": b"mine"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "options", "message"),
+    [
+        ({"n": 1000}, {}, "a KEM needs a --level"),
+        ({"level": 1, "weight": 9}, {}, "--weight is for products"),
+        ({"level": 1}, {"features": "keep-h,fast"}, "unknown feature 'fast'; choose from compact-keccak"),
+        ({"level": 1, "revision": "v5.0"}, {"features": ["keep-h"]}, "keep-h needs a revision that remakes its key"),
+        ({"level": 1, "leakage": "cacheless"}, {"features": "compact-adder"}, "needs class strict"),
+        ({"level": 1}, {"encaps_plan": "DIRECT"}, "DIRECT is not strict"),
+        ({"level": 1}, {"keygen_plan": "GAPZ"}, "GAPZ"),
+        ({"level": 1}, {"prefix": "1st"}, "no C name"),
+    ],
+)
+def test_a_wrong_request_names_its_cause(asked, options, message, tmp_path):
+    with pytest.raises(RequestError, match=message):
+        generate_kem(Request(**asked), tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("key", "value"), [("level", 2), ("level", None), ("revision", "v9"), ("plan", "GAPS")])
+def test_a_wrong_manifest_names_its_key(made, key, value, tmp_path):
+    manifest = json.loads((made[0] / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {key: value}))
+    with pytest.raises(RequestError, match=f"json: {key} "):
+        measure(tmp_path)
+
+
+def test_h_is_kept_only_if_there_is_room():
+    def best(ram):
+        offers = Search(Request(level=1, family="sparse", max_ram=ram), {}, None).searched()
+        return next(offer for offer in offers if offer.ram <= ram).design.features
+
+    assert Feature.KEEP_H in best(12 << 10)
+    assert Feature.KEEP_H not in best(8 << 10)
+
+
+@full
+def test_a_searched_kem_has_no_window_leaf():
+    request = Request(level=1, target="c", family="toom")
+    assert "WIN" in str(request.candidates()[0].prediction.plan)
+    search = Search(request, {}, frozenset())
+    assert not any("WIN" in str(offer.design.options) for offer in [*search.stored(), *search.searched()[:50]])
+
+
+@full
+def test_a_limit_that_cannot_be_kept_says_what_would_do(tmp_path):
+    with pytest.raises(RequestError, match=r"no plan fits --max-flash 4096; .* --max-flash ") as refusal:
+        generate_kem(Request(**QUICK, max_flash="4KiB"), tmp_path)
+    least = int(str(refusal.value).partition(" (")[0].split()[-1])
+    assert generate_kem(Request(**QUICK, max_flash=least), tmp_path).flash <= least
+
+
+@full
+@pytest.mark.parametrize(("leakage", "level"), MOST_CYCLES)
+def test_the_cycles(leakage, level, cc, tmp_path):
+    ram = {1: 10, 3: 16, 5: 24}[level] << 10
+    limits = {"max_ram": ram, "max_flash": 48 << 10} if leakage == "strict" else {}
+    request = Request(level=level, revision="v5.0", leakage=leakage, **limits)
+    measured = generate_kem(request, tmp_path, cc=cc)
+    assert request.limits.allow(measured)
+    assert_within(measured, MOST_CYCLES[leakage, level])
+
+
+@full
+@pytest.mark.parametrize(("level", "kib"), [(1, 8), (3, 13), (5, 19)])
+def test_the_lean_kem(level, kib, tmp_path):
+    measured = generate_kem(Request(level=level, revision="v5.0", max_ram=kib << 10, max_flash=20 << 10), tmp_path)
+    assert (measured.ram <= kib << 10, measured.flash <= 20 << 10) == (True, True)
+    assert_within(measured, [1.5 * most for most in MOST_CYCLES["strict", level]])
+
+
+@full
+@pytest.mark.parametrize("features", ["share-r2,share-y", "keep-h,share-r2,share-y"])
+def test_dense_plans_that_share_the_secret_operand(features, tmp_path):
+    apart = generate_kem(request := Request(level=1, family="fafft"), tmp_path, features="none")
+    shared = generate_kem(request, tmp_path, features=features)
+    assert all(shared.cycles[name] < 0.95 * apart.cycles[name] for name in ("encaps", "decaps"))

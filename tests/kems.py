@@ -1,0 +1,153 @@
+"""Generated KEMs to test, and two ways to call them: on the host under sanitizers, and in the emulator."""
+
+import json
+import subprocess
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from codegen.kem.design import OPERATIONS, Design, parse_features, product_request
+from codegen.kem.emit import emit_kem
+from codegen.kem.layout import buffer_sizes
+from codegen.runner.calls import Buffer
+from codegen.runner.image import Image
+from codegen.runner.machine import Machine
+from codegen.targets import TARGETS
+from codegen.toolchain import Compiler
+from explorer import Request
+from hqcpy import HQC
+from hqcpy.kat.generators import generator
+from hqcpy.kat.records import parse
+
+TESTS = Path(__file__).parent
+STRICT_C = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+PLANS = {"strict": "GAPS[unroll=8]", "cacheless": "DIRECT[unroll=4]"}
+
+
+@cache
+def folder_of(level, revision, target, leakage="strict", features="none", prefix="hqc", plan=None):
+    """With no search and no check."""
+    request = Request(level=level, revision=revision, target=target, leakage=leakage)
+    plans = {name: product_request(request, name, plan or PLANS[leakage]).given_plan for name in OPERATIONS}
+    return emit_kem(Design(plans, parse_features(request, features)), request, prefix)
+
+
+def write_sources(folder, path):
+    """Returns those to compile."""
+    for name, data in folder.sources.items():
+        (path / name).write_bytes(data)
+    return [path / name for name in folder.sources if not name.endswith(".h")]
+
+
+def vectors_of(kem):
+    return json.loads((TESTS / "vectors" / kem.revision / f"level{kem.level}.json").read_text())
+
+
+def changed(data, pairs):
+    data = bytearray(data)
+    for offset, mask in pairs:
+        data[offset] ^= mask
+    return bytes(data)
+
+
+class Built:
+    """The operations of a folder, as methods."""
+
+    def __init__(self, folder):
+        self.kem = HQC(folder.manifest.level, folder.manifest.revision)
+        self.expanded_bytes = buffer_sizes(self.kem).get("EXPANDED_KEY")
+
+    def keygen(self, coins):
+        return self.call("keypair_derand", [self.kem.pk_bytes, self.kem.sk_bytes], coins)
+
+    def encaps(self, pk, coins):
+        return self.call("enc_derand", [self.kem.ct_bytes, self.kem.ss_bytes], pk, coins)
+
+    def decaps(self, sk, ct):
+        return self.call("dec", [self.kem.ss_bytes], ct, sk)[0]
+
+    def decaps_expanded(self, sk, ct):
+        return self.call("dec_expanded", [self.kem.ss_bytes], ct, *self.call("expand_key", [self.expanded_bytes], sk))[
+            0
+        ]
+
+
+class OnHost(Built):
+    def __init__(self, folder, gcc, path, flags=()):
+        super().__init__(folder)
+        self._driver, sources = path / "driver", write_sources(folder, path)
+        command = [gcc, *STRICT_C, *SANITIZERS, "-Og", "-I", path]
+        subprocess.run([*command, *flags, "-c", *sources], check=True, cwd=path)
+        subprocess.run([*command, TESTS / "kem" / "driver.c", *path.glob("*.o"), "-o", self._driver], check=True)
+
+    def run(self, name, sizes, *inputs, random=b""):
+        """The outputs, the result, and the lengths that were asked of the random source."""
+        arguments = [*(-size for size in sizes), *map(len, inputs)]
+        done = subprocess.run(
+            [self._driver, name, *map(str, arguments)],
+            input=b"".join(inputs) + random,
+            capture_output=True,
+            env={"ASAN_OPTIONS": "detect_leaks=0"},
+        )
+        assert done.returncode == 0, done.stderr.decode()
+        outputs = [done.stdout[sum(sizes[:i]) :][:size] for i, size in enumerate(sizes)]
+        return outputs, done.stdout[-1], [*map(int, done.stderr.split())]
+
+    def call(self, name, sizes, *inputs):
+        outputs, result, _ = self.run(name, sizes, *inputs)
+        assert result == 0
+        return outputs
+
+
+class Emulated(Built):
+    def __init__(self, folder, cc=None):
+        super().__init__(folder)
+        self._work_bytes = folder.manifest.work_bytes
+        elf = Compiler(cc).build(folder.sources, "hqc_dec", fpu=TARGETS[folder.manifest.target].fpu)
+        self._machine = Machine(Image(elf))
+
+    def call(self, name, sizes, *inputs):
+        outputs = [bytearray(b"\x5a" * size) for size in sizes]
+        buffers = {str(i): Buffer(data, alignment=1) for i, data in enumerate([*outputs, *inputs])}
+        work = Buffer(bytearray(b"\xa5" * self._work_bytes), alignment=8)
+        assert self._machine.call(f"hqc_{name}", buffers | {"work": work}, 10**9).result == 0
+        return [*map(bytes, outputs)]
+
+
+def assert_known_answers(built, count=None):
+    kem = built.kem
+    records = parse((TESTS.parent / "kat" / kem.revision / f"level{kem.level}.rsp").read_text())[:count]
+    assert records
+    for _, known in records:
+        draw = generator(kem.pke.revision, known["seed"])
+        assert built.keygen(b"".join(map(draw, kem.keygen_draws))) == [known["pk"], known["sk"]]
+        assert built.encaps(known["pk"], draw(kem.parameters.k) + draw(16)) == [known["ct"], known["ss"]]
+        assert built.decaps(known["sk"], known["ct"]) == known["ss"]
+
+
+def _honest(built, case):
+    pk, sk = built.keygen(bytes.fromhex(case["keygen_randomness"]))
+    ct, ss = built.encaps(changed(pk, case.get("pk_xor", [])), bytes.fromhex(case["m"] + case["salt"]))
+    made = {"pk": pk, "sk": sk, "ct": ct, "ss": ss}
+    for name in ("ct", "ss") if "pk_xor" in case else made:
+        expected = sha256(bytes.fromhex(case[name])).hexdigest() if name in case else case[f"{name}_sha256"]
+        assert sha256(made[name]).hexdigest() == expected, (case.get("name"), name)
+    return sk, ct, ss
+
+
+def assert_edge_cases(built, every=1):
+    """They include sampler collisions, dropped candidates, a corrected symbol and unused bits."""
+    vectors = vectors_of(built.kem)
+    for case in vectors["special"][::every]:
+        sk, ct, ss = _honest(built, case)
+        assert built.decaps(sk, ct) == ss, case["name"]
+    for case in vectors["unused_bits_in_pk"]:
+        if case["name"] != "s_unused_all_and_r2_has_n_minus_1":  # there, the reference does not reduce fully
+            _honest(built, case)
+    sk, ct, ss = _honest(built, vectors["record0"])
+    for case in vectors["rejections"][::every]:
+        forged = bytes([case["fill"]]) * len(ct) if "fill" in case else changed(ct, case["xor"])
+        assert built.decaps(sk, forged).hex() == case["ss"], case["name"]
+    if built.expanded_bytes:
+        assert [built.decaps_expanded(sk, ct), built.decaps_expanded(sk, forged).hex()] == [ss, case["ss"]]
