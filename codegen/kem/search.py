@@ -119,8 +119,7 @@ class Search:
             plan = product_request(self._request, operation, text).given_plan
             assert plan
             shared, cycles, ram, flash, loop = self._request.predict(plan.shared_by(publics))
-            work, trust = WORD_BYTES * shared.work_words, _BESIDES = 16 << 10  # bytes of flash around the products, roughly
-_TRUST_IN_TUNING if text in self._tuned else 1
+            work, trust = WORD_BYTES * shared.work_words, _TRUST_IN_TUNING if text in self._tuned else 1
             self._kernels[key] = _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
         return self._kernels[key]
 
