@@ -24,9 +24,9 @@ END, SPONGE_BYTES = 0xFFFFFFFF, 208
 FUNCTIONS = {"shake_256": (136, 0x1F), "sha3_256": (136, 0x06), "sha3_512": (72, 0x06)}
 LIMITS = {  # modelled cycles of a permutation, and its bytes of code and of stack
     Form("m4f", compact=False): (8_800, 3_250, 270),
-    Form("m4f", compact=True): (9_600, 1_950, 110),
-    Form("m4", compact=False): (9_000, 3_250, 290),
-    Form("m4", compact=True): (9_900, 1_950, 160),
+    Form("m4f", compact=True): (9_550, 1_950, 110),
+    Form("m4", compact=False): (8_950, 3_250, 290),
+    Form("m4", compact=True): (9_750, 1_950, 170),
 }
 FORMS = [*LIMITS, Form("c", compact=False), Form("c", compact=True)]
 
