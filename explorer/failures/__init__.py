@@ -1,0 +1,1 @@
+"""Decoding failures: a simulator, and the specification's binomial model."""
