@@ -1,5 +1,6 @@
 """Search for the best way to multiply in GF(2)[x]/(x^n - 1), by counting operations. Knows no compiler."""
 
+from explorer.failures.simulation import failure_model, simulate
 from explorer.notation.read import parse_plan
 from explorer.plan import Plan
 from explorer.problem import Problem
@@ -11,3 +12,4 @@ from explorer.xor.program import XorProgram
 from explorer.xor.search import xor_program
 
 __all__ = ["Plan", "Problem", "Request", "XorProgram", "explore", "multiplier", "parse_plan", "workload", "xor_program"]
+__all__ += ["failure_model", "simulate"]
