@@ -2,6 +2,7 @@
 
 from codegen.check import Measurement, measure
 from codegen.commands import generate, tune
+from codegen.external import external
 from codegen.kem.generate import generate_kem
 
-__all__ = ["Measurement", "generate", "generate_kem", "measure", "tune"]
+__all__ = ["Measurement", "external", "generate", "generate_kem", "measure", "tune"]

@@ -11,10 +11,11 @@ from codegen.targets import TARGETS
 from explorer.lower import Part, lower
 from explorer.problem import WORD_BYTES
 from explorer.program.code import SORT, Block, Function, Invoke, walk
+from explorer.program.routines import ForeignCode
 
 _ENTRY_WORDS = 10  # r3 to r11 and lr, which keeps the stack aligned
 _CALLER_SAVED_FP_REGISTERS = 16
-_SORT_STACK_BYTES = 160  # it is C, so this is a bound: enough for GCC and Clang at -O0
+_SORT_STACK_BYTES = 160
 
 Listings = dict[tuple[Part, tuple[str, ...]], Listing]
 """Functions that are compiled already, for one target and prefix, by what they are and all the names in them."""
@@ -48,7 +49,8 @@ def kernel_sources(
     """An entry is a plan, or a procedure with its style. Its name gets the prefix. The C includes PREFIX.h."""
     back_end, listings, compiled = TARGETS[target], {} if listings is None else listings, {}
     functions = lower(*entries.values())
-    for part, function in functions.items():
+    foreign = {f"{prefix}_{each.name}": each.foreign for each in functions.values() if each.foreign}
+    for part, function in ((part, function) for part, function in functions.items() if function.body):
         key = part, tuple(each.name for each in function.with_callees())
         if key not in listings:
             checkpoint()
@@ -63,16 +65,24 @@ def kernel_sources(
     sorts = any(isinstance(call, Invoke) and call.function is SORT for call in statements)
     shared = {"preamble": preamble, "prefix": prefix, "PREFIX": prefix.upper()}
     own = {"target": back_end, "functions": list(compiled.values()), "entries": list(public.values()), "sorts": sorts}
+    own["foreign"] = list(foreign)
     main, sort = kernel_names(target, prefix)
     sources = {main: render(f"mul{back_end.suffix}.j2", **shared, **own, operations=operations)}
+    for name, code in foreign.items():  # the macro gives the user's function our prefix
+        sources[name + code.suffix] = f"#define {code.symbol} {name}\n#line 1\n".encode() + code.source
     return Kernels(sources | ({sort: render("sort.c.j2", **shared)} if sorts else {}), public, operations)
 
 
+def _foreign_stack(code: ForeignCode | None) -> int:
+    """The stack of C depends on the compiler, so this is a bound: enough for the sort under GCC and Clang at -O0."""
+    return code.stack if code and code.suffix == ".S" else _SORT_STACK_BYTES + 2 * (code.stack if code else 0)
+
+
 def _entry(name: str, root: Function, compiled: Mapping[Function, Listing], *, in_assembly: bool) -> Entry:
-    below = [function for function in root.with_callees() if function is not SORT]
+    below = [function for function in root.with_callees() if function.body]
     saved = max(0, max(compiled[function].spare_registers for function in below) - _CALLER_SAVED_FP_REGISTERS)
     saved += saved % 2
-    depths = {SORT: _SORT_STACK_BYTES}
+    depths = {each: _foreign_stack(each.foreign) for each in root.with_callees() if not each.body}
     for function in below:
         callees = [depths[call.function] for call in walk(function.body) if isinstance(call, Invoke)]
         depths[function] = compiled[function].stack_bytes + max(callees, default=0)

@@ -4,6 +4,8 @@ from functools import cache
 
 import jinja2
 
+from explorer.program.passes import as_comment
+
 
 def render(template: str, /, **context: object) -> bytes:
     return _environment().get_template(template).render(context).encode()
@@ -18,5 +20,5 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["comment"] = lambda text: " ".join(text.split()).replace("*/", "* /").replace("/*", "/ *")
+    environment.filters["comment"] = as_comment
     return environment

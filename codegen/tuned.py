@@ -22,5 +22,8 @@ def stored_entries() -> list[dict[str, Any]]:
 
 
 def stored_plan(request: Request) -> Plan | None:
+    """None where the user's rules or prices could change the winner."""
+    if request.own_rules or request.prices:
+        return None
     matching = [entry for entry in stored_entries() if key(request).items() <= entry.items()]
     return parse_plan(min(matching, key=lambda entry: entry["cycles"])["plan"], request.problem) if matching else None

@@ -43,6 +43,8 @@ def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
 
 @lru_cache(maxsize=1 << 14)
 def _procedure(procedure: Procedure, style: Style, prices: Prices) -> Code:
+    if code := procedure.foreign:
+        return Code(Price(code.cycles, code.flash, code.stack, code.loop), {})
     return _code(procedure.routine, procedure.kind, style, prices)
 
 
@@ -63,7 +65,7 @@ class Level:
     def of(cls, problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
         routine = routine_of(rule, problem, settings)
         reserved = tuple(WORD_BYTES * routine.reserved[child] for child in routine.calls)
-        code = _code(routine, rule.name, style, prices)
+        code = _code(routine, rule.kind, style, prices)
         return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code)
 
 

@@ -6,7 +6,6 @@ from math import inf
 
 from explorer.plan import Plan
 from explorer.request import Request
-from explorer.rules import FAMILIES
 
 _MOST_WEIGHT = 1 << 15
 
@@ -16,14 +15,13 @@ def crossover(request: Request) -> int | None:
 
     Both keep the request's limits and class, and its family if that is dense. None if there is no such weight.
     """
-    sparse = FAMILIES["sparse"].rules
     others = replace(request, family=None if request.family == "sparse" else request.family).candidates()
-    fitting = [each.plan for _, each in others if request.limits.allow(each) and each.plan.rule not in sparse]
+    fitting = [each.plan for _, each in others if request.limits.allow(each) and each.plan.children]
     if not fitting:
         return None
     rivals: dict[tuple[str, ...], Plan] = {}  # the best settings depend on the weight, so one of each outline
     for outline, each in replace(request, family="sparse").candidates():
-        if request.limits.allow(each):
+        if request.limits.allow(each) and not each.plan.children:
             rivals.setdefault(outline, each.plan)
 
     def cycles(plan: Plan, weight: int) -> int:

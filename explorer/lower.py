@@ -36,19 +36,25 @@ def lower(*roots: Part) -> dict[Part, Function]:
         else:
             name, description = part[0].name, part[0].description
             routine, style, children = part[0].routine, part[1], ()
-        callees: list[Part] = [*((procedure, style) for procedure in routine.procedures), *children]
+        callees: list[Part] = [*(_part(procedure, style) for procedure in routine.procedures), *children]
         for callee in () if style is Style.INLINE else callees:
             if callee not in functions:
                 visit(callee)
         namesakes[name] += 1
         name += f"_{namesakes[name]}" * (namesakes[name] > 1)
-        body = _Lowering(functions, style).function(routine, children)
-        functions[part] = Function(name, description, routine.arguments, body)
+        foreign = None if isinstance(part, Plan) else part[0].foreign
+        body = [] if foreign else _Lowering(functions, style).function(routine, children)
+        functions[part] = Function(name, description, routine.arguments, body, foreign)
 
     for root in dict.fromkeys(roots):
         if root not in functions:
             visit(root)
     return functions
+
+
+def _part(procedure: Procedure, style: Style) -> Part:
+    """Foreign code exists once, whoever calls it."""
+    return procedure, Style.UNROLLED if procedure.foreign else style
 
 
 class _Lowering:
@@ -76,7 +82,9 @@ class _Lowering:
             elif isinstance(step, Loop):
                 self._loop(step, scope, children)
             elif isinstance(step, Run):
-                self._invoke(self._functions[step.procedure, self._style], [_locate(v, scope) for v in step.views])
+                self._invoke(
+                    self._functions[_part(step.procedure, self._style)], [_locate(v, scope) for v in step.views]
+                )
             elif isinstance(step, Sort):
                 begin = _locate(step.views[0], scope)
                 self._invoke(SORT, [begin, begin.plus(step.views[0].length)])

@@ -6,14 +6,16 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from explorer.program.counts import KINDS, Counts
 from explorer.program.stretches import Style
-from hqcpy.errors import RequestError
+from hqcpy.errors import RequestError, quoted
+from hqcpy.files import read_text, write_atomically
 
 FORMAT = 1
 METRICS = {"cycles": 0, "flash": 1, "stack": 1}
@@ -45,15 +47,27 @@ class Prices:
 
     @classmethod
     def from_json(cls, text: str) -> Prices:
-        data = json.loads(text)
-        if data["format"] != FORMAT:
-            raise RequestError(f"the price table has format {data['format']}; this version reads format {FORMAT}")
-        return cls(
-            {
-                group: np.array([[table[metric].get(kind, 0.0) for kind in KINDS] for metric in METRICS])
-                for group, table in data["groups"].items()
-            }
-        )
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise RequestError(f"it is not JSON: {error}") from None
+        if (found := _member(data, "format", "the price table")) != FORMAT:
+            raise RequestError(f"the price table has format {quoted(found)}; this version reads format {FORMAT}")
+        groups = _member(data, "groups", "the price table")
+        for style in Style:
+            _member(groups, style.value, "groups")
+        return cls({name: np.array([_row(table, each, name) for each in METRICS]) for name, table in groups.items()})
+
+    def save(self, path: str | Path) -> None:
+        """As JSON, for `--prices`. Only an earlier price table is replaced."""
+        try:
+            if (path := Path(path)).exists():
+                Prices.from_json(read_text(path, 1 << 24))
+            write_atomically(path, self.to_json().encode())
+        except RequestError:
+            raise RequestError(f"{path} exists and is no price table, so it is left alone") from None
+        except OSError as error:
+            raise RequestError(f"cannot write {path}: {error.strerror}") from None
 
     def to_json(self) -> str:
         def rows(table: NDArray[np.float64]) -> str:
@@ -64,6 +78,20 @@ class Prices:
             f"  {json.dumps(group)}: {{\n{rows(self.tables[group])}\n  }}" for group in sorted(self.tables)
         )
         return f'{{\n "format": {FORMAT},\n "groups": {{\n{body}\n }}\n}}\n'
+
+
+def _member(data: Any, key: str, where: str) -> Any:
+    if not isinstance(data, dict) or key not in data:
+        raise RequestError(f"{where} has no {key!r}")
+    return data[key]
+
+
+def _row(table: Any, metric: str, group: str) -> list[float]:
+    prices, where = _member(table, metric, f"the group {quoted(group)}"), f"{metric} of {quoted(group)}"
+    for kind, price in prices.items() if isinstance(prices, dict) else [("", None)]:
+        if kind not in KINDS or not isinstance(price, int | float) or not abs(price) < 1e9:
+            raise RequestError(f"{where} must map some of {', '.join(KINDS)} to numbers; see {quoted(kind)}")
+    return [float(prices.get(kind, 0)) for kind in KINDS]
 
 
 @cache

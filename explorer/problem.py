@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from hqcpy.errors import RequestError, require_int
+from hqcpy.ring import carryless, multiply
 
 WORD_BITS = 32
 WORD_BYTES = WORD_BITS // 8
@@ -44,6 +45,10 @@ class Problem:
     @property
     def result_words(self) -> int:
         return 2 * self.words if self.is_plain else self.words
+
+    def solution(self, a: int, b: int) -> int:
+        """By the reference's arithmetic."""
+        return multiply(a, b, self.n) if self.n else carryless(a, b) >> WORD_BITS * self.words * self.high
 
     def __str__(self) -> str:
         operands = f"the ring of n = {self.n}" if self.n else f"{self.words} word{'s' * (self.words != 1)}"

@@ -1,15 +1,19 @@
 """The question that `explore`, `tune` and `generate` answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from explorer.cost import Prediction, predict
 from explorer.limits import Limits, parse_size
 from explorer.notation.read import parse_plan
 from explorer.plan import Plan
-from explorer.prices import stored_prices
+from explorer.price_files import read_prices
+from explorer.prices import Prices, stored_prices
 from explorer.problem import Problem
-from explorer.rules import FAMILIES, RULES
+from explorer.rules import FAMILIES, RULES, Family
+from explorer.rules.own import admit
 from explorer.rules.rule import Rule
 from explorer.search import Candidate, search
 from explorer.targets import TARGETS
@@ -41,6 +45,8 @@ class Request:
     leakage: str = "strict"
     multiply_secrets: bool = False  # let the search use the integer multiplier where its timing is not known
     weight: int | None = None  # makes the secret operand sparse. The family sparse implies the level's key weight
+    extra_rules: Sequence[Rule] | str | Path = ()  # your own, or the Python file that defines them
+    prices: Prices | str | Path | None = None  # in place of the target's
 
     def __post_init__(self) -> None:
         if (self.level is None) == (self.n is None):
@@ -53,13 +59,21 @@ class Request:
         }
         tidy["revision"] = find_revision(self.revision).id
         tidy["level"] = None if self.level is None else parse_level(self.level)
+        own = [self.extra_rules] if isinstance(self.extra_rules, Rule) else self.extra_rules
+        tidy["extra_rules"] = Path(own) if isinstance(own, str | Path) else tuple(own)
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
         if self.family == "sparse" and self.weight is None:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
             object.__setattr__(self, "weight", self.kem.parameters.w)
-        _ = self.problem, self.limits, self.given_plan  # so that whatever is wrong shows now
+        _ = (
+            self.problem,
+            self.limits,
+            self.own_rules,
+            self.price_table,
+            self.given_plan,
+        )  # so that whatever is wrong shows now
 
     def __str__(self) -> str:
         ring = f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"
@@ -79,13 +93,29 @@ class Request:
         sizes = {"--max-ram": self.max_ram, "--max-flash": self.max_flash, "--max-loop": self.max_loop}
         return Limits(*(None if size is None else parse_size(what, size) for what, size in sizes.items()))
 
+    @property
+    def rules_file(self) -> Path | None:
+        return self.extra_rules if isinstance(self.extra_rules, Path) else None
+
+    @cached_property
+    def own_rules(self) -> tuple[Rule, ...]:
+        assert not isinstance(self.extra_rules, str)
+        return admit(self.extra_rules)
+
+    @cached_property
+    def price_table(self) -> Prices:
+        if isinstance(self.prices, str | Path):
+            return read_prices(Path(self.prices), stored_prices(self.target))
+        return self.prices or stored_prices(self.target)
+
     @cached_property
     def given_plan(self) -> Plan | None:
         if isinstance(self.plan, Plan) and self.plan.problem != self.problem:
             raise RequestError(f"the plan is for {self.plan.problem}, not for {self.problem}")
-        plan = parse_plan(self.plan, self.problem) if isinstance(self.plan, str) else self.plan
+        known = (*RULES, *self.own_rules)
+        plan = parse_plan(self.plan, self.problem, known) if isinstance(self.plan, str) else self.plan
         if plan and self.family:
-            (rules, marks), used = FAMILIES[self.family], {node.rule for node in plan.nodes()}
+            (rules, marks), used = self._family, {node.rule for node in plan.nodes()}
             if not used <= set(rules) or (marks and used.isdisjoint(marks)):
                 raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
         if plan and (leaky := [node.rule for node in plan.nodes() if not self._meets_the_class(node.rule)]):
@@ -98,19 +128,25 @@ class Request:
         may_multiply = (
             self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
         )
-        rules = FAMILIES[self.family].rules if self.family else RULES
-        return tuple(rule for rule in rules if self._meets_the_class(rule) and (may_multiply or not rule.multiplies))
+        rules = filter(self._meets_the_class, self._family.rules)
+        return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
+
+    @property
+    def _family(self) -> Family:
+        """The user's rules join every family, and mark it if they stand for one of its marks."""
+        rules, marks = FAMILIES[self.family] if self.family else Family(RULES)
+        alike = (rule for rule in self.own_rules if rule.kind in {mark.kind for mark in marks})
+        return Family((*rules, *self.own_rules), (*marks, *alike))
 
     def _meets_the_class(self, rule: Rule) -> bool:
         return LEAKAGE_CLASSES.index(rule.leakage) <= LEAKAGE_CLASSES.index(self.leakage)
 
     def predict(self, plan: Plan) -> Prediction:
-        return predict(plan, stored_prices(self.target))
+        return predict(plan, self.price_table)
 
     def candidates(self, limits: Limits | None = None) -> list[Candidate]:
         """The fastest first. The limits on RAM and loops steer the search, but plans may exceed any limit."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
-        marks = FAMILIES[self.family].marks if self.family else ()
         steering = (limits or self.limits)._replace(flash=None)
-        return search(self.problem, self.rules, stored_prices(self.target), steering, marks)
+        return search(self.problem, self.rules, self.price_table, steering, self._family.marks)

@@ -70,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
     _compiler(measure)
     _format(measure)
 
+    refit = _command(commands, "refit", "fit a target's prices to cycles that you measured")
+    refit.add_argument("measurements", metavar="FILE", help="a sheet with the columns plan, cycles, and n or level")
+    refit.add_argument("--out", type=_path, metavar="FILE", required=True, help="the price table to write")
+    refit.add_argument("--target", help="m4f (the default), m4 or c")
+    refit.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
+    _format(refit)
+
     xor = _command(commands, "xor", "find a short XOR program for a bit matrix")
     xor.add_argument("matrix", metavar="FILE", help="a row of 0 and 1 on each line")
     xor.add_argument("--registers", type=int, help="how many the processor has (default: 14, as the Cortex-M4)")
@@ -106,6 +113,8 @@ def _request(command: argparse.ArgumentParser) -> None:
     group.add_argument("--target", help="m4f (the default), m4 (no FPU) or c (portable C99)")
     group.add_argument("--family", help="toom (with Karatsuba), fafft, or sparse, which implies the key's weight")
     group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(TC3(KA2(R16)))', in place of a search")
+    group.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
+    group.add_argument("--prices", type=_path, metavar="FILE", help="a price table in place of the target's")
     group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
     group.add_argument("--max-flash", metavar="SIZE", help="all of the code, in bytes or as 48KiB")
     group.add_argument(

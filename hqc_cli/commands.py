@@ -68,6 +68,16 @@ def _measure(options: Options) -> str:
     return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
 
 
+def _refit(options: Options) -> str:
+    from explorer import refit
+
+    style, out = options.pop("format"), options.pop("out")
+    prices, table = refit(**options)
+    prices.save(out)
+    _say(f"Wrote {out}: give it to --prices")
+    return show_frame(table, "Cycles as you measured them, and as predicted before and after the fit.", style)
+
+
 def _xor(options: Options) -> str:
     from explorer import xor_program
 
@@ -99,6 +109,7 @@ COMMANDS: dict[str, Callable[[Options], str]] = {
     "tune": _tune,
     "generate mul": _generate,
     "measure": _measure,
+    "refit": _refit,
     "xor": _xor,
     "kat write": _kat_write,
     "kat check": _kat_check,

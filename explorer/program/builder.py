@@ -1,7 +1,7 @@
 """What rules record their routines with."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from explorer.problem import Problem
@@ -24,17 +24,19 @@ class Builder:
     """Records a procedure. Of its arguments, those that are written come first."""
 
     def __init__(self) -> None:
-        self._arguments: list[Variable] = []
+        self.substitutes: list[Callable[[Procedure], Procedure]] = []  # each may replace a procedure that is run
+        self._arguments: dict[Variable, View] = {}
         self._steps: list[Step] = []
         self._procedures: Counter[Procedure] = Counter()
         self._loops, self._turns = 0, 1
 
     def argument(self, name: str, words: int, *, read_only: bool = False, ways: int = 1) -> View:
-        self._arguments.append(Variable(name, name, read_only))
-        return View(name, 0, words, stride=ways, ways=ways)
+        return self._arguments.setdefault(Variable(name, name, read_only), View(name, 0, words, stride=ways, ways=ways))
 
     def sweep(self, pass_: Pass, unroll: int = 0, /, **named: View) -> None:
         """Views that hold several interleaved ways are swept one way after the other."""
+        if missing := [stream for stream in pass_.streams if stream not in named]:
+            raise TypeError(f"the sweep of {pass_.name!r} has no view for the stream {missing[0]!r}")
         views = [named[stream] for stream in pass_.streams]
         if (ways := max(view.ways for view in views)) == 1:
             self._steps.append(Sweep(pass_, tuple(views), unroll))
@@ -55,6 +57,8 @@ class Builder:
         self.sweep(_ADD, total=target, x=target, y=source)
 
     def run(self, procedure: Procedure, *views: View) -> None:
+        for substitute in reversed(self.substitutes):
+            procedure = substitute(procedure)
         if self._turns:
             self._procedures[procedure] += self._turns
             self._steps.append(Run(procedure, views))
@@ -75,9 +79,8 @@ class Builder:
 
     def _routine(self, calls: dict[Problem, int], layout: Layout) -> Routine:
         reserved = {problem: layout.reserved(problem) for problem in calls}
-        return Routine(
-            tuple(self._arguments), tuple(self._steps), self._procedures, calls, layout.places, layout.words, reserved
-        )
+        arguments, views, steps = tuple(self._arguments), tuple(self._arguments.values()), tuple(self._steps)
+        return Routine(arguments, views, steps, self._procedures, calls, layout.places, layout.words, reserved)
 
 
 class ProductBuilder(Builder):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from explorer.program.operations import ZERO, Instruction, Tape, Variable
 from explorer.program.passes import Pass
+from explorer.program.routines import ForeignCode
 
 
 class Address(NamedTuple):
@@ -58,7 +59,8 @@ class Function:
     name: str
     description: str
     arguments: tuple[Variable, ...]  # at most four pointers
-    body: list[Statement]
+    body: list[Statement]  # none if it is written in C or assembly, and keeps the C calling convention
+    foreign: ForeignCode | None = None
 
     def with_callees(self) -> list[Function]:
         """Every function that a call of this one runs, each after its callees."""

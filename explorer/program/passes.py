@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -122,6 +123,12 @@ def _carrying(op: str, word: Word, control: Word, steps: int) -> Word:
     return halves(word.recorder.recurrence(lambda high: halves(high)[1]))[0]
 
 
+def as_comment(text: str) -> str:
+    """On one line, and with nothing that C takes for the start or the end of a comment, or for a trigraph."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", " ".join(printable.split()))
+
+
 class Recorder:
     """Records one pass. Each named stream is only loaded, only stored or only looked up in."""
 
@@ -171,7 +178,7 @@ class Recorder:
         held = {value for each in setup for value in each.outs} & {arg for each in step for arg in each.args}
         delays = {(value, d + 1) for value, steps in used for d in range(steps)} | {(value, 0) for value in held}
         return Pass(
-            name,
+            as_comment(name),
             tuple(self._streams),
             instructions=tuple(sorted(step, key=lambda instruction: instruction.op != "load")),
             stored=frozenset(each.imm for each in step if each.op == "store"),

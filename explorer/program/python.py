@@ -1,27 +1,43 @@
 """Running lowered code in Python, by translating it into Python source."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.problem import WORD_BITS, WORD_MASK, Problem
 from explorer.program.code import SORT, Address, Block, Function, Invoke, Statement
 from explorer.program.operations import OPERATIONS, ZERO, Instruction
 
 _SORT = " memory[begin:end] = sorted(memory[begin:end])"
 
 
-def to_python(entry: Function) -> Callable[[list[int], int, int, int, int], None]:
-    """A function of a list of words, the memory, and the indices of c, a, b and work in it."""
+def to_python(entry: Function) -> Callable[..., None]:
+    """A function of a list of words, the memory, and the index in it of each argument."""
     functions = entry.with_callees()
     names = {function: f"f{number}" for number, function in enumerate(functions)}
+    namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
     lines = []
     for function in functions:
         lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")
-        lines += _statements(function.body, names) if function is not SORT else [_SORT]
-    namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
+        if function.foreign:
+            namespace[f"solve_{names[function]}"] = partial(_solve, function.foreign.problem)
+            lines.append(f" solve_{names[function]}(memory, c, a, b)")
+        else:
+            lines += _statements(function.body, names) if function is not SORT else [_SORT]
     exec("\n".join(lines), namespace)
-    run: Callable[[list[int], int, int, int, int], None] = namespace[names[entry]]
+    run: Callable[..., None] = namespace[names[entry]]
     return run
+
+
+def _solve(problem: Problem, memory: list[int], c: int, a: int, b: int) -> None:
+    """Foreign code cannot run here, so the right answer stands in for it."""
+
+    def number(start: int) -> int:
+        return sum(word << WORD_BITS * i for i, word in enumerate(memory[start : start + problem.words]))
+
+    secret = sum(1 << position for position in memory[b : b + problem.weight]) if problem.weight else number(b)
+    result, words = problem.solution(number(a), secret), problem.result_words
+    memory[c : c + words] = [result >> WORD_BITS * i & WORD_MASK for i in range(words)]
 
 
 def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterator[str]:

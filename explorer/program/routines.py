@@ -95,12 +95,27 @@ Step = Sweep | Sort | Call | Run | Loop
 @dataclass(frozen=True, eq=False)
 class Routine:
     arguments: tuple[Variable, ...]
+    views: tuple[View, ...]  # of those
     steps: tuple[Step, ...]
     procedures: dict[Procedure, int]  # how often each is run
     calls: dict[Problem, int]  # how often each subproblem is solved, the longest first
     places: dict[str, tuple[str, int]]  # each temporary lies at an offset in "c" or in "work"
     scratch: int  # words of the workspace that they take
     reserved: dict[Problem, int]  # and those that are in use while a subproblem is solved
+
+
+@dataclass(frozen=True)
+class ForeignCode:
+    """A source file with a function of (c, a, b, work) that solves a problem, and its modelled cycles and bytes."""
+
+    problem: Problem
+    symbol: str
+    suffix: str
+    source: bytes
+    cycles: int
+    flash: int
+    stack: int
+    loop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +126,4 @@ class Procedure:
     description: str
     kind: str  # procedures of one kind have the same prices
     routine: Routine
+    foreign: ForeignCode | None = None  # in place of the routine's steps

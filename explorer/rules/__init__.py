@@ -11,6 +11,7 @@ from explorer.rules.rule import Rule
 from explorer.rules.schoolbook import SB
 from explorer.rules.sparse import BARREL, DIRECT, GAPS, ROUTE
 from explorer.rules.toom import TC3, TC4
+from hqcpy.errors import choose
 
 
 class Family(NamedTuple):
@@ -26,4 +27,5 @@ FAMILIES = {"toom": Family(_TOOM), "fafft": Family(_DENSE, marks=(FAFFT, CRT)), 
 
 
 def built_in(name: str) -> Rule:
-    return next(rule for rule in RULES if rule.name == name)
+    """The built-in rule of that name."""
+    return choose("rule", name, {rule.name: rule for rule in RULES})

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any, SupportsIndex
 
 from explorer.problem import Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.routines import Routine
+from hqcpy.errors import RequestError
 
 Settings = tuple[tuple[str, int], ...]
 """A value for each parameter of a rule."""
@@ -17,13 +19,23 @@ class Rule(ABC):
     """One way to turn a problem into smaller ones, or to finish it."""
 
     name: str
-    summary: str
+    summary = "a rule of your own"
     implicit = False  # plan text leaves it out: it is put in wherever the written rule does not apply
     multiplies = False  # it gives secrets to the integer multiplier
     leakage = "strict"  # the strongest class that its code meets
     outlined_by: tuple[str, ...] = ()  # settings in which plans differ enough to be listed and timed apart
     pays_from = 1  # words; on fewer, the search tries it only if its family is asked for
     inlines = True  # it can be part of an inline subtree
+
+    @property
+    def kind(self) -> str:
+        """Rules of one kind have the same prices, and belong to the same families."""
+        return self.name
+
+    def examples(self) -> Sequence[Problem]:
+        """Small problems to prove and test it on. Those that it does not serve are skipped."""
+        rings = [Problem.ring(n, weight=weight) for n in (70, 1270) for weight in (None, 5)]
+        return [*(Problem(words=words, high=high) for high in (False, True) for words in (1, 2, 3, 7, 24, 40)), *rings]
 
     def applies(self, problem: Problem) -> bool:
         return problem.is_plain
@@ -58,3 +70,23 @@ def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
     builder = ProductBuilder(problem)
     rule.record(builder, dict(settings))
     return builder.finish()
+
+
+def recordable(rule: Rule) -> dict[Problem, Routine]:
+    """Those of its examples that a rule serves with its defaults, and leads to smaller problems on."""
+    found, reason = dict[Problem, Routine](), "it applies to none, or leads back to the same problem"
+    for problem in filter(rule.applies, rule.examples()):
+        try:
+            routine = routine_of(rule, problem, tuple(rule.choices(problem)[0].items()))
+        except RequestError as error:
+            reason = str(error)
+            continue
+        found |= {problem: routine} if problem not in routine.calls else {}
+    if not found:
+        raise RequestError(f"{rule.name} serves none of its examples(): {reason}")
+    return found
+
+
+def fingerprint(rule: Rule) -> str:
+    """A digest that changes with the code that the rule records."""
+    return sha256(repr((rule.name, rule.leakage, rule.multiplies, recordable(rule))).encode()).hexdigest()

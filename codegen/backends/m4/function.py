@@ -19,7 +19,7 @@ from codegen.backends.m4 import stalls
 from codegen.backends.m4.encode import LR, REGISTERS, add_to_sp, encode, register_name
 from codegen.backends.m4.select import Selection, only_mask
 from explorer.problem import WORD_BYTES
-from explorer.program.code import SORT, Block, Function, Invoke, Repeat, Statement, walk
+from explorer.program.code import Block, Function, Invoke, Repeat, Statement, walk
 from explorer.program.operations import Variable
 
 Held = dict[Variable, int]
@@ -37,7 +37,7 @@ def compile_function(function: Function, prefix: str, spare_registers: int) -> L
     lines = compiler.body(function.body, held, {RETURN: LR})
     frame = compiler.storage.frame
     size = WORD_BYTES * frame.extent(on_stack=True)
-    size += -size % 8 * (SORT in function.with_callees())  # C code needs an aligned stack
+    size += -size % 8 * any(not each.body for each in function.with_callees())  # C code needs an aligned stack
     lines = [*add_to_sp("sub", size), *lines, *add_to_sp("add", size), "bx lr"]
     parameters = [f"{argument.name} in r{register}" for register, argument in enumerate(function.arguments)]
     name = f"{prefix}_{function.name}"

@@ -1,0 +1,41 @@
+"""The user's price tables: our JSON, or a sheet with the cycles of single operations."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from explorer.prices import METRICS, Prices
+from explorer.program.counts import KINDS
+from explorer.program.stretches import Style
+from explorer.sheets import MAX_BYTES, decimal, read_sheet
+from hqcpy.errors import RequestError, choose
+from hqcpy.files import read_text
+
+_MOST_CYCLES = 100_000
+
+
+def read_prices(path: Path, base: Prices) -> Prices:
+    """A sheet changes the cycles of `base`, and keeps its bytes."""
+    return _read(path, read_text(path, MAX_BYTES), base)
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path, text: str, base: Prices) -> Prices:
+    """Searches are cached by their prices, so a file that has not changed gives the same object."""
+    if text.lstrip().startswith("{"):
+        try:
+            return Prices.from_json(text)
+        except RequestError as error:
+            raise RequestError(f"{path}: {error}") from None
+    given: dict[str, float] = {}
+    for row in read_sheet(path, ["operation", "cycles"], []):
+        with row.blamed():
+            kind = choose("operation", row.required("operation"), {kind: kind for kind in KINDS})
+            if (cycles := decimal(row.required("cycles"))) > _MOST_CYCLES:
+                raise ValueError(f"an operation takes at most {_MOST_CYCLES:,} cycles")
+            if given.setdefault(kind, cycles) != cycles:
+                raise ValueError(f"{kind} has had another price")
+    general = base.tables[Style.UNROLLED.value][METRICS["cycles"]]
+    tables = {group: table.copy() for group, table in base.tables.items()}
+    for table in tables.values():
+        table[METRICS["cycles"]] = [given.get(kind, price) for kind, price in zip(KINDS, general)]
+    return Prices(tables)

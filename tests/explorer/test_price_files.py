@@ -1,0 +1,105 @@
+"""The user's price tables, and prices fitted to measurements."""
+
+import json
+
+import pytest
+
+from explorer import Prices, Request, explore, refit
+from explorer.prices import stored_prices
+from explorer.sheets import decimal, ungrouped
+from hqc_cli import main
+from hqcpy import RequestError
+
+
+def predicted(prices, plan="KA2(R16)", n=640):
+    request = Request(n=n, plan=plan, prices=prices)
+    return request.predict(request.given_plan)
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
+    return path
+
+
+def test_a_price_is_paid_for_each_operation(tmp_path):
+    cheap, dear = (predicted(saved(tmp_path, f"operation,cycles\nmultiply,{cycles}\n")) for cycles in (1, 5))
+    assert dear.cycles - cheap.cycles == 4 * 3 * 10 * 10 * 16  # three products of ten words, of 16 multiplications
+    assert dear[2:] == predicted(None)[2:]
+
+
+def test_a_slow_multiplier_changes_the_winner(tmp_path):
+    def winner(prices):
+        return str(explore(Request(n=640, prices=prices), top=1)["plan"].iloc[0])
+
+    assert "R16" in winner(None)
+    assert "R16" not in winner(saved(tmp_path, "operation,cycles\nmultiply,32\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Operation;Cycles\r\nMULTIPLY;4,5\r\nLoad;2\r\n", "utf-8-sig"),
+        ("My core, revision B\n\nnote\tCYCLES (each)\toperation\n\n\t4.5\tmultiply\né\t2,0\tload\n\t\t\n", "utf-16"),
+        ('hqc prices, format 1\noperation,cycles,\n multiply , "4,50",\n# slow\nload,2,café\n', "cp1252"),
+    ],
+)
+def test_sheets_as_people_save_them(tmp_path, text, encoding):
+    plain = predicted(saved(tmp_path, "operation,cycles\nmultiply,4.5\nload,2\n"))
+    assert predicted(saved(tmp_path, text, encoding)) == plain
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no row of headings with operation and cycles"),
+        ("operation,cycles\n", "no rows"),
+        ("operation,cycles\n\nmul,1\n", "line 3: unknown operation 'mul'"),
+        ("operation,cycles\nalu,-1\n", "line 2: expected a number"),
+        ("operation,cycles\nalu,nan\n", "line 2: expected a number"),
+        ("operation,cycles\nalu,\n", "line 2: there is no value for cycles"),
+        ("operation,cycles\nalu,1,5\n", "line 2: there are more cells than headings"),
+        ("operation,cycles\nalu,1\nalu,2\n", "line 3: alu has had another price"),
+        ("operation,cycles,cycles\nalu,1,2\n", "column cycles twice"),
+        ("format 2\noperation,cycles\nalu,1\n", "line 1: it has format 2"),
+        ('{"format": 1,\n"groups": }', "not JSON.*line 2"),
+        ('{"format": 1, "groups": {}}', "groups has no 'inline'"),
+        (stored_prices("m4").to_json().replace('"alu"', '"add"'), "must map some of alu.*see 'add'"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_table_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(RequestError, match=f"sheet.csv.*{cause}"):
+        predicted(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("cell", ["1234567", "1,234,567", "1.234.567", "1 234 567", "1'234'567", "1.234.567,0"])
+def test_cycles_with_marks_between_their_digits(cell):
+    assert decimal(ungrouped(cell)) == 1234567
+
+
+def test_a_refit_recovers_a_slower_bus(tmp_path):
+    data = json.loads(stored_prices("m4f").to_json())
+    for group in data["groups"].values():
+        group["cycles"]["load"] = 2 * group["cycles"].get("load", 0)
+    truth = Prices.from_json(json.dumps(data))
+    plans = ["R16", "WIN", "BIT", "KA2(WIN)", "TC3(KA2(R16))", "KA3[looped](R16)", "FAFFT", "TC4(KA2(KA2(R16)))"]
+    lines = [f'{n};"{plan}";{predicted(truth, plan, n).cycles}' for n in (700, 4000) for plan in plans]
+    prices, table = refit(saved(tmp_path, "\n".join(["N;Plan;Cycles", *lines])))
+    assert table["error_percent"].abs().max() < 1 < 10 < (100 * (1 - table["before"] / table["measured"])).max()
+    unseen = "KA2(KA2(WIN))", 2500
+    assert predicted(prices, *unseen).cycles == pytest.approx(predicted(truth, *unseen).cycles, rel=0.01)
+
+
+def test_the_command_writes_a_table_that_the_search_reads(tmp_path, capsys):
+    before = Request(level=1, weight=66, plan="GAPS").candidates()[0].prediction.cycles
+    sheet, out = saved(tmp_path, f"level,weight,plan,cycles\nHQC-1,66,GAPS,{2 * before}\n"), tmp_path / "board.json"
+    assert main(["refit", str(sheet), "--out", str(out)]) == 0
+    assert predicted(out).cycles == pytest.approx(2 * predicted(None).cycles, rel=0.001)
+    assert main(["refit", str(sheet), "--out", str(sheet)]) == 2
+    assert "left alone" in capsys.readouterr().err
+    assert sheet.read_text().startswith("level")
+
+
+def test_a_bad_measurement_names_its_line(tmp_path):
+    with pytest.raises(RequestError, match=r"line 3: plan text, column 1: unknown rule 'XX'"):
+        refit(saved(tmp_path, "n,plan,cycles\n100,R16,900\n100,XX,900\n"))
