@@ -33,7 +33,7 @@ from explorer.targets import TARGETS
 
 # Where the fit starts: the processor's manual, and four bytes an instruction.
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
-BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 20}
+BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 17, "layer": 100}
 PRIORS = {
     "cycles": np.array([BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
     "flash": np.array([3.5 * BOOK_CYCLES.get(kind, 8) for kind in KINDS]),

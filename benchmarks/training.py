@@ -72,6 +72,11 @@ def sparse_plans() -> Iterator[Case]:
         yield case(f"GAPS[{style},stages={stages},fine={count},coarse={rng.choice([2, 3])},unroll={unroll}]")
         yield case(f"GAPS[{style},stages={2 * count},fine={count},unroll={unroll}]", 600)
         yield case(f"DIRECT[{style},group={count},unroll={unroll}]")
+    for style, n, weight in product(styles, (40, 150, 500, 1300), (2, 12, 30)):
+        for rule in ("GAPS", "DIRECT", "BARREL"):
+            yield Case(n + rng.randrange(n), f"{rule}[{style}]", weight + rng.randrange(weight // 2))
+    for style in styles:
+        yield Case(rng.randrange(60_000, 70_000), f"GAPS[{style},unroll=64]", 90)
     for style, most_words in product(styles, (10, 30, 100, 200, 400)):
         yield case(f"BARREL[{style}]", 4 * most_words)
         yield case(f"ROUTE[{style}] KA2@25-999 R16[looped]@1-24", most_words + 40)

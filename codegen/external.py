@@ -81,9 +81,8 @@ def _checked(request: Request, compiler: Compiler) -> Measurement:
 def _priced(code: ForeignCode, request: Request, measured: Measurement) -> ForeignCode:
     """Whatever ran and is not generated is the user's."""
     assert request.given_plan
-    ours = {
-        f"hqc_{each}" for each in ("mul", "mul_sparse", *(f.name for f in lower(request.given_plan).values() if f.body))
-    }
+    generated = [function.name for function in lower(request.given_plan).values() if function.body]
+    ours = {f"hqc_{name}" for name in ("mul", "mul_sparse", *generated)}
     theirs = [figures for name, figures in measured.profile.items() if name.partition(".")[0] not in ours]
     totals = {metric: sum(figures[metric] for figures in theirs) for metric in ("cycles", "flash", "stack")}
     return replace(code, cycles=totals["cycles"], flash=totals["flash"], stack=totals["stack"], loop=measured.loop)

@@ -67,13 +67,8 @@ class Request:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
             object.__setattr__(self, "weight", self.kem.parameters.w)
-        _ = (
-            self.problem,
-            self.limits,
-            self.own_rules,
-            self.price_table,
-            self.given_plan,
-        )  # so that whatever is wrong shows now
+        for derived in ("problem", "limits", "own_rules", "price_table", "given_plan"):
+            getattr(self, derived)  # so that whatever is wrong shows now
 
     def __str__(self) -> str:
         ring = f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"
@@ -96,6 +91,11 @@ class Request:
     @property
     def rules_file(self) -> Path | None:
         return self.extra_rules if isinstance(self.extra_rules, Path) else None
+
+    @property
+    def rules_option(self) -> dict[str, str]:
+        """For a command that remakes a folder. It names no path, and rules that have no file must be put in one."""
+        return {"rules": self.rules_file.name if self.rules_file else "rules.py"} if self.own_rules else {}
 
     @cached_property
     def own_rules(self) -> tuple[Rule, ...]:

@@ -34,9 +34,9 @@ def _explore(options: Options) -> str:
     caption += " keygen, encaps and decaps count their products alone." * bool(request.level)
     table = explore(request, **options)
     if weight := table.attrs.get("crossover"):
-        caption += f"\nSparse and dense plans cross over at weight {weight:,}: from there on, a dense one is faster."
+        caption += f"\nCrossover: weight {weight:,} is the least at which a dense plan is faster than the sparse ones."
     elif "crossover" in table.attrs:
-        caption += "\nSparse and dense plans do not cross over: no dense one is faster at any weight."
+        caption += "\nNo crossover: no dense plan within the limits is faster, at any weight up to n or 32,768."
     return show_frame(table, caption, style)
 
 

@@ -11,6 +11,7 @@ from codegen.check.kem import Kem
 from codegen.check.product import Product
 from codegen.emit import Folder
 from codegen.manifest import Manifest
+from codegen.runner.calls import Leak
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
@@ -71,7 +72,8 @@ def measure(
         compiler.probe(fpu=TARGETS[found.manifest.target].fpu)
         return check(found, compiler)
     except CheckFailed as failure:
-        raise CheckFailed(f"{elf or folder}: {failure}") from None
+        doubt = " (was it linked from this folder?)" * (elf is not None and not isinstance(failure, Leak))
+        raise CheckFailed(f"{elf or folder}: {failure}{doubt}") from None
 
 
 def check(folder: Folder, compiler: Compiler) -> Measurement:
@@ -100,7 +102,7 @@ def _check_linked(folder: Folder, path: Path) -> Measurement:
         raise RequestError(f"cannot read {path}: {error.strerror}") from None
     except RequestError as error:
         raise RequestError(f"cannot check {path}: {error}") from None
-    return _examine(folder, subject, image, "; ".join([f"as linked in {path.name}", *dict.fromkeys(image.tools)]))
+    return _examine(folder, subject, image, "; ".join([f"the tools of {path.name}", *dict.fromkeys(image.tools)]))
 
 
 def _require_function(image: Image, name: str) -> None:

@@ -3,6 +3,7 @@
 import random
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, cycle, islice
 
 from codegen.check.examiner import Examiner
@@ -37,7 +38,9 @@ class Product:
         for case, a, b, secret in self._cases():
             c, label = examiner.junk(size), "support" if self._manifest.weight else "b"
             operands = {"a": Buffer(a.to_bytes(size, "little")), label: Buffer(secret, [range(len(secret))])}
-            examiner.call("mul", {"c": c, **operands, "work": examiner.workspace()}, public=a)
+            stale = [range(self._manifest.work_bytes)]  # an earlier call may have left secrets there
+            work = replace(examiner.workspace(), secret=stale)
+            examiner.call("mul", {"c": Buffer(c, [range(size)]), **operands, "work": work}, public=a)
             if wrong := int.from_bytes(c, "little") ^ multiply(a, b, n):
                 first = (wrong & -wrong).bit_length() - 1
                 raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {first}")

@@ -82,7 +82,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
 def _command(design: Design, request: Request, prefix: str) -> str:
     """It names the design, so it does not depend on the search."""
     options = {name: getattr(request, name) for name in ("level", "revision", "target", "leakage")}
-    options |= {"prefix": prefix} | design.options
+    options |= {"prefix": prefix} | request.rules_option | design.options
     return shlex.join(
         ["hqc", "generate", "kem", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
     )

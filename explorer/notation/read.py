@@ -8,8 +8,9 @@ from explorer.problem import Problem
 from explorer.program.routines import Routine
 from explorer.program.scratch import calls_in
 from explorer.program.stretches import Style
-from explorer.rules import FAMILIES, RULES
+from explorer.rules import RULES
 from explorer.rules.rule import Rule, Settings, routine_of
+from explorer.rules.sparse import Sparse
 from hqcpy.errors import RequestError, choose
 
 MAX_ROUTINES = 1000
@@ -68,11 +69,12 @@ class _Reader:
 
     def _new_plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
         rule = self._rule(tree)
+        if isinstance(rule, Sparse) and not problem.weight:
+            raise self._parser.error(tree.name, f"{rule.name} needs a --weight, and stands at the top of a plan")
         if not rule.applies(problem):
             rule = next((each for each in self._rules.values() if each.implicit and each.applies(problem)), rule)
             if not rule.applies(problem):
-                hint = "; it stands at the top, and needs a --weight" * (rule in FAMILIES["sparse"].rules)
-                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}{hint}")
+                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
             tree = Tree(tree.name, [], [tree])
         settings, style = self._options(tree, rule, problem)
         try:

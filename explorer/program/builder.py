@@ -17,7 +17,7 @@ def _addition(name: str) -> Pass:
     return p.finish(name)
 
 
-_COPY, _ADD = _addition("copy"), _addition("add")
+_CLEAR, _COPY, _ADD = map(_addition, ("clear", "copy", "add"))
 
 
 class Builder:
@@ -50,7 +50,7 @@ class Builder:
 
     def copy(self, target: View, source: View) -> None:
         """A shorter source is padded with zeros."""
-        self.sweep(_COPY, total=target, x=source, y=NOTHING)
+        self.sweep(_COPY if source.length else _CLEAR, total=target, x=source, y=NOTHING)
 
     def add(self, target: View, source: View) -> None:
         target = target.part(0, source.length)

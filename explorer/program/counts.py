@@ -14,9 +14,9 @@ from explorer.program.routines import Loop, Routine, Sort, Step, Sweep
 from explorer.program.stretches import Shape, Style, shape, stretches
 
 _ON_WORDS = ("alu", "shift", "multiply", "select", "slide", "load", "store")
-KINDS = (*_ON_WORDS, "carry", "turn", "loop", "call", "entry", "exchange")
+KINDS = (*_ON_WORDS, "carry", "turn", "loop", "call", "entry", "exchange", "layer")
 """Beside the operations on words: a delayed word carried round a loop, a turn of a loop, the start of a loop,
-a call made, being called, and a comparator of a sorting network."""
+a call made, being called, and a comparator and a layer of a sorting network."""
 
 Counts = NDArray[np.int64]
 """Three rows with a column for each of `KINDS`: how many run, how many stand in the code, and how many of those in
@@ -59,7 +59,9 @@ def _steps(steps: Sequence[Step], style: Style) -> _Rows:
         if isinstance(step, Sweep):
             parts.append(_sweep(step.pass_, shape(step), style, step.unroll))
         elif isinstance(step, Sort):
-            parts.append((_comparators(step.views[0].length) * _one("exchange"), _one("exchange"), 0))
+            length, log = step.views[0].length, (step.views[0].length - 1).bit_length()
+            network = _comparators(length) * _one("exchange") + log * (log + 1) // 2 * _one("layer")
+            parts.append((network, _one("exchange"), 0))
         elif isinstance(step, Loop):
             body = _steps(step.body, style)
             parts.append((step.turns * body[0], 0, 0) if inline else _repeated(body, step.turns))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from explorer.problem import WORD_BITS
-from explorer.program.operations import ZERO, Instruction, Tape
+from explorer.program.operations import ZERO, Instruction, Tape, without_dead_code
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +183,7 @@ class Recorder:
             instructions=tuple(sorted(step, key=lambda instruction: instruction.op != "load")),
             stored=frozenset(each.imm for each in step if each.op == "store"),
             delays=tuple(sorted(delays)),
-            setup=tuple(setup),
+            setup=tuple(without_dead_code(setup, held)),
             scalars=frozenset(each.imm for each in setup if each.op == "load"),
             displaced={each.imm: each.args[0] for each in step if each.op == "lookup" and each.args[0] in held},
             laid_out=laid_out,

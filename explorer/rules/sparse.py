@@ -22,7 +22,7 @@ class Sparse(Rule):
 
 class Gaps(Sparse):
     name = "GAPS"
-    summary = "Horner's rule over the gaps between the sorted positions"
+    summary = "Horner's rule over sorted keys, which lie in work with a margin that stands for the words below c"
     outlined_by = ("stages", "fine", "coarse")
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
@@ -32,7 +32,7 @@ class Gaps(Sparse):
             for stages in sorted(range(1, min(most, 9) + 1), key=lambda stages: abs(stages - 5))
             for fine in (2, 1, 3)
             for coarse in (3, 2)
-            if (fine <= stages or fine == 2) and (coarse == 3 or stages - fine > 2)
+            if (fine == 2 or max(fine, 2) <= stages) and (coarse == 3 or stages - fine > 2)
             for unroll in _UNROLLINGS
         ]
 

@@ -58,7 +58,7 @@ def _keys(n: int) -> Pass:
     top = p.constant(n)
     p.begin_steps()
     p.store("key", top - p.load("position"))
-    return p.finish("keys that ascend as the positions descend")
+    return p.finish("keys: n less each position")
 
 
 @cache
@@ -67,7 +67,7 @@ def _grid(n: int, bits: int) -> Pass:
     top, pitch = p.constant(n), p.constant(bits)
     p.begin_steps()
     p.store("key", top - delay(p.recurrence(lambda point: delay(point, 1) + pitch), 1))
-    return p.finish("keys of the grid")
+    return p.finish(f"keys of the grid, {bits} apart")
 
 
 @cache
@@ -138,12 +138,17 @@ def _add_grid_product(r: Builder, c: View, a: View, total: View, points: int, n:
     """In blocks of one pitch, a block of that product sums a's blocks up to it, and the wrapped blocks from it on."""
     pitch, whole = total.length, points - 1
     offset, bits = divmod(n - WORD_BITS * pitch * whole, WORD_BITS)
-    idle = dict.fromkeys(("a", "old", "c", "low", "high"), NOTHING) | {"old_total": total, "total": total}
-    sums = {"a": a, "old": c, "c": c}
-    wrapped = {"low": a.part(offset, a.length), "high": a.part(offset + 1, a.length)}
+    low, high = a.part(offset, a.length), a.part(offset + 1, a.length)
+
+    def step(a: View, c: View, low: View, high: View) -> None:
+        r.sweep(_running_sum(bits), old_total=total, total=total, a=a, old=c, c=c, low=low, high=high)
+
+    def blocks(loop: int, *views: View) -> list[View]:
+        return [view.part(0, pitch).moving(loop, pitch) for view in views]
+
     r.copy(total, NOTHING)
-    for views in (wrapped, wrapped | sums):
-        with r.loop(whole) as i:
-            r.sweep(_running_sum(bits), **idle | {k: view.part(0, pitch).moving(i, pitch) for k, view in views.items()})
-    last = {name: view.part(pitch * whole, pitch) for name, view in sums.items()}
-    r.sweep(_running_sum(bits), **idle | last | {"total": NOTHING})
+    with r.loop(whole) as i:  # the sum of all wrapped blocks
+        step(NOTHING, NOTHING, *blocks(i, low, high))
+    with r.loop(whole) as i:
+        step(*blocks(i, a, c, low, high))
+    step(a.part(pitch * whole, pitch), c.part(pitch * whole, pitch), NOTHING, NOTHING)

@@ -12,7 +12,7 @@ from explorer.sparse.cyclic import LOG_WORD_BITS, trim, wrap
 
 
 def record_direct(r: ProductBuilder, group: int, unroll: int) -> None:
-    n, (words, ways) = r.problem.n, (r.problem.words, r.problem.publics)
+    n, words, ways = r.problem.n, r.problem.words, r.problem.publics
     assert n
     twice, (groups, left) = r.temporary(2 * words), divmod(r.b.length, group)
     for way in range(ways):
@@ -38,7 +38,9 @@ def record_barrel(r: ProductBuilder) -> None:
                 near, far = source.part(0, target.length), source.part(1 << bit, target.length)
                 r.sweep(_barrel_stage(words, bit), position=position, near=near, far=far, moved=target)
                 source = target
-            r.sweep(_add_rotations(1, None), position0=position, a0=source.part(0, words + 1), old=c, c=c)
+            r.sweep(
+                _add_rotations(1, words, by_address=False), position0=position, a0=source.part(0, words + 1), old=c, c=c
+            )
         trim(r, r.c.way(way), n)
 
 
@@ -57,16 +59,16 @@ def _first_word(position: Word, words: int) -> Word:
 
 
 @cache
-def _add_rotations(count: int, words: int | None) -> Pass:
-    """Given the length of the operand it finds each first word by address; else the streams start there."""
+def _add_rotations(count: int, words: int, *, by_address: bool) -> Pass:
+    """It finds the first word of each rotation by its address, or else the streams start there."""
     p = Recorder()
     positions = p.loads("position", count)
     amounts = [position.as_amount() for position in positions]
-    firsts = [_first_word(position, words) for position in positions if words]
+    firsts = [_first_word(position, words) for position in positions]
     p.begin_steps()
     total = p.load("old")
     for i, amount in enumerate(amounts):
-        total ^= shift_up(p.lookup(f"a{i}", firsts[i]) if firsts else p.load(f"a{i}"), amount)
+        total ^= shift_up(p.lookup(f"a{i}", firsts[i]) if by_address else p.load(f"a{i}"), amount)
     p.store("c", total)
     return p.finish("add rotations of a")
 
@@ -76,7 +78,8 @@ def _direct(words: int, ways: int, count: int, unroll: int) -> Procedure:
     r = Builder()
     c, twice = r.argument("c", words, ways=ways).way(0).starting_at(1), r.argument("twice", words + 1, read_only=True)
     positions = r.argument("positions", count, read_only=True).parts("position", count, 1)
-    r.sweep(_add_rotations(count, words), unroll, **positions, **{f"a{i}": twice for i in range(count)}, old=c, c=c)
+    copies = {f"a{i}": twice for i in range(count)}
+    r.sweep(_add_rotations(count, words, by_address=True), unroll, **positions, **copies, old=c, c=c)
     text = f"Add to c the rotations by {count} position{'s' * (count > 1)}, read at secret addresses in twice."
     return r.procedure(f"rotations_{count}", text, f"rotations{count}")
 

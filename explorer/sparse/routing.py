@@ -47,7 +47,7 @@ def adder(n: int, weight: int) -> Procedure:
     if (rest := v.part(v.length // words * words, words)).length:
         r.run(_block(weight), work)
         r.sweep(_pack(), **slots.slices("slot", 2), old=rest, v=rest)
-    return r.procedure(f"route_{weight}", f"Add to v the vector with ones at {weight} positions.", "route")
+    return r.procedure(f"add_{weight}_positions", f"Add to v the vector with ones at {weight} positions.", "route")
 
 
 def _parts(work: View, log: int) -> tuple[View, View, View]:
@@ -68,7 +68,7 @@ def _block(weight: int) -> Procedure:
             group = slots.moving(i, 1 << low + count)
             views = group.parts("", 1 << count, 1 << low) if low else slots.slices("", 1 << count)
             r.sweep(_butterflies(low, count), **{end + k: view for end in ("old", "new") for k, view in views.items()})
-    return r.procedure(f"route_block_{weight}", f"Bring the entries of the next {slots.length} slots home.", "block")
+    return r.procedure("route_block", f"Bring the entries of the next {slots.length} slots home.", "block")
 
 
 @cache
