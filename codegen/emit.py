@@ -61,15 +61,8 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
 
 def _command(plan: Plan, request: Request, prefix: str) -> str:
     """It names the plan, so it does not depend on the search."""
-    ring: dict[str, object] = (
-        {"level": request.level, "revision": request.revision} if request.level else {"n": request.n}
-    )
-    ring |= {"weight": request.weight} if request.weight else {}
-    options = (
-        ring
-        | request.rules_option
-        | {"target": request.target, "leakage": request.leakage, "prefix": prefix, "plan": plan}
-    )
-    return shlex.join(
-        ["hqc", "generate", "mul", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
-    )
+    ring = {"n": request.n, "level": request.level, "revision": request.level and request.revision}
+    options: dict[str, object] = {**ring, "weight": request.weight, **request.rules_option}
+    options |= {"target": request.target, "leakage": request.leakage, "prefix": prefix, "plan": plan}
+    words = (word for name, value in options.items() if value for word in (f"--{name}", str(value)))
+    return shlex.join(["hqc", "generate", "mul", *words])
