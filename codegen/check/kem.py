@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from codegen.check.examiner import MAX_CYCLES, Examiner
-from codegen.kem.layout import buffer_sizes
+from codegen.kem.layout import buffer_sizes, selftest_bytes
 from codegen.manifest import Manifest
 from codegen.runner.calls import Buffer, Run
 from explorer.rules.leaves import WIN
@@ -37,7 +37,8 @@ class Kem:
         entries = _ENTRIES | (_OF_EXPANDED_KEYS if self._v5 else {}) | {"selftest": "selftest"}
         self.entries = {operation: f"{manifest.prefix}_{name}" for operation, name in entries.items()}
         self.main = tuple(_ENTRIES)
-        self.sizes = {f"{name}_BYTES": size for name, size in buffer_sizes(self._kem).items()}
+        sizes = buffer_sizes(self._kem) | {"SELFTEST_WORK": selftest_bytes(self._kem, manifest.work_bytes)}
+        self.sizes = {f"{name}_BYTES": size for name, size in sizes.items()}
 
     def predicted_cycles(self) -> int:
         """Of the self-test, were its products the slowest that we have."""
@@ -56,12 +57,13 @@ class Kem:
         for key, sent, answer in ((first, ct, ss), (second, forged, kem.decaps(second.sk, forged))):
             self._call(examiner, "decaps", {"ss": answer}, {"ct": Buffer(sent), "sk": _secret(key.sk, key.pk)}, key)
         if self._v5:
-            expanded = first.long[: -self._v5.seed_bytes] + V5.H(first.pk)
-            self._call(examiner, "expand", {"expanded": expanded}, {"sk": _secret(first.sk, first.pk)}, first)
-            inputs = {"ct": Buffer(ct), "expanded": _secret(expanded, first.pk)}
-            self._call(examiner, "decaps_expanded", {"ss": ss}, inputs, first)
+            h = kem.pke.expand(first.pk[: self._v5.seed_bytes]).to_bytes(kem.parameters.vector_bytes)
+            secret, public = first.long[: -self._v5.seed_bytes], V5.H(first.pk) + h
+            expanded = Buffer(secret + public, [range(len(first.pk), len(secret))])
+            self._call(examiner, "expand", {"expanded": secret + public}, {"sk": _secret(first.sk, first.pk)}, first)
+            self._call(examiner, "decaps_expanded", {"ss": ss}, {"ct": Buffer(ct), "expanded": expanded}, first)
         if "selftest" in examiner.runs:
-            work = Buffer(examiner.junk(self._manifest.work_bytes + sum(self.sizes.values())), alignment=8)
+            work = Buffer(examiner.junk(selftest_bytes(kem, self._manifest.work_bytes)), alignment=8)
             if examiner.call("selftest", {"work": work}, public=None).result:
                 raise CheckFailed(f"{self.entries['selftest']} fails")
 

@@ -15,7 +15,7 @@ _SPONGE_BYTES = 208
 _ALIGNMENT = 8
 
 # Bounds on the frames of our C, in bytes. Each check of a built folder holds them to account.
-_ABOVE_A_KERNEL = 160  # from an entry point down to the call of a product
+_ABOVE_A_KERNEL = 256  # from an entry point down to the call of a product
 _WITHOUT_KERNELS = 640  # down to the bottom of Keccak or of a decoder
 _ENTRY = 128  # the entry points, and the function that wipes but for its array
 _UNOPTIMISED = 4  # times as much without optimisation, or with 64-bit registers
@@ -41,7 +41,7 @@ def stack(kernel_stack_bytes: int) -> Stack:
 def buffer_sizes(kem: HQC) -> dict[str, int]:
     """By the header's names for them."""
     revision, k = kem.pke.revision, kem.parameters.k
-    expanded = kem.pk_bytes + revision.seed_bytes + k + _HASH_BYTES
+    expanded = kem.pk_bytes + revision.seed_bytes + k + _HASH_BYTES + kem.parameters.vector_bytes
     return {
         "PUBLIC_KEY": kem.pk_bytes,
         "SECRET_KEY": kem.sk_bytes,
@@ -55,6 +55,10 @@ def buffer_sizes(kem: HQC) -> dict[str, int]:
 def coins_bytes(kem: HQC) -> int:
     """Enough for either operation."""
     return max(sum(kem.keygen_draws), kem.parameters.k + SALT_BYTES)
+
+
+def selftest_bytes(kem: HQC, work_bytes: int) -> int:
+    return _aligned(work_bytes + kem.pk_bytes + kem.sk_bytes + kem.ct_bytes + kem.ss_bytes + coins_bytes(kem))
 
 
 @dataclass(frozen=True)
@@ -115,10 +119,8 @@ class Layout:
     @property
     def sizes(self) -> dict[str, int]:
         """All that the header gives."""
-        sizes = buffer_sizes(self.kem)
-        held = sum(sizes[name] for name in ("PUBLIC_KEY", "SECRET_KEY", "CIPHERTEXT", "SHARED_SECRET"))
-        selftest = _aligned(self.work_bytes + held + coins_bytes(self.kem))
-        return sizes | {"WORK": self.work_bytes, "SELFTEST_WORK": selftest}
+        work = self.work_bytes
+        return buffer_sizes(self.kem) | {"WORK": work, "SELFTEST_WORK": selftest_bytes(self.kem, work)}
 
 
 def _aligned(size: int) -> int:
