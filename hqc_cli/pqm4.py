@@ -26,6 +26,14 @@ def measure_options(command: ArgumentParser) -> None:
     group.add_argument("--log", metavar="FILE", help="read this captured output, and run nothing")
 
 
+def scheme_options(command: ArgumentParser) -> None:
+    command.add_argument("checkout", metavar="DIR", help="your clone of pqm4")
+    command.add_argument("--level", required=True, help="1, 3 or 5")
+    command.add_argument("--revision", help="default: v5.1")
+    command.add_argument("--leakage", metavar="CLASS", help="strict (the default), cacheless or variable-time")
+    command.add_argument("--max-ram", metavar="SIZE", help="of m4fstack (default: 8, 13 or 19 KiB, by level)")
+
+
 def firmware_options(command: ArgumentParser) -> None:
     command.add_argument("folder", metavar="DIR")
     command.add_argument("--board", required=True, help=f"{_BOARDS}, or mps2-an386 for QEMU")
@@ -59,6 +67,17 @@ def measure(options: Options) -> str:
         raise RequestError(f"with --log nothing is built or run, so --{min(unused)} does not go with it")
     options.pop("on", None)  # the log says where it ran
     return _show(read_log(**options), style)
+
+
+def export_scheme(options: Options) -> str:
+    from codegen import pqm4
+
+    options.pop("jobs", None)
+    scheme = pqm4.export_scheme(**options)
+    return (
+        f"Wrote m4fspeed, m4fstack and ref to {scheme}. They fit pqm4 at commit {pqm4.COMMIT[:7]}.\n"
+        f"Try them there with: python3 test.py --platform mps2-an386 {scheme.name}\n"
+    )
 
 
 def export_firmware(options: Options) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from codegen.check.folder import _read_folder
 from codegen.emit import Folder
+from codegen.manifest import Manifest
 from codegen.pqm4.board import find_flasher, on_board
 from codegen.pqm4.firmware import Firmware, build
 from codegen.pqm4.listen import Read, listen
@@ -53,7 +54,7 @@ def run(
         for firmware in [build(found, platform, group, iterations, compiler) for group in groups if group]:
             with runner(firmware) as read:
                 log += listen(read, firmware.banner, timeout)
-            report = judge(log, found)
+            report = judge(log, found.manifest, lambda: found.sources)
     return report
 
 
@@ -89,10 +90,10 @@ def export_firmware(
 
 def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -> Report:
     """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`."""
-    found, text = _read_folder(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
+    manifest, text = Manifest.read(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
     name = board and board.strip().lower()
     with _blaming(log):
-        return judge(text, found, QEMU.name if name == "qemu" else name)
+        return judge(text, manifest, lambda: _read_folder(Path(folder)).sources, QEMU.name if name == "qemu" else name)
 
 
 def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -> tuple[Platform, _Runner]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from codegen.emit import Folder
 from codegen.manifest import Manifest
 from codegen.pqm4.banner import Banner, digest
 from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.protocol import lines_of, read_transcript
 from codegen.pqm4.subjects import subject_of
 from codegen.pqm4.tables import Figures, frame, summarise
+from codegen.toolchain import Sources
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
 
@@ -46,11 +47,11 @@ class Report:
         return frame(rows, kind=self.kind, platform=self.platform, compiler=self.compiler)
 
 
-def judge(log: str, folder: Folder, board: str | None = None) -> Report:
-    """`board` says where a log with no banner is from. Such a log is pqm4's, where the workspace is on the stack."""
-    subject = subject_of(folder.manifest)
+def judge(log: str, manifest: Manifest, sources: Callable[[], Sources], board: str | None = None) -> Report:
+    """A log with a banner must be of these sources. One without is pqm4's, from `board`, with work on the stack."""
+    subject = subject_of(manifest)
     transcript = read_transcript(lines_of(log), subject)
-    banner = _common_banner(transcript.banners, folder, board)
+    banner = _common_banner(transcript.banners, sources, board)
     if not (platform := banner.platform if banner else board):
         raise RequestError("the log does not say where it ran: name the board with --board, or mps2-an386 for QEMU")
     kind = PLATFORMS[platform].kind if platform in PLATFORMS else "measured"
@@ -63,18 +64,18 @@ def judge(log: str, folder: Folder, board: str | None = None) -> Report:
         compiler=banner.compiler if banner else None,
         programs=tuple(dict.fromkeys(transcript.programs)),
         operations=operations,
-        ram=max(stacks) + folder.manifest.work_bytes * bool(banner) if stacks else None,
+        ram=max(stacks) + manifest.work_bytes * bool(banner) if stacks else None,
         flash=banner.flash if banner else None,
-        manifest=folder.manifest,
+        manifest=manifest,
         log=log,
     )
 
 
-def _common_banner(banners: list[Banner | None], folder: Folder, board: str | None) -> Banner | None:
+def _common_banner(banners: list[Banner | None], sources: Callable[[], Sources], board: str | None) -> Banner | None:
     if len({banner and banner._replace(programs=()) for banner in banners}) > 1:
         raise CheckFailed("the log mixes runs that differ in their platform, compiler or code")
     if banner := banners[0]:
-        if banner.digest != digest(folder.sources):
+        if banner.digest != digest(sources()):
             raise CheckFailed("the log is from an image of other code than the folder now holds")
         if board and board != banner.platform:
             raise RequestError(f"the log is from {banner.platform}, not from {quoted(board)}")

@@ -45,8 +45,9 @@ class Kem(Subject):
     ]
 
     def __init__(self, manifest: Manifest) -> None:
-        kem = self._kem = HQC(vars(manifest)["level"], vars(manifest)["revision"])
-        self.scheme, self.entry = f"hqc-{kem.level}-{kem.revision}", f"{manifest.prefix}_dec"
+        assert manifest.level and manifest.revision
+        kem = self._kem = HQC(manifest.level, manifest.revision)
+        self.scheme, self.entry = scheme_name(kem, manifest.leakage), f"{manifest.prefix}_dec"
         self.sizes = {"public key": kem.pk_bytes, "secret key": kem.sk_bytes, "ciphertext": kem.ct_bytes}
         self.sizes |= {"encapsulated secret": kem.ss_bytes, "decapsulated secret": kem.ss_bytes}
 
@@ -101,6 +102,11 @@ class Product(Subject):
 
 def subject_of(manifest: Manifest) -> Subject:
     return Kem(manifest) if manifest.kind == "kem" else Product(manifest)
+
+
+def scheme_name(kem: HQC, leakage: str) -> str:
+    """Not hqc-128: pqm4 would compare that with PQClean's scheme of the same name."""
+    return f"hqc-{kem.level}-{kem.revision}" + f"-{leakage}" * (leakage != "strict")
 
 
 def _words(value: int, count: int) -> list[int]:

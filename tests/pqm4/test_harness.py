@@ -43,7 +43,7 @@ def test_qemu_gives_the_stack_and_never_cycles(product, qemu, cc):
     assert (report.kind, report.cycles, report.ram) == ("emulated", {}, plain.ram)
 
 
-@pytest.mark.parametrize(("target", "cflags"), [("m4", "-Os"), ("c", "-O0")])
+@pytest.mark.parametrize(("target", "cflags"), [pytest.param("m4", "-Os", marks=pytest.mark.full), ("c", "-O0")])
 def test_other_targets_and_flags(tmp_path, qemu, cc, target, cflags):
     generate(Request(n=200, target=target, plan="KA2(WIN)"), tmp_path)
     assert pqm4.run(tmp_path, "qemu", cc=cc, cflags=cflags).compiler.endswith(cflags)

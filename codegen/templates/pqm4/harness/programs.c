@@ -136,7 +136,9 @@ static void time_operations(int with_hashing)
             uint64_t cycles = timer_read() - start;
             timer_set(TIMER_OFF);
             send_figure(subject.operations[i].label, " cycles:", cycles);
-            if (with_hashing) send_figure(subject.operations[i].label, " hash cycles:", hash_cycles);
+            if (!with_hashing) continue;
+            if (!hash_cycles) verdict(0, "no hashing was timed, as happens under -flto");
+            send_figure(subject.operations[i].label, " hash cycles:", hash_cycles);
         }
         verdict(subject_agrees(), subject.result);
         end_round();
