@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from kems import Emulated, assert_edge_cases, assert_known_answers, folder_of
+from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folder_of
 
 from codegen.check import check
 from codegen.emit import Folder
@@ -111,3 +111,11 @@ def test_several_kems_link_into_one_image(cc):
         assert (
             machine.call(f"{prefix}_selftest", {"work": Buffer(bytearray(int(size)), alignment=8)}, 10**9).result == 0
         )
+
+
+@full
+def test_the_firmwares_own_keccak(cc):
+    folder = folder_of(*SMALL)
+    own = re.search(r"static uint64_t rotated.*?(?=#if)", (TESTS / "codegen" / "sponge.c").read_text(), re.DOTALL)[0]
+    sources = folder.sources | {"own.c": f"#include <stdint.h>\n{own}".encode()}
+    check(Folder(folder.manifest, sources), Compiler(cc, "-DHQC_EXTERNAL_KECCAK=firmware_keccak -DHQC_WIPED_STACK_BYTES=1024"))

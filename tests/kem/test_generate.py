@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -143,3 +144,29 @@ def test_dense_plans_that_share_the_secret_operand(features, tmp_path):
     apart = generate_kem(request := Request(level=1, family="fafft"), tmp_path, features="none")
     shared = generate_kem(request, tmp_path, features=features)
     assert all(shared.cycles[name] < 0.95 * apart.cycles[name] for name in ("encaps", "decaps"))
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["-flto"], marks=full)], ids=str)
+def test_a_linked_image_is_checked_as_far_as_it_has_the_operations(made, arm_gcc, flags, tmp_path):
+    (tmp_path / "main.c").write_text(
+        """#include "mine.h"
+        uint8_t pk[MINE_PUBLIC_KEY_BYTES], ct[MINE_CIPHERTEXT_BYTES], ss[MINE_SHARED_SECRET_BYTES];
+        uint64_t work[MINE_WORK_BYTES / 8];
+        mine_random volatile source;
+        int reset(void) { return mine_enc(ct, ss, pk, source, NULL, work); }
+        """
+    )
+    target = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=softfp", "-mfpu=fpv4-sp-d16", "-O2", "-ffunction-sections"]
+    link = ["-nostartfiles", "-Wl,-e,reset,--gc-sections,-Ttext=0x08000000,-Tdata=0x20000000", "-o", "firmware.elf"]
+    sources = ["main.c", f"-I{made[0]}", *made[0].glob("*.[cS]")]
+    subprocess.run([arm_gcc, *target, *flags, *link, *sources], cwd=tmp_path, check=True)
+    linked = measure(made[0], elf=tmp_path / "firmware.elf")
+    assert ([*linked.cycles], linked.other_cycles) == (["encaps"], {})
+
+
+@full
+@pytest.mark.parametrize("leakage", ["strict", "variable-time"])
+def test_a_given_plan_may_have_the_window_leaf(leakage, tmp_path):
+    plan = "TC3(TC3(KA2(KA2(KA2(KA2(WIN))))))"
+    manifest = generate_kem(Request(level=1, plan=plan, leakage=leakage), tmp_path).manifest
+    assert all("WIN" in text for text in manifest.plan.values())
