@@ -1,6 +1,7 @@
 """The files of a generated folder."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Self
@@ -36,7 +37,7 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
     assert plan.problem.n
     manifest = Manifest(
         version=VERSION,
-        command=_command(plan, request, prefix),
+        command=command("mul", request, prefix, {"plan": plan}),
         target=request.target,
         prefix=prefix,
         leakage=request.leakage,
@@ -59,10 +60,10 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
     return Folder.of(manifest, {f"{prefix}.h": header} | kernels.sources)
 
 
-def _command(plan: Plan, request: Request, prefix: str) -> str:
-    """It names the plan, so it does not depend on the search."""
+def command(kind: str, request: Request, prefix: str, choices: Mapping[str, object]) -> str:
+    """It names all that a search would choose, so it does not depend on one."""
     ring = {"n": request.n, "level": request.level, "revision": request.level and request.revision}
-    options: dict[str, object] = {**ring, "weight": request.weight, **request.rules_option}
-    options |= {"target": request.target, "leakage": request.leakage, "prefix": prefix, "plan": plan}
+    options: dict[str, object] = {**ring, "weight": kind == "mul" and request.weight, **request.rules_option}
+    options |= {"target": request.target, "leakage": request.leakage, "prefix": prefix, **choices}
     words = (word for name, value in options.items() if value for word in (f"--{name}", str(value)))
-    return shlex.join(["hqc", "generate", "mul", *words])
+    return shlex.join(["hqc", "generate", kind, *words])

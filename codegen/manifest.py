@@ -10,6 +10,7 @@ from pathlib import Path
 from codegen.targets import TARGETS
 from explorer.problem import MAX_N
 from explorer.request import LEAKAGE_CLASSES
+from hqcpy import HQC
 from hqcpy.errors import RequestError, quoted, require_int
 from hqcpy.files import read_text
 from hqcpy.parameters import SECURITY_BITS
@@ -100,5 +101,7 @@ class Manifest:
         require_int("n", data["n"], 1, MAX_N)
         if data.get("weight") is not None:
             require_int("weight", data["weight"], 1, data["n"])
+        if is_kem and data["n"] != (n := HQC(data["level"], data["revision"]).parameters.n):
+            raise RequestError(f"n is {data['n']}, but level {data['level']} has {n}")
         require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
         return cls(**{key: value for key, value in data.items() if key in cls.__dataclass_fields__})

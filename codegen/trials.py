@@ -28,6 +28,12 @@ class Trial(NamedTuple):
     measurement: Measurement
 
 
+def require_buildable(cycles: int, flash: int) -> None:
+    for what, figure, limit in (("cycles", cycles, MAX_CYCLES), ("bytes", flash, MAX_FLASH)):
+        if figure > limit:
+            raise RequestError(f"the plan would take about {figure:,} {what}; the limit for building is {limit:,}")
+
+
 class Bench:
     def __init__(
         self, request: Request, prefix: str, cc: str | None, cflags: str, jobs: int | None, progress: bool
@@ -39,9 +45,7 @@ class Bench:
         self._listings: Listings = {}
 
     def run(self, prediction: Prediction) -> Trial:
-        for what, figure, limit in (("cycles", prediction.cycles, MAX_CYCLES), ("bytes", prediction.flash, MAX_FLASH)):
-            if figure > limit:
-                raise RequestError(f"the plan would take about {figure:,} {what}; the limit for building is {limit:,}")
+        require_buildable(prediction.cycles, prediction.flash)
         folder = emit(prediction.plan, self._request, self._prefix, self._listings)
         try:
             return Trial(prediction, folder, check(folder, self._compiler))

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from codegen.check.examiner import MAX_CYCLES, Examiner
+from codegen.check.examiner import Examiner
+from codegen.check.product import Product
 from codegen.kem.layout import buffer_sizes, selftest_bytes
 from codegen.manifest import Manifest
 from codegen.runner.calls import Buffer, Run
@@ -17,6 +18,8 @@ from hqcpy.xof import XOF
 
 _ENTRIES = {"keygen": "keypair_derand", "encaps": "enc_derand", "decaps": "dec"}
 _OF_EXPANDED_KEYS = {"expand": "expand_key", "decaps_expanded": "dec_expanded"}
+_PRODUCTS_IN_THE_SELFTEST = 11
+_BESIDES = 30  # cycles around a product, for each of its bits
 _ABOVE_THE_WIPE = 64  # bytes of an entry's own frame
 
 
@@ -41,8 +44,13 @@ class Kem:
         self.sizes = {f"{name}_BYTES": size for name, size in sizes.items()}
 
     def predicted_cycles(self) -> int:
-        """Of the self-test, were its products the slowest that we have."""
-        return min(self._manifest.n**2 // 4, MAX_CYCLES)
+        """Of the self-test, were all its products of the slowest plan."""
+        plans, weight = self._manifest.plan, self._kem.parameters.wr
+        texts = [*plans.values()] if isinstance(plans, dict) else []
+        products = [Product(replace(self._manifest, plan=text, weight=weight)) for text in texts or [""]]
+        return _PRODUCTS_IN_THE_SELFTEST * (
+            max(each.predicted_cycles() for each in products) + _BESIDES * self._manifest.n
+        )
 
     def examine(self, examiner: Examiner) -> None:
         kem, k = self._kem, self._kem.parameters.k

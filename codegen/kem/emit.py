@@ -1,9 +1,7 @@
 """The files of a KEM's folder."""
 
-import shlex
-
 from codegen import keccak
-from codegen.emit import Folder
+from codegen.emit import Folder, command
 from codegen.kem.constants import constants
 from codegen.kem.design import Design, Feature, kem_of
 from codegen.kem.layout import Layout, stack
@@ -33,7 +31,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
     kem, layout, target = kem_of(request), layout_of(design, request), TARGETS[request.target]
     manifest = Manifest(
         version=VERSION,
-        command=_command(design, request, prefix),
+        command=command("kem", request, prefix, design.options),
         kind="kem",
         target=request.target,
         prefix=prefix,
@@ -77,12 +75,3 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
     compact = Feature.COMPACT_KECCAK in design.features
     hashing = keccak.sources(request.target, prefix, compact=compact, preamble=preamble)
     return Folder.of(manifest, sources | hashing | kernels.sources)
-
-
-def _command(design: Design, request: Request, prefix: str) -> str:
-    """It names the design, so it does not depend on the search."""
-    options = {name: getattr(request, name) for name in ("level", "revision", "target", "leakage")}
-    options |= {"prefix": prefix} | request.rules_option | design.options
-    return shlex.join(
-        ["hqc", "generate", "kem", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
-    )

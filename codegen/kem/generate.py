@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.check import MAX_FLASH, Measurement, check
+from codegen.check import Measurement, check
 from codegen.emit import Folder
 from codegen.kem.design import OPERATIONS, Feature, parse_features
 from codegen.kem.emit import emit_kem
@@ -15,9 +15,9 @@ from codegen.output import claim, write
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
+from codegen.trials import require_buildable
 from explorer import Request
 from explorer.limits import Footprint
-from hqcpy import RequestError
 
 _MOST_MISSES = 12  # designs that fitted in prediction alone, before the search turns to the leanest
 _COMPACT = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
@@ -97,8 +97,7 @@ class _Bench:
         return offer._replace(ram=offer.ram + ram, flash=offer.flash + flash, loop=max(offer.loop, loop))
 
     def _emit(self, offer: Offer) -> Folder:
-        if offer.flash > MAX_FLASH:
-            raise RequestError(f"the plans would take about {offer.flash:,} bytes; the limit is {MAX_FLASH:,}")
+        require_buildable(round(offer.cycles), offer.flash)
         return emit_kem(offer.design, self._request, self._prefix, self._listings)
 
     def _flash(self, folder: Folder) -> int:

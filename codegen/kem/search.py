@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
+from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from explorer.problem import WORD_BYTES
 from explorer.ranking import pareto_set
 from explorer.rules.leaves import WIN
 from explorer.rules.rule import Rule
+from hqcpy import RequestError
 
 # Enough to weigh the features against the products. Figures come from the built code.
 _CYCLES_A_HASHED_BYTE = 80
@@ -60,25 +62,34 @@ class Search:
         self._features = list(_subsets(features_of(request))) if features is None else [features]
         self._runs = _runs(request)
         self._tuned = self._tuned_plans()
-        self._kernels: dict[tuple[str, str, int], _Kernel] = {}
-        for operation, text in given.items():  # so that whatever is wrong shows now
-            self._kernel(operation, text, 1)
+        self._kernel = cache(self._priced_kernel)
+        for operation, text in given.items():
+            product_request(request, operation, text)  # so that whatever is wrong shows now
 
     def stored(self) -> list[Offer]:
         """The designs that need no search, the best first. There may be none."""
         return self._offers(self._tuned)
 
     def searched(self) -> list[Offer]:
-        """The best first. They may exceed the limits. Plans are searched at one weight and serve the other too."""
-        if len(self._given) == len(OPERATIONS):
-            return self._offers([])
-        limits, request = self._request.limits, product_request(self._request, "encaps")
+        """The best first. They may exceed the limits.
+
+        Our rules suit both weights alike, so one search serves. A user's rule may be for one weight alone.
+        """
+        operations = (
+            ["encaps", *["keygen"] * bool(self._request.own_rules)] if len(self._given) < len(OPERATIONS) else []
+        )
+        if offers := self._offers([*self._tuned, *(text for name in operations for text in self._front(name))]):
+            return offers
+        raise RequestError("no plan here can multiply two public operands at once; leave out share-r2 and share-y")
+
+    def _front(self, operation: str) -> list[str]:
+        limits, request = self._request.limits, product_request(self._request, operation)
         if limits.ram:
-            limits = limits._replace(ram=max(1, limits.ram - self._layout(frozenset(), {"": 0}).work_bytes))
+            limits = limits._replace(ram=max(1, limits.ram - self._layout(frozenset(), {operation: 0}).work_bytes))
         options = {field.name: getattr(request, field.name) for field in fields(request)}
         candidates = _WithoutWindow(**options).candidates(limits)
         front = pareto_set(candidates, Limits(loop=limits.loop)) or pareto_set(candidates, Limits())
-        return self._offers([*self._tuned, *(str(prediction.plan) for prediction in front)])
+        return [str(prediction.plan) for prediction in front]
 
     def _tuned_plans(self) -> list[str]:
         """The sparse winner and the dense one, as far as the family allows. None unless all of those are stored."""
@@ -94,11 +105,17 @@ class Search:
         for features, keygen, encaps in product(self._features, for_keygen, for_encaps):
             alike = [keygen, encaps] if Feature.SHARE_Y in features else [keygen]  # to the product of decaps
             for decaps in [self._given["decaps"]] if "decaps" in self._given else dict.fromkeys(alike):
-                offers.append(self._priced(features, dict(zip(OPERATIONS, (keygen, encaps, decaps)))))
+                wanted = zip(OPERATIONS, (keygen, encaps, decaps))
+                kernels = {
+                    name: each
+                    for name, text in wanted
+                    if (each := self._kernel(name, text, publics_in(name, features)))
+                }
+                if len(kernels) == len(OPERATIONS):
+                    offers.append(self._priced(features, kernels))
         return sorted(offers, key=lambda each: each.cycles * (_BESIDES + each.ram + each.flash) ** _WORTH_OF_MEMORY)
 
-    def _priced(self, features: frozenset[Feature], texts: Mapping[str, str]) -> Offer:
-        kernels = {name: self._kernel(name, text, publics_in(name, features)) for name, text in texts.items()}
+    def _priced(self, features: frozenset[Feature], kernels: Mapping[str, _Kernel]) -> Offer:
         remakes = self._runs["keygen"] > 1
         runs = self._runs - Counter(["keygen"] * (Feature.SHARE_Y in features))
         runs["encaps"] //= kernels["encaps"].publics
@@ -114,14 +131,17 @@ class Search:
             max(each.loop for each in kernels.values()),
         )
 
-    def _kernel(self, operation: str, text: str, publics: int) -> _Kernel:
-        if (key := (operation, text, publics)) not in self._kernels:
+    def _priced_kernel(self, operation: str, text: str, publics: int) -> _Kernel | None:
+        """None if a user's rule does not serve that weight, or so many public operands."""
+        try:
             plan = product_request(self._request, operation, text).given_plan
-            assert plan
-            shared, cycles, ram, flash, loop = self._request.predict(plan.shared_by(publics))
-            work, trust = WORD_BYTES * shared.work_words, _TRUST_IN_TUNING if text in self._tuned else 1
-            self._kernels[key] = _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
-        return self._kernels[key]
+        except RequestError:
+            return None
+        if not plan or not all(node.rule.applies(node.problem) for node in plan.shared_by(publics).nodes()):
+            return None
+        shared, cycles, ram, flash, loop = self._request.predict(plan.shared_by(publics))
+        work, trust = WORD_BYTES * shared.work_words, _TRUST_IN_TUNING if text in self._tuned else 1
+        return _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
 
     def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Layout:
         return Layout(self._kem, features, needs, routes=self._request.leakage == "strict")

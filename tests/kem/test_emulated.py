@@ -118,4 +118,7 @@ def test_the_firmwares_own_keccak(cc):
     folder = folder_of(*SMALL)
     own = re.search(r"static uint64_t rotated.*?(?=#if)", (TESTS / "codegen" / "sponge.c").read_text(), re.DOTALL)[0]
     sources = folder.sources | {"own.c": f"#include <stdint.h>\n{own}".encode()}
-    check(Folder(folder.manifest, sources), Compiler(cc, "-DHQC_EXTERNAL_KECCAK=firmware_keccak -DHQC_WIPED_STACK_BYTES=1024"))
+    check(
+        Folder(folder.manifest, sources),
+        Compiler(cc, "-DHQC_EXTERNAL_KECCAK=firmware_keccak -DHQC_WIPED_STACK_BYTES=1024"),
+    )

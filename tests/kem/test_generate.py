@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from codegen import generate_kem, measure
+from codegen import external, generate_kem, measure
 from codegen.kem.design import Feature
 from codegen.kem.search import Search
 from explorer import Request
@@ -86,7 +86,9 @@ def test_a_wrong_request_names_its_cause(asked, options, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("key", "value"), [("level", 2), ("level", None), ("revision", "v9"), ("plan", "GAPS")])
+@pytest.mark.parametrize(
+    ("key", "value"), [("level", 2), ("level", None), ("revision", "v9"), ("plan", "GAPS"), ("n", 9)]
+)
 def test_a_wrong_manifest_names_its_key(made, key, value, tmp_path):
     manifest = json.loads((made[0] / "manifest.json").read_text())
     (tmp_path / "manifest.json").write_text(json.dumps(manifest | {key: value}))
@@ -170,3 +172,28 @@ def test_a_given_plan_may_have_the_window_leaf(leakage, tmp_path):
     plan = "TC3(TC3(KA2(KA2(KA2(KA2(WIN))))))"
     manifest = generate_kem(Request(level=1, plan=plan, leakage=leakage), tmp_path).manifest
     assert all("WIN" in text for text in manifest.plan.values())
+
+
+@full
+def test_a_multiplier_of_the_user_serves_the_weight_that_it_is_for(tmp_path):
+    (source := tmp_path / "mine.c").write_text(
+        """#include <stdint.h>
+        void mine(uint32_t *c, const uint32_t *a, const uint32_t *support, void *work)
+        {
+            uint32_t *wide = work;
+            for (int i = 0; i < 1106; i++) wide[i] = 0;
+            for (int k = 0; k < 66; k++)
+                for (uint32_t i = 0, *to = wide + support[k] / 32, s = support[k] % 32; i < 553; i++)
+                    to[i] ^= a[i] << s, to[i + 1] ^= a[i] >> 1 >> (31 - s);
+            for (int i = 0; i < 553; i++) c[i] = wide[i] ^ wide[i + 552] >> 5 ^ wide[i + 553] << 27;
+            c[552] &= 31;
+        }
+        """
+    )
+    rule = external("MINE", source, "mine", n=17669, weight=66, work_bytes=4424, leakage="cacheless")
+    request, out = Request(**QUICK, extra_rules=[rule]), tmp_path / "out"
+    manifest = generate_kem(request, out, keygen_plan="MINE").manifest
+    assert [plan.partition("[")[0] for plan in manifest.plan.values()] == ["MINE", "DIRECT", "MINE"]
+    assert "--rules rules.py" in manifest.command
+    with pytest.raises(RequestError, match="MINE"):
+        generate_kem(request, out, encaps_plan="MINE")
