@@ -17,18 +17,31 @@ def footprint(of: Footprint, request: Request) -> dict[str, int]:
     return {"ram": of.ram, "flash": of.flash} | ({"loop": of.loop} if request.limits.loop else {})
 
 
-def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:
-    """Rows ranked from 1. What they all share, such as the kind of their figures, is in `attrs`."""
-    import pandas as pd  # slow to import
+def results(rows: Sequence[Mapping[str, object]], **provenance: object) -> pd.DataFrame:
+    """What all rows share, such as the kind of their figures, is in `attrs`. Whole numbers stay whole beside gaps."""
+    from explorer.views.results import Results  # pandas is slow to import
 
-    table = pd.DataFrame(list(rows), index=pd.RangeIndex(1, len(rows) + 1, name="rank"))
-    table.attrs.update(
-        level=request.level,
-        revision=request.revision,
-        n=request.problem.n,
-        weight=request.weight,
-        target=request.target,
-        leakage=request.leakage,
-        **provenance,
-    )
+    table = Results(list(rows))
+    for name in table.columns[table.isna().any()]:
+        if all(type(row.get(name)) in (int, type(None)) for row in rows):
+            table[name] = table[name].astype("Int64")
+    table.attrs.update(provenance.items())
     return table
+
+
+def subject(request: Request) -> dict[str, object]:
+    """What the figures of a request are of."""
+    return {
+        "level": request.level,
+        "revision": request.revision,
+        "n": request.problem.n,
+        "weight": request.weight,
+        "target": request.target,
+        "leakage": request.leakage,
+    }
+
+
+def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:
+    """Results that are ranked from 1."""
+    table = results(rows, **subject(request) | provenance)
+    return table.set_axis(range(1, len(rows) + 1)).rename_axis("rank")
