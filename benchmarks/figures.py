@@ -14,12 +14,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from tabulate import tabulate
 
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
 from codegen import Measurement, generate, tune
-from explorer import Request, explore
+from explorer import Request, explore, published
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
@@ -64,7 +63,7 @@ def headline() -> str:
         for built in [[generated(Request(level=name, revision="v5.0", family=family)) for name in HQC_RINGS]]
         for cycles in [{each.manifest.n: each.cycles["mul"] for each in built}]
     ]
-    for (work, method), table in pd.read_csv(ROOT / "benchmarks" / "published.csv").groupby(["work", "method"]):
+    for (work, method), table in published().query("record and operation == 'mul'").groupby(["work", "method"]):
         rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
     return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 

@@ -49,6 +49,13 @@ class Plan:
     def __repr__(self) -> str:
         return f"<Plan for {self.problem}: {self}>"
 
+    def _repr_html_(self) -> str:
+        """Jupyter draws the tree. A plan knows no target, so `explain` is the way to other prices than these."""
+        from explorer.prices import stored_prices
+        from explorer.views.tree import Tree
+
+        return Tree(self, stored_prices("m4f"), "target m4f")._repr_html_()
+
     @property
     def routine(self) -> Routine:
         return routine_of(self.rule, self.problem, self.settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from explorer.limits import Footprint
@@ -30,7 +31,9 @@ def results(rows: Sequence[Mapping[str, object]], **provenance: object) -> pd.Da
 
 
 def subject(request: Request) -> dict[str, object]:
-    """What the figures of a request are of."""
+    """What the figures of a request are of, and which of the user's rules and prices went into them."""
+    prices = Path(request.prices).name if isinstance(request.prices, str | Path) else request.prices and "custom"
+    own = {"rules": " ".join(rule.name for rule in request.own_rules), "prices": prices}
     return {
         "level": request.level,
         "revision": request.revision,
@@ -38,7 +41,7 @@ def subject(request: Request) -> dict[str, object]:
         "weight": request.weight,
         "target": request.target,
         "leakage": request.leakage,
-    }
+    } | {name: value for name, value in own.items() if value}
 
 
 def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:

@@ -1,0 +1,32 @@
+"""The figures that others have published. data/published.csv is the one place that holds them."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from explorer.tables import results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NUMBERS: dict[str, Callable[[str], float]] = {"n": int, "cycles": int, "stack": int, "saving_percent": float}
+
+
+def published() -> pd.DataFrame:
+    """Published Cortex-M4 figures, each with its `source`. Their authors timed a NUCLEO-L4R5ZI.
+
+    A row gives `cycles`, and perhaps bytes of `stack`, or else a `saving_percent`. Its `operation` is mul, keygen,
+    encaps, decaps or leaf. `record` marks the best that a work reached.
+
+    >>> published().query("record and operation == 'mul' and n == 17669")["cycles"].tolist()
+    [3141544, 1753860]
+    """
+    _format, *lines = (files("explorer") / "data" / "published.csv").read_text("utf-8").splitlines()
+    rows = [
+        row | {name: read(row[name]) if row[name] else None for name, read in _NUMBERS.items()}
+        for row in csv.DictReader(lines)
+    ]
+    return results([row | {"record": bool(row["record"])} for row in rows], kind="published")

@@ -1,0 +1,85 @@
+"""Plots of searches and of tuning. Each returns a matplotlib figure, which displays in Jupyter and has `savefig`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from explorer.ranking import explore
+from explorer.request import Request
+from explorer.scaling import by_family
+from explorer.views.export import provenance
+from hqcpy import RequestError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+def plot_pareto(plans: Request | pd.DataFrame) -> Figure:
+    """Cycles against RAM and against flash, each with its Pareto front: for a request, or a frame of plans."""
+    from explorer.views.figure import COLOURS, FAINT, Plot, scale
+
+    table = explore(plans, pareto=True) if isinstance(plans, Request) else plans
+    cycles = "cycles" if "cycles" in getattr(table, "columns", ()) else "predicted"
+    table = _having(table, cycles, "ram", "flash")
+    plot = Plot("Cycles against memory", provenance(table.attrs))
+    panels = plot.panels(2, share_y=True)
+    for axes, memory, label in zip(panels, ("ram", "flash"), ("RAM", "flash")):
+        ordered = table.sort_values([memory, cycles])
+        front = ordered[ordered[cycles] == ordered[cycles].cummin()].drop_duplicates(cycles)
+        axes.plot(table[memory], table[cycles], ".", color=FAINT, label="other plans")
+        axes.step(front[memory], front[cycles], "o-", where="post", ms=4, color=COLOURS[0], label="Pareto front")
+        scale(axes.xaxis, f"{label}, bytes", log=True)
+    scale(panels[0].yaxis, f"{table.attrs.get('kind', '')} cycles".strip(), log=True)
+    panels[1].legend(loc="upper right")
+    return plot
+
+
+def plot_families(costs: Request | pd.DataFrame) -> Figure:
+    """Predicted cycles against n for each family: for a request, or the frame that `by_family` gives."""
+    from explorer.views.figure import COLOURS, Plot, plain, scale
+
+    table = _having(by_family(costs) if isinstance(costs, Request) else costs, "family", "n", "predicted")
+    plot = Plot("The best plan of each family", provenance(table.attrs))
+    (axes,) = plot.panels()
+    axes.set_prop_cycle(color=COLOURS, marker=[*"os^Dv"])
+    labels = []
+    for family, rows in table.sort_values("n", kind="stable").groupby("family", sort=False):
+        weights = rows["weight"].dropna().unique() if "weight" in rows else []
+        labels.append(plain(family) + (f", weight {weights[0]}" if len(weights) == 1 else ""))
+        axes.plot(rows["n"], rows["predicted"], ms=4)
+    scale(axes.xaxis, "ring length n", log=True)
+    scale(axes.yaxis, "predicted cycles", log=True)
+    axes.legend(axes.lines, labels)
+    return plot
+
+
+def plot_accuracy(table: pd.DataFrame) -> Figure:
+    """Predicted against modelled cycles, and the error, for a frame such as `tune` gives."""
+    from explorer.views.figure import COLOURS, FAINT, Plot, scale
+
+    table = _having(table, "predicted", "cycles")
+    kind, cycles = table.attrs.get("kind", "modelled"), table["cycles"]
+    plot = Plot(f"Predicted against {kind} cycles", provenance(table.attrs))
+    both, errors = plot.panels(2)
+    ends = [0.98 * cycles.min(), 1.02 * cycles.max()]
+    both.plot(ends, ends, color=FAINT, label="no error")
+    both.plot(cycles, table["predicted"], "o", color=COLOURS[0], label="plans")
+    both.legend()
+    errors.plot(ends, [0, 0], color=FAINT)
+    errors.plot(cycles, 100 * (table["predicted"] / cycles - 1), "o", color=COLOURS[0])
+    errors.set_ylabel("error of the prediction, %")
+    scale(both.yaxis, "predicted cycles", log=True)
+    for axes in (both, errors):
+        axes.locator_params("x", nbins=5)
+        scale(axes.xaxis, f"{kind} cycles", log=True)
+    return plot
+
+
+def _having(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """The rows that have a value in each of these."""
+    if missing := [name for name in columns if name not in getattr(table, "columns", ())]:
+        raise RequestError(f"this plot needs a frame with the columns {', '.join(columns)}; {missing[0]} is missing")
+    if (full := table.dropna(subset=list(columns))).empty:
+        raise RequestError("the table has no rows, so there is nothing to plot")
+    return full
