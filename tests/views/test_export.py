@@ -1,0 +1,105 @@
+"""Frames leave with their provenance, and what users call things stays text."""
+
+import csv
+import json
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+from explorer import Request, explore, export, published
+from hqcpy import RequestError
+
+NAMES = [
+    "<script>alert(1)</script> &amp;",
+    r"\input{missing} 100% $x_1^2$ #~ {",
+    "=1+1",
+    "@SUM(A1)",
+    "a|b\r\n| **c** [d](e) `f`",
+    "[1pt] -- é β 名",
+    "# title",
+]
+
+
+@pytest.fixture
+def hostile():
+    table = pd.DataFrame({"name": NAMES} | {name: range(len(NAMES)) for name in NAMES})
+    table.attrs.update(kind="measured", compiler=NAMES[0], board=NAMES[1] + "\n\\undefined")
+    return table
+
+
+@pytest.fixture
+def table():
+    return explore(Request(level=1, plan="TC3@20-553 KA2@2-19 R16@1"))
+
+
+@pytest.mark.parametrize("style", ["table", "markdown", "latex", "html"])
+def test_a_caption_gives_kind_and_provenance(table, style):
+    text = export(table[["predicted", "plan"]].head(1), style)
+    for part in ("HQC-1, revision v5.1", "target m4f", "Predicted figures", f"{table['predicted'][1]:,}"):
+        assert part in text
+
+
+def test_columns_give_kind_and_provenance(table):
+    (flat,), (row,) = csv.DictReader(export(table, "CSV").splitlines()), json.loads(export(table, "json"))
+    assert (flat["kind"], flat["plan"], int(flat["ram"])) == ("predicted", str(table["plan"][1]), row["ram"])
+
+
+def test_frames_display_with_their_provenance(table):
+    assert "Predicted figures" in table.sort_values("ram")[["plan"]]._repr_html_()
+    assert all("<table" in each._repr_html_() for each in (table.iloc[:0], published(), table.describe()))
+
+
+def test_gaps_stay_gaps():
+    rows = json.loads(export(published(), "json"))
+    assert all((row["cycles"] is None) != (row["saving_percent"] is None) and row["source"] for row in rows)
+    assert {type(row["cycles"]) for row in rows} == {int, type(None)}
+    assert "nan" not in export(published(), "markdown")
+
+
+def test_names_stay_text_in_html(hostile):
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed(export(hostile, "html"))
+    assert "script" not in tags
+    assert texts.count(NAMES[0]) == 2
+
+
+def test_names_stay_text_in_csv(hostile):
+    lines = list(csv.reader(export(hostile, "csv").splitlines()))
+    assert len(lines) == 1 + len(NAMES)
+    assert not [cell for line in lines for cell in line if cell.startswith(("=", "+", "-", "@"))]
+    assert lines[3][0] == "'=1+1"
+
+
+def test_names_stay_text_in_markdown(hostile):
+    lines = export(hostile, "markdown", caption="# one\n1. two").splitlines()
+    assert lines[:2] == [r"\# one", r"1\. two"]
+    bare = [line.replace("\\\\", "") for line in lines[3:]]
+    assert [line.replace(r"\|", "").count("|") for line in bare] == [len(NAMES) + 2] * (len(NAMES) + 2)
+    assert all(line.count(mark) == line.count("\\" + mark) for line in bare for mark in "<*[`$")
+
+
+def test_names_stay_text_in_latex(hostile):
+    body = [line for line in export(hostile, "latex").splitlines() if not line.startswith("%")]
+    assert r"\textbackslash{}input\{missing\} 100\% \$x\_1\^{}2\$" in body[6]
+    assert not [line for line in body if r"\input" in line or r"\undefined" in line or line.lstrip().startswith("[")]
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex (Debian: texlive-latex-base)")
+def test_latex_compiles(hostile, tmp_path):
+    text = rf"\documentclass{{article}}\begin{{document}}{export(hostile, 'latex')}\end{{document}}"
+    (tmp_path / "a.tex").write_text(text, "utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"], cwd=tmp_path, check=True)
+
+
+def test_refusals(table):
+    with pytest.raises(RequestError, match="unknown format 'pdf'"):
+        export(table, "pdf")
+    with pytest.raises(RequestError, match="no rows"):
+        export(table.iloc[:0])
+    with pytest.raises(RequestError, match="two columns named 'ram'"):
+        export(table[["ram", "ram"]])
