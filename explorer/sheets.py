@@ -62,7 +62,7 @@ def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[s
     rows = []
     for number, cells in lines:
         own = {heading: cell for heading, cell in zip(headings, cells) if heading and cell}
-        if all(heading == cell.lower() for heading, cell in own.items()) or cells[0].startswith("#"):
+        if all(heading == cell.lower() for heading, cell in own.items()) or cells[0].startswith("# "):
             continue  # blank, the headings again, or a comment
         if any(cells[len(headings) :]):
             raise RequestError(f"{path}, line {number}: there are more cells than headings; quote a cell with a comma")

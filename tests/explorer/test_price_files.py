@@ -54,6 +54,7 @@ def test_sheets_as_people_save_them(tmp_path, text, encoding):
         ("", "no row of headings with operation and cycles"),
         ("operation,cycles\n", "no rows"),
         ("operation,cycles\n\nmul,1\n", "line 3: unknown operation 'mul'"),
+        ("operation,cycles\n#REF!,1\n", "line 2: unknown operation"),
         ("operation,cycles\nalu,-1\n", "line 2: expected a number"),
         ("operation,cycles\nalu,nan\n", "line 2: expected a number"),
         ("operation,cycles\nalu,\n", "line 2: there is no value for cycles"),
