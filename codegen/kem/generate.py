@@ -17,9 +17,10 @@ from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from codegen.trials import require_buildable
 from explorer import Request
-from explorer.limits import Footprint
+from explorer.limits import Footprint, Limits
 
 _MOST_MISSES = 12  # designs that fitted in prediction alone, before the search turns to the leanest
+_SPARE_RAM, _SPARE_FLASH = 32, 2 << 10
 _COMPACT = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
 
 
@@ -52,9 +53,17 @@ def generate_kem(
     search = Search(request, given, None if features is None else parse_features(request, features))
     bench = _Bench(request, check_prefix(prefix), Compiler(cc, cflags))
     claim(Path(out), [f"{prefix}.h"])
-    folder, measurement = bench.first_that_fits(search.stored()[:1]) or bench.best_that_fits(search.searched())
+    wanted = request.limits if cc else _with_room(request.limits)
+    found = bench.first_that_fits(search.stored()[:1], wanted)
+    folder, measurement = found or bench.best_that_fits(search.searched(), wanted)
     write(folder, Path(out))
     return measurement
+
+
+def _with_room(limits: Limits) -> Limits:
+    """The firmware's compiler is not known, and it may make more of the C than the built-in one."""
+    ram, flash = limits.ram and max(1, limits.ram - _SPARE_RAM), limits.flash and max(1, limits.flash - _SPARE_FLASH)
+    return limits._replace(ram=ram, flash=flash)
 
 
 class _Bench:
@@ -64,9 +73,9 @@ class _Bench:
         self._besides: dict[frozenset[Feature], _Besides] = {}
         compiler.probe(fpu=self._fpu)
 
-    def first_that_fits(self, offers: Iterable[Offer]) -> tuple[Folder, Measurement] | None:
+    def first_that_fits(self, offers: Iterable[Offer], limits: Limits) -> tuple[Folder, Measurement] | None:
         """Each miss corrects the predictions of the offers after it."""
-        limits, misses = self._request.limits, 0
+        misses = 0
         for offer in offers:
             if misses < _MOST_MISSES and limits.allow(expected := self._corrected(offer)):
                 folder = self._emit(offer)
@@ -82,10 +91,13 @@ class _Bench:
                 )
         return None
 
-    def best_that_fits(self, offers: list[Offer]) -> tuple[Folder, Measurement]:
-        if found := self.first_that_fits(offers):
-            return found
-        limits, most_compact = self._request.limits, max(len(_COMPACT & offer.design.features) for offer in offers)
+    def best_that_fits(self, offers: list[Offer], wanted: Limits) -> tuple[Folder, Measurement]:
+        """Within the `wanted` limits if that can be, and else within the request's."""
+        limits = self._request.limits
+        for each in dict.fromkeys([wanted, limits]):
+            if found := self.first_that_fits(offers, each):
+                return found
+        most_compact = max(len(_COMPACT & offer.design.features) for offer in offers)
         lean = (offer for offer in offers if len(_COMPACT & offer.design.features) == most_compact)
         folder = self._emit(min(lean, key=lambda offer: limits.usage(self._corrected(offer))))
         if not limits.allow(built := check(folder, self._compiler)):
