@@ -75,5 +75,8 @@ def build(folder: Folder, platform: Platform, programs: Sequence[str], iteration
     needs = {"flash": (image.flash, platform.flash), "RAM": (image.static + platform.stack_bytes, platform.ram)}
     for what, (needed, memory) in needs.items():
         if needed > len(memory):
-            raise RequestError(f"the image needs {needed:,} bytes of {what}, and {platform.name} has {len(memory):,}")
+            raise RequestError(
+                f"the image needs {needed:,} bytes of {what}, and {platform.name} has {len(memory):,}; "
+                f"generate the folder with --max-{what.lower()}"
+            )
     return Firmware(banner, elf)

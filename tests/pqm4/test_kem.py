@@ -51,7 +51,7 @@ def test_on_qemu_at_odd_addresses_and_under_a_fast_timer_interrupt(kem, qemu):
 def test_every_revision_on_qemu(tmp_path, qemu, cc, revision, level, target, leakage):
     generate_kem(Request(level=level, revision=revision, target=target, leakage=leakage), tmp_path, prefix="other")
     assert len(pqm4.run(tmp_path, "qemu", programs="all,speed,hashing", cc=cc).programs) == 5
-    pqm4.export_firmware(tmp_path, tmp_path / "image.bin", board="stm32f4discovery", cc=cc)
+    pqm4.export_firmware(tmp_path, tmp_path / "image.bin", board="nucleo-l4r5zi", cc=cc)
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
