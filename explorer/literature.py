@@ -12,14 +12,16 @@ from explorer.tables import results
 if TYPE_CHECKING:
     import pandas as pd
 
-_NUMBERS: dict[str, Callable[[str], float]] = {"n": int, "cycles": int, "stack": int, "saving_percent": float}
+_NUMBERS: dict[str, Callable[[str], float]] = dict.fromkeys(("n", "cycles", "stack", "words"), int)
+_NUMBERS["saving_percent"] = float
 
 
 def published() -> pd.DataFrame:
-    """Published Cortex-M4 figures, each with its `source`. Their authors timed a NUCLEO-L4R5ZI.
+    """Published Cortex-M4 figures, each with its `source`. Cycles were timed on a NUCLEO-L4R5ZI.
 
     A row gives `cycles`, and perhaps bytes of `stack`, or else a `saving_percent`. Its `operation` is mul, keygen,
-    encaps, decaps or leaf. `record` marks the best that a work reached.
+    encaps, decaps or leaf; a threshold gives the least `words` at which a rule is used. `record` marks
+    the best that a work reached.
 
     >>> published().query("record and operation == 'mul' and n == 17669")["cycles"].tolist()
     [3141544, 1753860]

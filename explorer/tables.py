@@ -31,9 +31,10 @@ def results(rows: Sequence[Mapping[str, object]], **provenance: object) -> pd.Da
 
 
 def subject(request: Request) -> dict[str, object]:
-    """What the figures of a request are of, and which of the user's rules and prices went into them."""
+    """What the figures of a request are of, and the user's limits, rules and prices, if there are any."""
     prices = Path(request.prices).name if isinstance(request.prices, str | Path) else request.prices and "custom"
-    own = {"rules": " ".join(rule.name for rule in request.own_rules), "prices": prices}
+    limits = ", ".join(f"{name} {limit:,} B" for name, limit in request.limits._asdict().items() if limit)
+    own = {"limits": limits, "rules": " ".join(rule.name for rule in request.own_rules), "prices": prices}
     return {
         "level": request.level,
         "revision": request.revision,

@@ -54,7 +54,7 @@ def test_frames_display_with_their_provenance(table):
 
 def test_gaps_stay_gaps():
     rows = json.loads(export(published(), "json"))
-    assert all((row["cycles"] is None) != (row["saving_percent"] is None) and row["source"] for row in rows)
+    assert all([row["cycles"], row["saving_percent"], row["words"]].count(None) == 2 and row["source"] for row in rows)
     assert {type(row["cycles"]) for row in rows} == {int, type(None)}
     assert "nan" not in export(published(), "markdown")
 
