@@ -1,0 +1,65 @@
+"""Plots of measurements. Each returns a matplotlib figure, which displays in Jupyter and has `savefig`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from codegen.check import Measurement
+from codegen.report.frames import OURS, beside_published, profile
+from explorer.views.export import provenance
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_BARS = 14
+_ACROSS = 2
+
+
+def plot_profile(measured: Measurement) -> Figure:
+    """Where the cycles of a KEM's slowest operation, or of a product, go by function."""
+    from explorer.views.figure import COLOURS, FAINT, Plot, plain, scale
+
+    table = profile(measured)
+    cycles, total = table["cycles"], int(table["cycles"].sum())
+    bars = [(plain(name), value, COLOURS[0]) for name, value in cycles.iloc[:_MOST_BARS].items()]
+    if len(rest := cycles.iloc[_MOST_BARS:]):
+        bars.append((f"{len(rest)} more", rest.sum(), FAINT))
+    names, values, colours = zip(*bars)
+    title = f"{table.attrs['operation']}: {total:,} cycles by function, without callees"
+    plot = Plot(title, provenance(table.attrs), height=1.3 + 0.24 * len(bars))
+    (axes,) = plot.panels()
+    drawn = axes.barh(range(len(bars)), values, color=colours, tick_label=names)
+    axes.bar_label(drawn, [f"{100 * value / total:.1f} %" for value in values], padding=3, fontsize=9)
+    axes.margins(x=0.08, y=0.02)
+    axes.invert_yaxis()
+    axes.grid(False, axis="y")
+    scale(axes.xaxis, f"{measured.kind} cycles")
+    return plot
+
+
+def plot_published(*measurements: Measurement) -> Figure:
+    """Our products and KEMs beside the published records, with a panel for each ring and operation."""
+    from explorer.views.figure import COLOURS, FAINT, Plot, plain, short
+
+    table = beside_published(*measurements)
+    groups = table.groupby(["n", "operation"], sort=False)
+    lines = -(-len(groups) // _ACROSS)
+    note = (
+        f"{provenance(table.attrs)} Blue: {measurements[0].kind}, with no board. Grey: published, timed on a "
+        "NUCLEO-L4R5ZI with both operands dense. KEMs of different specifications do different work."
+    )
+    plot = Plot("Cycles beside the published records", note, height=0.8 + lines * (0.6 + 0.3 * groups.size().max()))
+    for place, (_, rows) in enumerate(groups, 1):
+        axes = plot.add_subplot(lines, min(_ACROSS, len(groups)), place)
+        labels = [
+            plain(f"{row['work']}, {row['method']}") + f" ({row['specification']})" * (row["operation"] != "mul")
+            for row in rows.to_dict("records")
+        ]
+        colours = [COLOURS[0] if work == OURS else FAINT for work in rows["work"]]
+        drawn = axes.barh(range(len(rows)), rows["cycles"], color=colours, tick_label=labels)
+        axes.bar_label(drawn, [short(cycles) for cycles in rows["cycles"]], padding=3, fontsize=9)
+        axes.set_title(f"{rows['operation'].iloc[0]}, n = {rows['n'].iloc[0]:,}", loc="left", fontsize=10)
+        axes.set(xticks=[], xlim=(0, 1.3 * rows["cycles"].max()), ylim=(groups.size().max() - 0.5, -0.5))
+        axes.tick_params(labelsize=8.5, length=0)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    return plot

@@ -1,0 +1,105 @@
+"""`write_report`: from a request to a page, and perhaps an artifact."""
+
+import shlex
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from tqdm import tqdm
+
+from codegen.check import Measurement
+from codegen.commands import MAX_TOP
+from codegen.kem.generate import generate_kem
+from codegen.output import write
+from codegen.report import recipe
+from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_files
+from codegen.report.page import claim_page, page
+from codegen.report.recipe import Recipe
+from codegen.report.study import Study
+from codegen.trials import Bench
+from explorer import Request
+from explorer.problem import MAX_N
+from hqcpy import RequestError
+from hqcpy.errors import require_int
+from hqcpy.files import write_atomically
+
+
+def write_report(
+    request: Request,
+    out: str | Path,
+    *,
+    artifact: str | Path | None = None,
+    top: int = 5,
+    lengths: Iterable[int] | None = None,
+    kem: bool = True,
+    cc: str | None = None,
+    cflags: str = "",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> None:
+    """Tune the `top` plans and, for a level, build the `kem`; write all tables and plots to the HTML page `out`.
+
+    `lengths` are those at which the families are compared. The new folder `artifact` gets the page, the tables, the
+    figures, the sources, your rules and prices, raw logs, versions, flags, and a script that rebuilds the tables.
+    """
+    out, top = Path(out), require_int("top", top, 1, MAX_TOP)
+    if artifact is not None and out.resolve().is_relative_to(Path(artifact).resolve()):
+        raise RequestError("the artifact gets a copy of the page, so give an --out that lies outside it")
+    claim_page(out)
+    chosen = None if lengths is None else [require_int("a ring length", n, 1, MAX_N) for n in lengths]
+    options, bench = recipe.options_of(request), Bench(request, "hqc", cc, cflags, jobs, progress)
+    with ExitStack() as stack:
+        if artifact is None:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hqc-report-")))
+        else:
+            folder = stack.enter_context(new_folder(Path(artifact)))
+            request = _from_its_inputs(request, folder)
+        built, notes = _products(bench, top, folder / SOURCES), []
+        if kem and request.kem:
+            try:
+                built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags)
+            except RequestError as refusal:
+                notes.append(f"The whole KEM is left out: {refusal}.")
+        study, compiler = Study(request, chosen, built), built["mul-1"].compiler
+        sections = list(
+            tqdm(study.sections(), "search and tabulate", unit=" tables", leave=False, disable=not progress)
+        )
+        stated = Recipe(
+            options=options,
+            lengths=chosen,
+            cc=cc,
+            cflags=cflags,
+            compiler=compiler,
+            sources=list(built),
+            versions=recipe.versions(),
+        )
+        html = page(request, sections, notes, {"request": _as_typed(stated), "compiler": compiler} | stated.versions)
+        if artifact is not None:
+            write_files(folder, artifact_files(study, sections, stated) | {"report.html": html})
+        claim_page(out)
+        write_atomically(out, html)
+
+
+def _from_its_inputs(request: Request, folder: Path) -> Request:
+    """The artifact's tables come from the artifact's own files, so that one which lacks a file fails now."""
+    write_files(folder / recipe.INPUTS, recipe.inputs_of(request))
+    try:
+        return recipe.request_in(folder, recipe.options_of(request))
+    except RequestError as error:
+        cause = str(error).replace(str(folder), "the artifact")
+        raise RequestError(
+            f"your rules need more than their file and the C or assembly that it names: {cause}"
+        ) from None
+
+
+def _products(bench: Bench, top: int, sources: Path) -> dict[str, Measurement]:
+    trials = {f"mul-{rank}": trial for rank, trial in enumerate(bench.best_that_fit(top), 1)}
+    for name, trial in trials.items():
+        write(trial.folder, sources / name)
+    return {name: trial.measurement for name, trial in trials.items()}
+
+
+def _as_typed(stated: Recipe) -> str:
+    flags = {f"--{name.removeprefix('extra_').replace('_', '-')}": value for name, value in stated.options.items()}
+    return shlex.join(word for flag, value in flags.items() for word in (flag, *[str(value)] * (value is not True)))

@@ -1,0 +1,57 @@
+"""The options and the calls of `hqc explain` and `hqc report`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from explorer import Request
+
+Options = dict[str, Any]
+
+
+def explain_options(command: ArgumentParser) -> None:
+    command.add_argument("first", metavar="PLAN", nargs="?", help="a plan's text (default: the best predicted)")
+    command.add_argument("other", metavar="OTHER", nargs="?", help="a second plan, to compare with it")
+
+
+def report_options(command: ArgumentParser) -> None:
+    command.add_argument("--out", metavar="FILE", default="report.html", help="the page (default: report.html)")
+    command.add_argument("--artifact", metavar="DIR", help="a new folder for sources, logs and a script that rebuilds")
+    command.add_argument("--top", type=int, metavar="K", help="how many plans to try (default: 5)")
+    command.add_argument(
+        "--lengths", type=_lengths, metavar="N,N", help="at which to compare the families (default: n/8 to 3n/2)"
+    )
+    command.add_argument("--no-kem", dest="kem", action="store_false", help="leave the whole KEM out")
+
+
+def _lengths(text: str) -> list[int]:
+    try:
+        return [int(word) for word in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"must be ring lengths with commas between them, not {text!r}") from None
+
+
+def explain(request: Request, options: Options) -> str:
+    from dataclasses import replace
+
+    import explorer
+    from hqcpy import RequestError
+
+    if "first" in options:
+        if request.plan is not None:
+            raise RequestError("give the plan either as PLAN or with --plan")
+        request = replace(request, plan=options["first"])
+    explained = explorer.explain(request, options.get("other"))
+    return str(explained) if options["format"] == "table" else explorer.export(explained.parts, options["format"])
+
+
+def report(request: Request, options: Options) -> str:
+    from codegen import write_report
+
+    write_report(request, **options)
+    written = " and ".join(options[name] for name in ("out", "artifact") if name in options)
+    print(f"Wrote {written}: {request}", file=sys.stderr)
+    return ""
