@@ -4,5 +4,22 @@ from codegen.check import Measurement, measure
 from codegen.commands import generate, tune
 from codegen.external import external
 from codegen.kem.generate import generate_kem
+from codegen.report.artifact import rebuild_artifact
+from codegen.report.frames import beside_published, profile
+from codegen.report.plots import plot_profile, plot_published
+from codegen.report.write import write_report
 
-__all__ = ["Measurement", "external", "generate", "generate_kem", "measure", "tune"]
+__all__ = [
+    "Measurement",
+    "beside_published",
+    "external",
+    "generate",
+    "generate_kem",
+    "measure",
+    "plot_profile",
+    "plot_published",
+    "profile",
+    "rebuild_artifact",
+    "tune",
+    "write_report",
+]

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from hqc_cli.seeing import explain_options, report_options
+
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
@@ -76,6 +78,16 @@ def _parser() -> argparse.ArgumentParser:
     refit.add_argument("--target", help="m4f (the default), m4 or c")
     refit.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
     _format(refit)
+
+    explain = _command(commands, "explain", "say where a plan's cycles and bytes go, and how two plans differ")
+    explain_options(explain)
+    _request(explain)
+    _format(explain)
+
+    report = _command(commands, "report", "write tables and plots to one HTML page, and to a paper's artifact")
+    _request(report)
+    report_options(report)
+    _compiler(report)
 
     xor = _command(commands, "xor", "find a short XOR program for a bit matrix")
     xor.add_argument("matrix", metavar="FILE", help="a row of 0 and 1 on each line")

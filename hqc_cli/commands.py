@@ -8,6 +8,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 import hqcpy
+from hqc_cli import seeing
 from hqc_cli.formats import show_frame, show_measurement, show_record
 
 if TYPE_CHECKING:
@@ -110,6 +111,8 @@ COMMANDS: dict[str, Callable[[Options], str]] = {
     "generate mul": _generate,
     "measure": _measure,
     "refit": _refit,
+    "explain": lambda options: seeing.explain(_request(options), options),
+    "report": lambda options: seeing.report(_request(options), options),
     "xor": _xor,
     "kat write": _kat_write,
     "kat check": _kat_check,
