@@ -1,9 +1,12 @@
 """KEMs as machine code for Cortex-M4: their answers, their leakage, and what they leave behind."""
 
 import re
+import subprocess
 
 import pytest
-from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folder_of
+import unicorn
+from elftools.elf.elffile import ELFFile
+from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folder_of, write_sources
 
 from codegen.check import check
 from codegen.emit import Folder
@@ -122,3 +125,23 @@ def test_the_firmwares_own_keccak(cc):
         Folder(folder.manifest, sources),
         Compiler(cc, "-DHQC_EXTERNAL_KECCAK=firmware_keccak -DHQC_WIPED_STACK_BYTES=1024"),
     )
+
+
+@full
+@pytest.mark.parametrize(("revision", "features"), [("v5.1", "keep-h"), ("2023-04-30", "none")])
+def test_a_big_endian_processor(revision, features, arm_gcc, tmp_path):
+    sources = write_sources(folder_of(1, revision, "c", "strict", features), tmp_path)
+    sources.append(TESTS.parent / "codegen" / "templates" / "support.c")
+    options = ["-mbig-endian", "-marm", "-march=armv5te", "-O2", "-nostdlib", "-Wl,-e,hqc_selftest,-Ttext=0x1000"]
+    subprocess.run([arm_gcc, *options, *sources, "-o", tmp_path / "image"], check=True)
+    core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_ARM | unicorn.UC_MODE_BIG_ENDIAN)
+    core.mem_map(0, top := 1 << 20)
+    with (tmp_path / "image").open("rb") as file:
+        elf = ELFFile(file)
+        for segment in elf.iter_segments("PT_LOAD"):
+            core.mem_write(segment["p_vaddr"], segment.data())
+    arm = unicorn.arm_const
+    for register, value in {arm.UC_ARM_REG_R0: top // 2, arm.UC_ARM_REG_SP: top, arm.UC_ARM_REG_LR: 4}.items():
+        core.reg_write(register, value)
+    core.emu_start(elf["e_entry"], 4)
+    assert core.reg_read(arm.UC_ARM_REG_R0) == 0

@@ -16,7 +16,8 @@ from kems import (
     write_sources,
 )
 
-from hqcpy import REVISIONS
+from hqcpy import HQC, REVISIONS
+from hqcpy.ring import low, multiply
 
 SAMPLE = {
     (1, "2023-04-30"): ("strict", "none"),
@@ -62,7 +63,9 @@ def test_the_self_test_passes(built):
 
 
 def test_random_keys_and_ciphertexts(built):
-    rng, kem = random.Random(1), built.kem
+    """A random s has unused bits set. The KEM reduces it before it multiplies, and the references do not."""
+    kem = HQC(built.kem.level, built.kem.revision, multiplier=lambda a, b, n: multiply(low(a ^ a >> n, n), b, n))
+    rng = random.Random(1)
     for _ in range(3):
         pk, sk, ct, coins = map(rng.randbytes, (kem.pk_bytes, kem.sk_bytes, kem.ct_bytes, kem.parameters.k + 16))
         assert tuple(built.encaps(pk, coins)) == kem.encaps(pk, coins[:-16], coins[-16:])
