@@ -2,13 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-full lint notebooks figures
+.PHONY: demo test test-notebooks test-full lint notebooks figures
 
 demo: .venv/with-base
-	$(BIN)/hqc tune --level 1
+	$(BIN)/hqc tune --level 1 --revision v5.0 --family sparse --top 3
+	$(BIN)/hqc generate kem --level 1 --revision v5.0 --out build/demo
 
 test: .venv/with-test
 	$(BIN)/python -m pytest -n auto
+
+test-notebooks: .venv/with-test
+	$(BIN)/python -m pytest -m notebook --durations=0
 
 test-full: .venv/with-test
 	$(BIN)/python -m pytest -n auto -m ""

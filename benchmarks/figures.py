@@ -7,18 +7,19 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
-from codegen import Measurement, generate, tune
-from explorer import Request, explore, published
+from codegen import Measurement, generate, generate_kem, tune
+from codegen.records import beside_records
+from explorer import Request, published
+from explorer.crossover import crossover
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
@@ -40,6 +41,17 @@ SPARSE_VARIANTS: list[dict[str, Any]] = [
     {"plan": "BARREL"},
     {"family": "fafft", "max_flash": "96KiB"},
 ]
+KEM_VARIANTS: list[dict[str, Any]] = [  # a tuple has a value for each level
+    {"revision": "v5.0", "leakage": "strict"},
+    {"revision": "v5.0", "leakage": "cacheless"},
+    {"revision": "v5.0", "max_ram": ("10KiB", "16KiB", "24KiB"), "max_flash": "48KiB"},
+    {"revision": "v5.0", "max_ram": ("8KiB", "13KiB", "19KiB"), "max_flash": "20KiB"},
+    {"revision": "v5.0", "target": "m4"},
+    {"revision": "v5.0", "target": "c"},
+    {"revision": "v5.1", "leakage": "strict"},
+    {"revision": "v5.1", "leakage": "cacheless"},
+    {"revision": "v5.1", "max_ram": ("12KiB", "20KiB", "30KiB"), "max_flash": "48KiB"},
+]
 
 
 def markdown(rows: Sequence[Sequence[object]], headings: Sequence[str], text_columns: int = 1) -> str:
@@ -47,55 +59,98 @@ def markdown(rows: Sequence[Sequence[object]], headings: Sequence[str], text_col
     return tabulate(rows, headings, "pipe", colalign=sides, disable_numparse=True)
 
 
-@cache
-def generated(request: Request) -> Measurement:
+def _build(request: Request, whole_kem: bool) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
-        return generate(request, folder)
+        return (generate_kem if whole_kem else generate)(request, folder)
 
 
-def headline() -> str:
-    def millions(cycles: dict[int, int]) -> list[str]:
-        return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in HQC_RINGS.values()]
+_BUILT: dict[tuple[Request, bool], Measurement] = {}
 
-    rows = [
-        [f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)]
-        for family in FAMILIES
-        for built in [[generated(Request(level=name, revision="v5.0", family=family)) for name in HQC_RINGS]]
-        for cycles in [{each.manifest.n: each.cycles["mul"] for each in built}]
-    ]
-    for (work, method), table in published().query("record and operation == 'mul'").groupby(["work", "method"]):
-        rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
-    return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
+
+def built(requests: Iterable[Request], *, whole_kem: bool = False) -> list[Measurement]:
+    """On all cores, and each only once."""
+    keys = [(request, whole_kem) for request in requests]
+    missing = [key for key in keys if key not in _BUILT]
+    with ProcessPoolExecutor() as pool:
+        _BUILT.update(zip(missing, pool.map(_build, [request for request, _ in missing], repeat(whole_kem))))
+    return [_BUILT[key] for key in keys]
 
 
 def _options(variant: dict[str, Any]) -> str:
     return "`" + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in variant.items()) + "`"
 
 
-def _figures(built: Measurement) -> list[str]:
-    return [f"{figure:,}" for figure in (built.cycles["mul"], built.ram, built.flash)]
+def _with_compiler(rows: Sequence[Sequence[object]], headings: Sequence[str], measured: Measurement) -> str:
+    return markdown(rows, ["Options", "Ring", *headings], text_columns=2) + f"\n\nBuilt by {measured.compiler}."
+
+
+def _figures(measured: Measurement) -> list[str]:
+    return [f"{figure:,}" for figure in (*measured.cycles.values(), measured.ram, measured.flash)]
+
+
+def record() -> str:
+    def cell(cycles: Iterable[object]) -> str:
+        return " / ".join(f"{float(str(each)) / 1e6:.2f}" for each in cycles)
+
+    rows = []
+    for leakage in ("strict", "cacheless"):
+        kems = built((Request(level=name, revision="v5.0", leakage=leakage) for name in HQC_RINGS), whole_kem=True)
+        rows.append([f"**This toolkit**, class `{leakage}`", "modelled", *(cell(kem.cycles.values()) for kem in kems)])
+    best = [beside_records(kem) for kem in kems]
+    works = "; ".join(dict.fromkeys(str(row["by"]) for level in best for row in level))
+    rows.append([f"The record: {works}", "published", *(cell(row["published"] for row in level) for level in best)])
+    return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
+
+
+def kems() -> str:
+    cases = [
+        (name, {option: value[i] if isinstance(value, tuple) else value for option, value in variant.items()})
+        for variant in KEM_VARIANTS
+        for i, name in enumerate(HQC_RINGS)
+    ]
+    found = built((Request(level=name, **options) for name, options in cases), whole_kem=True)
+    rows = [
+        [_options(options), name, *_figures(kem), f"{kem.other_cycles['decaps_expanded']:,}"]
+        for (name, options), kem in zip(cases, found)
+    ]
+    return _with_compiler(rows, ["Keygen", "Encaps", "Decaps", "RAM", "Flash", "Decaps, expanded key"], found[0])
+
+
+def headline() -> str:
+    def millions(cycles: dict[int, int]) -> list[str]:
+        return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in HQC_RINGS.values()]
+
+    rows = []
+    for family in FAMILIES:
+        found = built(Request(level=name, revision="v5.0", family=family) for name in HQC_RINGS)
+        cycles = {each.manifest.n: each.cycles["mul"] for each in found}
+        rows.append([f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)])
+    for (work, method), table in published().query("record and operation == 'mul'").groupby(["work", "method"]):
+        rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
+    return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def sparse() -> str:
-    rows = []
-    for variant, name in product(SPARSE_VARIANTS, HQC_RINGS):
-        request = Request(level=name, revision="v5.0", weight=HQC(name, "v5.0").parameters.w, **variant)
-        weight = explore(request).attrs["crossover"] if request.family == "sparse" else None
-        rows.append([_options(variant), name, *_figures(built := generated(request)), f"{weight:,}" if weight else ""])
-    headings = ["Options", "Ring", "Cycles", "RAM", "Flash", "Crossover"]
-    return markdown(rows, headings, text_columns=2) + f"\n\nBuilt by {built.compiler}."
+    cases = list(product(SPARSE_VARIANTS, HQC_RINGS))
+    requests = [
+        Request(level=name, revision="v5.0", weight=HQC(name, "v5.0").parameters.w, **variant)
+        for variant, name in cases
+    ]
+    rows, found = [], built(requests)
+    for (variant, name), request, measured in zip(cases, requests, found):
+        weight = crossover(request) if request.family == "sparse" and request.target == "m4f" else None
+        rows.append([_options(variant), name, *_figures(measured), f"{weight:,}" if weight else ""])
+    return _with_compiler(rows, ["Cycles", "RAM", "Flash", "Crossover"], found[0])
 
 
 def kernels() -> str:
-    rows = []
-    for variant, rings in VARIANTS:
-        for name, n in rings.items():
-            built = generated(Request(n=n, **variant))
-            rows.append([_options(variant), name, *_figures(built)])
-    return (
-        markdown(rows, ["Options", "Ring", "Cycles", "RAM", "Flash"], text_columns=2)
-        + f"\n\nBuilt by {built.compiler}."
+    cases = [(variant, name, n) for variant, rings in VARIANTS for name, n in rings.items()]
+    found = built(
+        Request(level=name, revision="v5.0", **variant) if name in HQC_RINGS else Request(n=n, **variant)
+        for variant, name, n in cases
     )
+    rows = [[_options(variant), name, *_figures(measured)] for (variant, name, _), measured in zip(cases, found)]
+    return _with_compiler(rows, ["Cycles", "RAM", "Flash"], found[0])
 
 
 def _errors(n: int, target: str) -> str:
@@ -131,7 +186,7 @@ def host() -> str:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (host, headline, kernels, sparse, accuracy)}
+    tables = {table.__name__: table for table in (host, record, kems, headline, kernels, sparse, accuracy)}
     for name in sys.argv[1:] or tables:
         text = f"<!-- {name} -->\n{tables[name]()}\n<!-- /{name} -->"
         for path in (ROOT / "README.md", ROOT / "docs" / "figures.md"):

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from hqc_cli import pqm4
 from hqc_cli.seeing import explain_options, report_options
 
 
@@ -43,7 +44,7 @@ _REVISION = "2023-04-30, 2024-10-30, v5.0, v5.0-next or v5.1"
 def _parser() -> argparse.ArgumentParser:
     root = _Parser(
         prog="hqc",
-        description="Search for the fastest product in HQC's ring; generate, check and time it.",
+        description="Search for the fastest HQC and its product; generate, check and time them.",
         epilog="Start with 'hqc tune --level 1'. Exit status: 1 for a failed check, 2 for a bad request.",
     )
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -60,14 +61,24 @@ def _parser() -> argparse.ArgumentParser:
     tune.add_argument("--top", type=int, metavar="K", help="how many plans to try (default: 5)")
     _output(tune, "write the winner to this folder", required=False)
 
-    kinds = commands.add_parser("generate", help="write a checked kernel").add_subparsers(required=True, metavar="KIND")
+    kinds = commands.add_parser("generate", help="write a checked product or KEM").add_subparsers(
+        required=True, metavar="KIND"
+    )
     generate = _command(kinds, "generate mul", "write one product modulo x^n - 1")
     _request(generate)
     _output(generate, "the folder to write", required=True)
 
+    kem = _command(kinds, "generate kem", "write all of HQC: keygen, encaps and decaps")
+    _request(kem)
+    design = kem.add_argument_group("a design, in place of a search")
+    for operation, products in (("keygen", "h y"), ("encaps", "h r2 and s r2"), ("decaps", "u y")):
+        design.add_argument(f"--{operation}-plan", metavar="TEXT", help=f"the plan of {products}")
+    design.add_argument("--features", metavar="LIST", help="such as compact-keccak,share-r2, or none")
+    _output(kem, "the folder to write", required=True)
+
     measure = _command(commands, "measure", "build, check and time a generated folder")
     measure.add_argument("folder", metavar="DIR")
-    measure.add_argument("--on", choices=["model"], help="where to run it (default: the Cortex-M4 cycle model)")
+    pqm4.measure_options(measure)
     measure.add_argument("--elf", type=_path, metavar="FILE", help="check the image that you linked from the folder")
     _compiler(measure)
     _format(measure)
@@ -78,6 +89,16 @@ def _parser() -> argparse.ArgumentParser:
     refit.add_argument("--target", help="m4f (the default), m4 or c")
     refit.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
     _format(refit)
+
+    exports = commands.add_parser("export", help="write for pqm4 or a board").add_subparsers(
+        required=True, metavar="WHAT"
+    )
+    scheme = _command(exports, "export pqm4", "write scheme folders into a pqm4 checkout")
+    pqm4.scheme_options(scheme)
+    _compiler(scheme)
+    firmware = _command(exports, "export firmware", "write an image that runs pqm4's programs on a board")
+    pqm4.firmware_options(firmware)
+    _compiler(firmware)
 
     explain = _command(commands, "explain", "say where a plan's cycles and bytes go, and how two plans differ")
     explain_options(explain)

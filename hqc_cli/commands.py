@@ -8,8 +8,8 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 import hqcpy
-from hqc_cli import seeing
-from hqc_cli.formats import show_frame, show_measurement, show_record
+from hqc_cli import pqm4, seeing
+from hqc_cli.formats import show_frame, show_measurement, show_record, show_rows
 
 if TYPE_CHECKING:
     from explorer import Request
@@ -62,9 +62,27 @@ def _generate(options: Options) -> str:
     return show_measurement(measurement, style, profile=False)
 
 
+def _generate_kem(options: Options) -> str:
+    from codegen import generate_kem
+    from codegen.records import beside_records
+    from explorer.views.text import FOR_READING
+
+    style, request = options.pop("format"), _request(options)
+    options.pop("jobs", None)
+    measurement = generate_kem(request, **options)
+    _say(f"Wrote {options['out']}: {request}")
+    text = show_measurement(measurement, style, profile=False)
+    if style in FOR_READING:
+        caption = "Our modelled cycles, and the fewest that were published for a Cortex-M4 board:"
+        text += "\n" + show_rows(beside_records(measurement), caption, style)
+    return text
+
+
 def _measure(options: Options) -> str:
     from codegen import measure
 
+    if pqm4.uses_programs(options):
+        return pqm4.measure(options)
     chosen = {name: options[name] for name in ("cc", "cflags", "elf") if name in options}
     return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
 
@@ -109,7 +127,10 @@ COMMANDS: dict[str, Callable[[Options], str]] = {
     "explore": _explore,
     "tune": _tune,
     "generate mul": _generate,
+    "generate kem": _generate_kem,
     "measure": _measure,
+    "export pqm4": pqm4.export_scheme,
+    "export firmware": pqm4.export_firmware,
     "refit": _refit,
     "explain": lambda options: seeing.explain(_request(options), options),
     "report": lambda options: seeing.report(_request(options), options),

@@ -39,6 +39,7 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.notebook
 @pytest.mark.parametrize("path", having("cells", sorted((ROOT / "notebooks").glob("*.ipynb"))))
 def test_notebooks(path, tmp_path):
     notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=tmp_path, timeout=600)
