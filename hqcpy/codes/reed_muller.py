@@ -1,6 +1,7 @@
 """The Reed-Muller code RM(1, 7), with each word repeated."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class ReedMuller:
@@ -17,8 +18,12 @@ class ReedMuller:
 
     def decode(self, received: bytes) -> bytes:
         """The nearest codeword of each block; ties go to the smallest low seven bits."""
-        bits = np.unpackbits(np.frombuffer(received, np.uint8), bitorder="little")
-        votes = bits.reshape(-1, self.copies, 128).sum(axis=1, dtype=np.int64)
-        spectra = (2 * votes - self.copies) @ self._hadamard
+        spectra = self.spectra(received)
         peaks = np.abs(spectra).argmax(axis=1).tolist()
         return bytes(a + 128 if spectrum[a] > 0 else a for spectrum, a in zip(spectra, peaks))
+
+    def spectra(self, received: bytes) -> NDArray[np.int64]:
+        """For each block, the Walsh-Hadamard transform F of the votes of its copies."""
+        bits = np.unpackbits(np.frombuffer(received, np.uint8), bitorder="little")
+        votes = bits.reshape(-1, self.copies, 128).sum(axis=1, dtype=np.int64)
+        return np.asarray((2 * votes - self.copies) @ self._hadamard)

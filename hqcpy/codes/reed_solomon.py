@@ -19,9 +19,8 @@ class ReedSolomon:
 
     def decode(self, received: bytes) -> bytes:
         """The message. With more than t wrong bytes it is some k bytes, never an error."""
-        field = self.field
-        syndromes = [field.evaluate(received, field.alpha(i + 1)) for i in range(self.parity_bytes)]
-        locator = self._berlekamp_massey(syndromes)
+        field, syndromes = self.field, self.syndromes(received)
+        locator = self.locator(syndromes)
         evaluator = field.product(locator, syndromes)[: self.parity_bytes]
         derivative = [coefficient * (i % 2) for i, coefficient in enumerate(locator)][1:]
         corrected = bytearray(received)
@@ -31,8 +30,12 @@ class ReedSolomon:
                 corrected[i] ^= field.divide(field.evaluate(evaluator, point), slope)
         return bytes(corrected[self.parity_bytes :])
 
-    def _berlekamp_massey(self, syndromes: list[int]) -> list[int]:
-        """The shortest recurrence L, with L(0) = 1, that the syndromes obey."""
+    def syndromes(self, received: bytes) -> list[int]:
+        """The values of the received word at the roots of g. A codeword gives zeros."""
+        return [self.field.evaluate(received, self.field.alpha(i + 1)) for i in range(self.parity_bytes)]
+
+    def locator(self, syndromes: list[int]) -> list[int]:
+        """Berlekamp-Massey: the shortest recurrence L, with L(0) = 1, that the syndromes obey."""
         locator, length = [1], 0
         before, discrepancy_before, step_before = [1], 1, -1  # as they were when the length last grew
         for step in range(len(syndromes)):
