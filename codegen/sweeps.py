@@ -1,0 +1,143 @@
+"""`sweep`: `tune` over many requests, as one long job."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import fields
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from codegen.commands import MAX_TOP, tune
+from codegen.targets import TARGETS
+from codegen.toolchain import Compiler
+from explorer import Plan, Request
+from explorer.jobs.pools import Cluster
+from explorer.jobs.run import MAX_TASKS, Job, Refusal, Task, run
+from explorer.rules.rule import fingerprint
+from hqcpy import CheckFailed, RequestError
+from hqcpy.errors import quoted, require_int
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def sweep(
+    requests: Iterable[Request],
+    *,
+    top: int = 1,
+    cc: str | None = None,
+    cflags: str = "",
+    keep: str | Path | None = None,
+    executor: Executor | Cluster | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """The rows of `tune` for each request, indexed by its position, beside what it asked for.
+
+    A request that cannot be met has one row, with the reason in the column `refused`. The work runs on all cores, on
+    `jobs` of them, or on an `executor`. With the file `keep`, a repeated call goes on where the last one stopped.
+    """
+    listed, top = _listed(requests), require_int("top", top, 1, MAX_TOP)
+    compiler = Compiler(cc, cflags)
+    for fpu in {TARGETS[request.target].fpu for request in listed}:
+        compiler.probe(fpu=fpu)
+    tasks = [
+        Task(
+            [_inputs(each), top, compiler.description],
+            partial(_tune, _parcel(each), top, cc, cflags, compiler.description),
+        )
+        for each in listed
+    ]
+    job = Job("sweep", "request", tasks, ("hqcpy", "explorer", "codegen"))
+    return _frame(listed, run(job, keep=keep, executor=executor, jobs=jobs, progress=progress))
+
+
+def _listed(requests: Iterable[Request]) -> list[Request]:
+    listed = list(islice(requests, MAX_TASKS + 1)) if isinstance(requests, Iterable) else [requests]
+    if strays := [each for each in listed if not isinstance(each, Request)]:
+        raise RequestError(f"a sweep takes requests, such as Request(level=1), not {quoted(strays[0])}")
+    if not 1 <= len(listed) <= MAX_TASKS:
+        raise RequestError(f"a sweep takes from 1 to {MAX_TASKS:,} requests")
+    return listed
+
+
+def _options(request: Request) -> dict[str, Any]:
+    """The fields that are numbers or text, with sizes in bytes."""
+    options = {field.name: getattr(request, field.name) for field in fields(request)}
+    options |= {f"max_{name}": limit for name, limit in request.limits._asdict().items()}
+    del options["extra_rules"], options["prices"]
+    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+    return plain | {"plan": request.given_plan and str(request.given_plan)}
+
+
+def _parcel(request: Request) -> dict[str, Any]:
+    """The arguments that remake the request in a worker, which may not see our files."""
+    return _options(request) | {"extra_rules": request.own_rules, "prices": request.prices and request.price_table}
+
+
+def _inputs(request: Request) -> dict[str, object]:
+    """Rules and prices count by what they hold, not by their names."""
+    prices = request.prices and request.price_table.to_json()
+    return _options(request) | {"rules": [fingerprint(rule) for rule in request.own_rules], "prices": prices}
+
+
+def _tune(parcel: dict[str, Any], top: int, cc: str | None, cflags: str, compiler: str) -> dict[str, object]:
+    """Runs in a worker. Rules compare by identity, so plans go home as text."""
+    request = Request(**parcel)
+    try:
+        table = tune(request, top=top, cc=cc, cflags=cflags, jobs=1, progress=False)
+    except CheckFailed as failure:
+        raise CheckFailed(f"{request}: {failure}") from None
+    if table.attrs["compiler"] != compiler:
+        raise RequestError(f"a worker builds with {table.attrs['compiler']}, and the caller with {compiler}")
+    rows = table.assign(plan=table["plan"].map(str)).reset_index().to_dict("records")
+    return {"rows": rows, "kind": table.attrs["kind"], "compiler": compiler}
+
+
+def _frame(requests: Sequence[Request], results: Sequence[Any]) -> pd.DataFrame:
+    import pandas as pd  # slow to import
+
+    asked = [_asked(request) for request in requests]
+    usual = {field.name: field.default for field in fields(Request)} | {"extra_rules": None, "target": None}
+    shown = [name for name in asked[0] if any(each[name] != usual[name] for each in asked)]
+    rows, index, attrs = [], [], {}
+    for position, (request, options, result) in enumerate(zip(requests, asked, results)):
+        if isinstance(result, Refusal):
+            found = [{"refused": result.message}]
+        else:
+            found = [row | {"plan": _parsed(row["plan"], request)} for row in result["rows"]]
+            attrs = {name: result[name] for name in ("kind", "compiler")}
+        rows += [{name: options[name] for name in shown} | row for row in found]
+        index += [position] * len(found)
+    if not attrs:
+        raise RequestError(f"no request can be met. The first, {requests[0]}: {results[0].message}")
+    columns = dict.fromkeys(name for row in sorted(rows, key=lambda row: "refused" in row) for name in row)
+    table = pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in columns})
+    table.index = pd.Index(index, name="request")
+    table.attrs.update({name: value for name, value in asked[0].items() if all(each[name] == value for each in asked)})
+    table.attrs.update(attrs)
+    return table
+
+
+def _parsed(text: str, request: Request) -> Plan | None:
+    """With the caller's own rules. Its files are not read again, as they may have changed during a long sweep."""
+    parcel: dict[str, Any] = _parcel(request) | {"plan": text}
+    return Request(**parcel).given_plan
+
+
+def _asked(request: Request) -> dict[str, object]:
+    """A given plan shows in the column of the plans."""
+    options = {name: value for name, value in _options(request).items() if name != "plan"}
+    return options | {"n": request.problem.n, "extra_rules": " ".join(rule.name for rule in request.own_rules) or None}
+
+
+def _column(values: list[Any]) -> Any:
+    """Whole numbers stay whole beside missing ones."""
+    import pandas as pd
+
+    return pd.array(values, "Int64") if set(map(type, values)) == {int, type(None)} else values
