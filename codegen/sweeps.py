@@ -15,10 +15,11 @@ import numpy as np
 from codegen.commands import MAX_TOP, tune
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
-from explorer import Plan, Request
+from explorer import Request
 from explorer.jobs.pools import Cluster
 from explorer.jobs.run import MAX_TASKS, Job, Refusal, Task, run
 from explorer.rules.rule import fingerprint
+from explorer.tables import results, subject
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted, require_int
 
@@ -99,45 +100,34 @@ def _tune(parcel: dict[str, Any], top: int, cc: str | None, cflags: str, compile
     return {"rows": rows, "kind": table.attrs["kind"], "compiler": compiler}
 
 
-def _frame(requests: Sequence[Request], results: Sequence[Any]) -> pd.DataFrame:
-    import pandas as pd  # slow to import
-
+def _frame(requests: Sequence[Request], answers: Sequence[Any]) -> pd.DataFrame:
+    """What all requests share is in `attrs`, and the rest is in columns, as n and the weight always are."""
+    if not (built := [answer for answer in answers if not isinstance(answer, Refusal)]):
+        raise RequestError(f"no request can be met. The first, {requests[0]}: {answers[0].message}")
     asked = [_asked(request) for request in requests]
-    usual = {field.name: field.default for field in fields(Request)} | {"extra_rules": None, "target": None}
-    shown = [name for name in asked[0] if any(each[name] != usual[name] for each in asked)]
-    rows, index, attrs = [], [], {}
-    for position, (request, options, result) in enumerate(zip(requests, asked, results)):
-        if isinstance(result, Refusal):
-            found = [{"refused": result.message}]
-        else:
-            found = [row | {"plan": _parsed(row["plan"], request)} for row in result["rows"]]
-            attrs = {name: result[name] for name in ("kind", "compiler")}
-        rows += [{name: options[name] for name in shown} | row for row in found]
-        index += [position] * len(found)
-    if not attrs:
-        raise RequestError(f"no request can be met. The first, {requests[0]}: {results[0].message}")
-    columns = dict.fromkeys(name for row in sorted(rows, key=lambda row: "refused" in row) for name in row)
-    table = pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in columns})
-    table.index = pd.Index(index, name="request")
-    table.attrs.update({name: value for name, value in asked[0].items() if all(each[name] == value for each in asked)})
-    table.attrs.update(attrs)
-    return table
-
-
-def _parsed(text: str, request: Request) -> Plan | None:
-    """With the caller's own rules. Its files are not read again, as they may have changed during a long sweep."""
-    parcel: dict[str, Any] = _parcel(request) | {"plan": text}
-    return Request(**parcel).given_plan
+    names = dict.fromkeys(name for each in asked for name, value in each.items() if value is not None)
+    shared = {name: asked[0][name] for name in names if len({each.get(name) for each in asked}) == 1}
+    shown = [name for name in names if name in ("n", "weight") or name not in shared]
+    rows = [
+        {"request": position} | {name: asked[position].get(name) for name in shown} | row
+        for position, (request, answer) in enumerate(zip(requests, answers))
+        for row in _rows(request, answer)
+    ]
+    table = results(rows, **shared, kind=built[0]["kind"], compiler=built[0]["compiler"]).set_index("request")
+    return table[sorted(table.columns, key=lambda name: name == "refused")]
 
 
 def _asked(request: Request) -> dict[str, object]:
-    """A given plan shows in the column of the plans."""
-    options = {name: value for name, value in _options(request).items() if name != "plan"}
-    return options | {"n": request.problem.n, "extra_rules": " ".join(rule.name for rule in request.own_rules) or None}
+    """Limits are numbers here, so that they can be plotted."""
+    limits = {f"max_{name}": limit for name, limit in request.limits._asdict().items()}
+    choices = {"family": request.family, "multiply_secrets": request.multiply_secrets or None}
+    return subject(request) | {"limits": None} | limits | choices
 
 
-def _column(values: list[Any]) -> Any:
-    """Whole numbers stay whole beside missing ones."""
-    import pandas as pd
-
-    return pd.array(values, "Int64") if set(map(type, values)) == {int, type(None)} else values
+def _rows(request: Request, answer: Any) -> list[dict[str, object]]:
+    """Plans get the caller's own rules. Its files are not read again, as they may have changed in the meantime."""
+    if isinstance(answer, Refusal):
+        return [{"refused": answer.message}]
+    parcel = _parcel(request)
+    del parcel["plan"]
+    return [row | {"plan": Request(**parcel, plan=row["plan"]).given_plan} for row in answer["rows"]]

@@ -1,7 +1,8 @@
 """Counts and the model as frames. Importing this module imports pandas and scipy."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, dataclass
+from math import inf, log2
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from scipy.stats import binom
 
 from explorer.failures import model
 from explorer.failures.intervals import clopper_pearson, clustered
+from explorer.tables import results
+from explorer.views.export import export
+from explorer.views.results import Results
 from hqcpy import HQC, Parameters
 
 
@@ -21,14 +25,10 @@ class Simulation:
     wrong_bytes: pd.DataFrame  # by the number of them that reach Reed-Solomon
 
     def __repr__(self) -> str:
-        return f"{self._caption()}\n{self.rates!r}"
+        return export(self.rates)
 
     def _repr_html_(self) -> str:
-        return f"<p>{self._caption()}</p>{self.rates.to_html(float_format='{:.4g}'.format)}"
-
-    def _caption(self) -> str:
-        caption = "{trials:,} trials with n = {n}, w = {w} and wr = {wr}; {percent:g}% confidence"
-        return caption.format_map({**self.rates.attrs, "percent": 100 * self.rates.attrs["confidence"]})
+        return export(self.rates, "html")
 
 
 def simulation_frames(
@@ -47,7 +47,7 @@ def simulation_frames(
         counts = np.array([histogram.get(k, 0) for k in index])
         low, high = clopper_pearson(counts, trials, confidence)
         sampled = {"count": counts, "sampled": counts / trials, "low": low, "high": high}
-        return pd.DataFrame(sampled | {"binomial": binom.pmf(index, size, p)}, index)
+        return Results(sampled | {"binomial": binom.pmf(index, size, p)}, index)
 
     rates = [
         rate(weights, bits, p_bit),
@@ -57,23 +57,22 @@ def simulation_frames(
     likely = binom.interval(1 - 1 / (trials + 1), bits, p_bit)  # where the model expects to be seen
     span = pd.RangeIndex(min(*weights, int(likely[0])), max(*weights, int(likely[1])) + 1, name="weight")
     tables = (
-        pd.DataFrame(rates, pd.Index(["bit", "byte", "decryption"], name="error")),
+        Results(rates, pd.Index(["bit", "byte", "decryption"], name="error")),
         distribution(weights, span, bits, p_bit),
         distribution(wrong, pd.RangeIndex(of.n1 + 1, name="wrong_bytes"), of.n1, p_byte),
     )
     for table in tables:
         table.attrs.update(asdict(of))
-        table.attrs.update(kind="sampled", revision=kem.revision, trials=trials, seed=seed, confidence=confidence)
+        table.attrs.update(
+            kind="sampled", level=kem.level, revision=kem.revision, trials=trials, seed=seed, confidence=confidence
+        )
     return Simulation(*tables)
 
 
 def model_frame(sets: Sequence[Parameters]) -> pd.DataFrame:
-    names = [*(field.name for field in fields(Parameters)), "bit", "log2_byte", "log2_decryption"]
-    with np.errstate(divide="ignore"):
-        rows = [
-            [*astuple(of), model.bit_error_rate(of), np.log2(model.byte_error_rate(of)), model.log2_failure_rate(of)]
-            for of in sets
-        ]
-    table = pd.DataFrame(rows, columns=names)
-    table.attrs.update(kind="binomial model")
-    return table
+    def row(of: Parameters) -> dict[str, object]:
+        byte = model.byte_error_rate(of)
+        rates = {"bit": model.bit_error_rate(of), "log2_byte": log2(byte) if byte else -inf}
+        return asdict(of) | rates | {"log2_decryption": model.log2_failure_rate(of)}
+
+    return results([row(of) for of in sets], kind="analytic", model="binomial")

@@ -88,7 +88,8 @@ def _checked(scheme: object) -> HQC:
         raise RequestError(f'give a scheme such as HQC(1, "v5.1"), or its Parameters, not {quoted(scheme)}')
     of, revision = (scheme.parameters, scheme.revision) if isinstance(scheme, HQC) else (scheme, "v5.1")
     require_int("copies, for failure rates,", of.copies, 1, MAX_COPIES)
-    return HQC(Parameters(**{name: int(value) for name, value in asdict(of).items()}), revision)  # not numpy's ints
+    plain = Parameters(**{name: int(value) for name, value in asdict(of).items()})  # NumPy's ints are no JSON
+    return HQC(getattr(scheme, "level", None) or plain, revision)
 
 
 def _whole(number: object) -> object:

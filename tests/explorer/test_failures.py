@@ -113,7 +113,7 @@ def test_the_model_gives_the_published_figures():
     assert table["bit"].round(4).tolist() == list(bit)
     assert table["log2_byte"].tolist() == pytest.approx(byte, abs=0.025)
     assert (table["log2_decryption"] < [-128, -192, -256]).all()
-    assert table.attrs["kind"] == "binomial model"
+    assert table.attrs["kind"] == "analytic"
     assert binom.isf(list(PUBLISHED_TAIL), 46 * 384, table["bit"][0]) == pytest.approx(
         [weight for _, weight in PUBLISHED_TAIL.values()], abs=1
     )
@@ -151,8 +151,8 @@ def test_the_frames_agree_and_say_what_they_are():
     for table in (rates, weights, wrong):
         assert table.eval("low <= sampled <= high").all()
         assert table.attrs.items() >= {"kind": "sampled", "n": 1283, "trials": 5000, "seed": 7}.items()
-    assert "5,000 trials" in repr(result)
-    assert "<table" in result._repr_html_()
+    assert "Sampled figures" in repr(result)
+    assert "trials: 5000" in result._repr_html_()
 
 
 def test_intervals_are_the_exact_ones():
