@@ -8,6 +8,7 @@ from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published
 from codegen.report.write import write_report
+from codegen.sweeps import sweep
 
 __all__ = [
     "Measurement",
@@ -23,3 +24,4 @@ __all__ = [
     "tune",
     "write_report",
 ]
+__all__ += ["sweep"]
