@@ -89,7 +89,8 @@ def export_firmware(options: Options) -> str:
 
 
 def _show(report: Report, style: str) -> str:
-    from hqc_cli.formats import _for_programs, _for_reading, show_record
+    from explorer.views.text import for_reading
+    from hqc_cli.formats import show_record, show_rows
 
     shared = {name: getattr(report, name) for name in ("kind", "platform", "compiler", "ram", "flash")}
     if style == "json":
@@ -97,11 +98,9 @@ def _show(report: Report, style: str) -> str:
         return show_record(shared | {"scheme": report.scheme} | details, style)
     rows = [{"operation": name, **figures} for name, figures in report.operations.items()]
     if style == "csv":
-        return _for_programs([row | shared | {"scheme": report.scheme} for row in rows], style)
-    headings = {"cycles": f"{report.kind} cycles", "hashing_percent": "hashing %"}
-    cells = [{headings.get(k, k): str(v) if isinstance(v, float) else v for k, v in row.items()} for row in rows]
+        return show_rows([row | shared | {"scheme": report.scheme} for row in rows], "", style)
     sizes = [f"{name} {size:,} bytes" for name, size in (("RAM", report.ram), ("flash", report.flash)) if size]
     facts = [f"{report.kind.capitalize()}{', so no cycles' * (report.kind == 'emulated')}", *sizes]
     facts += [f"built by {report.compiler}"] * bool(report.compiler)
     caption = f"{report.scheme} on {report.platform}: passed {', '.join(report.programs)}\n{'; '.join(facts)}."
-    return _for_reading(cells, caption, style)
+    return for_reading(rows, caption, style, report.kind)

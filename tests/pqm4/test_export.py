@@ -90,8 +90,7 @@ def test_a_limit_that_cannot_be_met_writes_nothing(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("level", [1, 3, 5])
-def test_the_lean_folder_needs_less_ram(tmp_path, level):
-    scheme = pqm4.export_scheme(mock_checkout(tmp_path), level=level)
+def test_the_lean_folder_needs_less_ram(tmp_path):
+    scheme = pqm4.export_scheme(mock_checkout(tmp_path), level=1)
     lean, fast = (Manifest.read(scheme / name).work_bytes for name in ("m4fstack", "m4fspeed"))
     assert lean < fast

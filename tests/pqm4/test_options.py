@@ -36,7 +36,7 @@ def test_formats_show_the_same_figures(product, tmp_path):
     assert (int(row["cycles"]), row["kind"]) == (record["cycles"]["mul"], "modelled")
     for style in ("table", "markdown", "latex"):
         text = measure(folder, style, "--log", log)
-        assert all(part in text for part in (f"{record['cycles']['mul']:,}", "modelled cycles", "passed test"))
+        assert all(part in text for part in (f"{record['cycles']['mul']:,}", "modelled", "passed test"))
     with pytest.raises(RequestError, match="--port does not go with it"):
         measure(folder, "table", "--log", log, "--port", "COM3")
 
