@@ -21,7 +21,7 @@ __all__ = [
     "plot_published",
     "profile",
     "rebuild_artifact",
+    "sweep",
     "tune",
     "write_report",
 ]
-__all__ += ["sweep"]

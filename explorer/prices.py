@@ -38,6 +38,8 @@ class Price(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prices:
+    """What each kind of operation costs in cycles, flash and stack, for each rule and in general."""
+
     tables: dict[str, NDArray[np.float64]]  # for each group, a row for each metric and a column for each kind
 
     def __call__(self, kind: str, style: Style, counts: Counts) -> Price:

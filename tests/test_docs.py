@@ -33,6 +33,13 @@ def test_the_manual(page, tmp_path, monkeypatch):
         exec(example, {})
 
 
+@pytest.mark.parametrize("package", ["hqcpy", "explorer", "explorer.kit", "codegen", "codegen.pqm4"])
+def test_the_reference_lists_the_public_names(package):
+    section = (ROOT / "docs" / "python.md").read_text("utf-8").split(f"## `{package}`\n")[1].split("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)))
+    assert sorted(listed) == sorted(importlib.import_module(package).__all__)
+
+
 @pytest.mark.parametrize("page", having("](", PAGES))
 def test_links(page):
     targets = re.findall(r"\]\(([^)#]+)", re.sub("`[^`]*`", "", page.read_text("utf-8")))
