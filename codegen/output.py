@@ -34,7 +34,7 @@ def claim(out: Path, names: Iterable[str]) -> list[str]:
     for name in present:
         if name not in ours and (name.lower() in wanted or name in digests):
             why = "was changed since it was generated" if name in digests else "is not as hqc generated it"
-            raise RequestError(f"{out / name} {why}; move it away, or choose another --out")
+            raise RequestError(f"{out / name} {why}; move it away, or write elsewhere")
     return ours
 
 

@@ -58,10 +58,3 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         slowest = f" in {max(measured.cycles, key=measured.cycles.__getitem__)}" * (len(rows) > 1)
         text += "\n" + show_rows(functions, f"By function{slowest}, without callees:", style)
     return text
-
-
-def _for_programs(rows: Sequence[Row], style: str) -> str:
-    return show_rows(rows, "", style)
-
-
-_for_reading = show_rows

@@ -64,7 +64,7 @@ def measure(
     """
     if elf is not None and (cc is not None or cflags):
         raise RequestError("a linked image is checked as it is, so --elf goes with neither --cc nor --cflags")
-    found = _read_folder(Path(folder))
+    found = read_folder(Path(folder))
     try:
         if elf is not None:
             return _check_linked(found, Path(elf))
@@ -117,11 +117,11 @@ def _require_function(image: Image, name: str) -> None:
         raise RequestError(f"its {name} is Arm code, and a Cortex-M4 runs only Thumb")
 
 
-def _read_folder(folder: Path) -> Folder:
+def read_folder(folder: Path) -> Folder:
     manifest = Manifest.read(folder)
     paths = [path for path in folder.glob("[!.]*.[chS]") if path.is_file()]
     paths = [path for path in paths if path.name in manifest.files or path.suffix == ".h" or not manifest.files]
-    if missing := manifest.files.keys() - {path.name for path in paths}:
+    if missing := [name for name in manifest.files if not (folder / name).is_file()]:
         raise RequestError(f"{folder} lacks {quoted(min(missing))}, which its manifest lists")
     if sum(path.stat().st_size for path in paths) > _MAX_SOURCE_BYTES:
         raise RequestError(f"the sources in {folder} are larger than the limit of {_MAX_SOURCE_BYTES:,} bytes")

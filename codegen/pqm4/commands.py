@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from codegen.check.folder import _read_folder
+from codegen.check.folder import read_folder
 from codegen.emit import Folder
 from codegen.manifest import Manifest
 from codegen.pqm4.board import find_flasher, on_board
@@ -47,7 +47,7 @@ def run(
     platform, runner = _runner(on, board, port, flasher)
     require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
-    found = _read_folder(Path(folder))
+    found = read_folder(Path(folder))
     chosen, compiler, log = _programs(programs, found, platform), Compiler(cc, cflags), ""
     groups = [[name for name in chosen if (name == "hashing") == apart] for apart in (False, True)]
     with _blaming(f"{folder} on {platform.name}"):
@@ -73,7 +73,7 @@ def export_firmware(
     if path.suffix.lower() not in (".elf", ".bin"):
         raise RequestError(f"the name of the image must end in .elf or .bin, and {quoted(path.name)} does not")
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
-    found = _read_folder(Path(folder))
+    found = read_folder(Path(folder))
     chosen = [name for name in _programs(programs, found, platform) if name != "hashing" or programs != "all"]
     if {"speed", "hashing"} <= set(chosen) or {"stack", "hashing"} <= set(chosen):
         raise RequestError("hashing needs an image of its own, since its timers would add to speed and stack")
@@ -93,7 +93,7 @@ def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -
     manifest, text = Manifest.read(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
     name = board and board.strip().lower()
     with _blaming(log):
-        return judge(text, manifest, lambda: _read_folder(Path(folder)).sources, QEMU.name if name == "qemu" else name)
+        return judge(text, manifest, lambda: read_folder(Path(folder)).sources, QEMU.name if name == "qemu" else name)
 
 
 def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -> tuple[Platform, _Runner]:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from codegen import generate_kem
-from codegen.check.folder import _read_folder
+from codegen.check.folder import read_folder
 from codegen.emit import Folder
 from codegen.output import claim, write
 from codegen.pqm4.firmware import sponge_wraps
@@ -66,7 +66,7 @@ def export_scheme(
 def _generated(request: Request, cc: str | None, cflags: str) -> Folder:
     with scratch_folder() as scratch:
         generate_kem(request, scratch, cc=cc, cflags=cflags)
-        return _read_folder(scratch)
+        return read_folder(scratch)
 
 
 def _with_interface(folder: Folder, kem: HQC, path: Path, command: str) -> Folder:

@@ -1,4 +1,4 @@
-/* What every Cortex-M4 has: start-up, faults and the SysTick timer (Armv7-M Architecture Reference Manual, B3). */
+/* What every Cortex-M4 has: start-up, faults and the SysTick timer. */
 #include "harness.h"
 
 #define SYST_CSR REGISTER(0xE000E010)

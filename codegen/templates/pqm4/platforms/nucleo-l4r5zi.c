@@ -1,4 +1,4 @@
-/* NUCLEO-L4R5ZI (reference manual RM0432). It runs on its 16 MHz oscillator, at which flash needs no wait state.
+/* NUCLEO-L4R5ZI (an STM32L4R5). It runs on its 16 MHz oscillator, at which flash needs no wait state.
  * LPUART1 sends on PG7, which is wired to the ST-LINK's serial port. */
 #include "harness.h"
 

@@ -1,4 +1,4 @@
-/* STM32F4 Discovery (reference manual RM0090). It stays on the 16 MHz oscillator that it starts on, at which flash
+/* STM32F4 Discovery (an STM32F407). It stays on the 16 MHz oscillator that it starts on, at which flash
  * needs no wait state. USART2 sends on PA2, which needs a serial adapter. */
 #include "harness.h"
 
