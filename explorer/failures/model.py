@@ -6,6 +6,7 @@ The formulas are those of the specification of 2025-02-19, sections 2.4 and 2.5.
 from math import comb, log
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 from scipy.stats import binom, hypergeom
 
@@ -23,8 +24,8 @@ def byte_error_rate(of: Parameters) -> float:
     p, d = bit_error_rate(of), of.n2 // 2
     block, half, quarter = (binom.pmf(np.arange(bits + 1), bits, p) for bits in (2 * d, d, d // 2))
     lost = np.heaviside(np.arange(d + 1) - d // 2, 0.5)  # to one rival, by the errors where it differs; a tie is half
-    one_rival = np.convolve(lost * half, half)
-    two_ties = np.convolve(np.pad(quarter[::-1] * quarter**2, (d // 2, d // 2)), quarter)
+    one_rival = _convolve(lost * half, half)
+    two_ties = _convolve(np.pad(quarter[::-1] * quarter**2, (d // 2, d // 2)), quarter)
     return min(1.0, float(np.minimum(block, 255 * one_rival + comb(255, 2) / 2 * two_ties).sum()))
 
 
@@ -36,3 +37,11 @@ def log2_failure_rate(of: Parameters) -> float:
 
 def correctable(of: Parameters) -> int:
     return (of.n1 - of.k) // 2
+
+
+def _convolve(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For long blocks most of `a` underflows to zero, which `np.convolve` would not skip."""
+    total = np.zeros(len(a) + len(b) - 1)
+    for i in np.flatnonzero(a):
+        total[i : i + len(b)] += a[i] * b
+    return total
