@@ -42,9 +42,9 @@ def for_reading(rows: Sequence[Row], caption: str, style: str, kind: str = "mode
     headings = [kind if name == "cycles" and "kind" not in names else _heading(name) for name in names]
     sides = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
     if style == "html":
-        return _html(headings, sides, [[_cell(name, row.get(name), str) for name in names] for row in rows], caption)
+        return _html(headings, sides, _cells(rows, str), caption)
     layout, escape = _LAYOUTS[style]
-    cells = [[_cell(name, row.get(name), escape) for name in names] for row in rows]
+    cells = _cells(rows, escape)
     lines = tabulate(cells, list(map(escape, headings)), layout, colalign=sides, disable_numparse=True).splitlines()
     if style == "table":  # a long plan in the last column should not stretch the rule
         lines[1] = lines[1][: len(lines[0].rstrip())]
@@ -57,13 +57,25 @@ def _heading(name: str) -> str:
     return " ".join(words.get(word, word) for word in name.split("_"))
 
 
-def _cell(name: str, value: object, escape: Callable[[str], str]) -> str:
-    if value is None or isinstance(value, bool) or not isinstance(value, int | float):
+def _cells(rows: Sequence[Row], escape: Callable[[str], str]) -> list[Sequence[str]]:
+    return list(zip(*(_column(name, [row.get(name) for row in rows], escape) for name in rows[0])))
+
+
+def _column(name: str, values: Sequence[object], escape: Callable[[str], str]) -> list[str]:
+    """Fractions that were rounded all get the same places, and others four digits."""
+    sign = "+" if any(word in _SIGNED for word in name.split("_")) else "z"
+    fractions = [value for value in values if isinstance(value, float)]
+    enough = (d for d in (1, 2, 3) if name.endswith("percent") or all(round(x, d) == x for x in fractions))
+    places = next(enough, None)
+
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return format(value, sign + (f",.{places or 1}f" if places or abs(value) >= 1000 else ".4g"))
+        if isinstance(value, int) and not isinstance(value, bool):
+            return f"{value:+,}" if value and sign == "+" else f"{value:,}"
         return "" if value is None else escape(str(value))
-    sign = "+" * any(word in _SIGNED for word in name.split("_"))
-    if isinstance(value, int):
-        return f"{value:{sign * bool(value)},}"
-    return format(value, sign + (",.1f" if name.endswith("percent") or abs(value) >= 1000 else ".4g"))
+
+    return list(map(cell, values))
 
 
 def _html(headings: Sequence[str], sides: Sequence[str], cells: Sequence[Sequence[str]], caption: str) -> str:

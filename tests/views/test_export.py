@@ -52,6 +52,12 @@ def test_frames_display_with_their_provenance(table):
     assert all("<table" in each._repr_html_() for each in (table.iloc[:0], published(), table.describe()))
 
 
+def test_a_column_has_one_form():
+    table = pd.DataFrame({"ratio": [1.6, 1.25], "rate": [2e-40, 1 / 3], "change": [0, 1000], "x_percent": [-0.01, 2]})
+    cells = [line.split() for line in export(table).splitlines()[2:]]
+    assert cells == [["1.60", "2e-40", "0", "0.0"], ["1.25", "0.3333", "+1,000", "2.0"]]
+
+
 def test_gaps_stay_gaps():
     rows = json.loads(export(published(), "json"))
     assert all([row["cycles"], row["saving_percent"], row["words"]].count(None) == 2 and row["source"] for row in rows)
