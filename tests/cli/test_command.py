@@ -136,3 +136,11 @@ def test_xor(hqc, tmp_path):
     assert "4 XORs" in heading
     (tmp_path / "m.csv").write_text("110\n\n121\n")
     assert "m.csv, line 3 has the entry '2'" in hqc("xor m.csv", status=2)
+
+
+def test_a_kem_is_shown_beside_the_record_and_runs_pqm4s_programs(tmp_path, capsys):
+    request = ["--level", "1", "--revision", "v5.0", "--leakage", "cacheless", "--plan", "DIRECT[unroll=4]"]
+    assert main(["generate", "kem", *request, "--features", "none", "--out", str(tmp_path)]) == 0
+    assert "8,748,583" in capsys.readouterr().out.splitlines()[-1]
+    assert main(["measure", str(tmp_path), "--programs", "speed", "--format", "json"]) == 0
+    assert 1e6 < json.loads(capsys.readouterr().out)["cycles"]["decaps"] < 2e6
