@@ -186,9 +186,11 @@ SCRIPT = """
 import os, sys, time
 from functools import partial
 from pathlib import Path
+from tqdm import tqdm
 from explorer.jobs.run import Job, Task, run
 
 def square(i, keep=Path(sys.argv[1])):
+    tqdm(disable=True)
     if i == 3:
         while keep.read_text().count("\\n") < 4:
             time.sleep(0.01)
@@ -217,4 +219,5 @@ def test_an_interrupted_script_resumes_and_leaves_no_worker(resume, keep, tmp_pa
         os.killpg(process.pid, signal.SIGINT) if stop == "Ctrl-C" else process.kill()
         _, err = process.communicate(timeout=300)  # the pipes close when the worker, too, has gone
     assert ("repeat the call to resume" in err) == (stop == "Ctrl-C")
+    assert "leaked" not in err or stop == "kill"
     assert resume() == "34"
