@@ -64,9 +64,9 @@ class Tree:
             total, own = row["share_percent"], row["own_percent"]
             bar = f"linear-gradient(to right,#2a6fb0 {own:.1f}%,#a9c9e8 {own:.1f}% {total:.1f}%,#0000 {total:.1f}%)"
             figures = row["words"], f"{row['calls']:,}", f"{row['cycles']:,}", f"{total:.1f}", f"{own:.1f}"
-            cell = 'style="padding:0 .6em;line-height:1.35;text-align:'
+            cell = 'style="padding:0 .6em;line-height:1.35;white-space:pre;text-align:'
             return (
-                f'<tr><td {cell}left;white-space:pre;font-family:monospace">{html.escape(row["step"])}</td>'
+                f'<tr><td {cell}left;font-family:monospace">{html.escape(row["step"])}</td>'
                 + "".join(f'<td {cell}right">{figure}</td>' for figure in figures)
                 + f'<td {cell}left"><div style="width:12em;height:.8em;background:{bar}"></div></td></tr>\n'
             )
