@@ -88,5 +88,8 @@ def recordable(rule: Rule) -> dict[Problem, Routine]:
 
 
 def fingerprint(rule: Rule) -> str:
-    """A digest that changes with the code that the rule records."""
-    return sha256(repr((rule.name, rule.leakage, rule.multiplies, recordable(rule))).encode()).hexdigest()
+    """A digest of what the search sees of a rule, and of the code that it records, on its examples."""
+    traits = rule.name, rule.kind, rule.leakage, rule.multiplies, rule.pays_from, rule.inlines, rule.outlined_by
+    routines = recordable(rule)
+    choices = [(rule.choices(problem), rule.choices_at_the_top(problem)) for problem in routines]
+    return sha256(repr((traits, choices, routines)).encode()).hexdigest()
