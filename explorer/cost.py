@@ -33,7 +33,7 @@ class Code:
 
 def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
     cycles, flash, stack, loop = prices(kind, style, count(routine, style))
-    runs = {_procedure(procedure, style, prices): times for procedure, times in routine.procedures.items()}
+    runs = {code_of(procedure, style, prices): times for procedure, times in routine.procedures.items()}
     cycles += sum(times * code.price.cycles for code, times in runs.items())
     stack += max((code.price.stack for code in runs), default=0)
     loop = max([loop, *(code.price.loop for code in runs)])
@@ -42,7 +42,7 @@ def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
 
 
 @lru_cache(maxsize=1 << 14)
-def _procedure(procedure: Procedure, style: Style, prices: Prices) -> Code:
+def code_of(procedure: Procedure, style: Style, prices: Prices) -> Code:
     if code := procedure.foreign:
         return Code(Price(code.cycles, code.flash, code.stack, code.loop), {})
     return _code(procedure.routine, procedure.kind, style, prices)
@@ -113,10 +113,10 @@ class Estimate:
 
 
 def predict(plan: Plan, prices: Prices) -> Prediction:
-    return _estimate(plan, prices).prediction()
+    return estimate_of(plan, prices).prediction()
 
 
 @lru_cache(maxsize=1 << 13)
-def _estimate(plan: Plan, prices: Prices) -> Estimate:
+def estimate_of(plan: Plan, prices: Prices) -> Estimate:
     level = Level.of(plan.problem, plan.rule, plan.settings, plan.style, prices)
-    return Estimate(level, tuple(_estimate(child, prices) for child in plan.children))
+    return Estimate(level, tuple(estimate_of(child, prices) for child in plan.children))

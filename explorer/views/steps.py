@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
-from explorer.cost import Code, Estimate, _estimate, _procedure
+from explorer.cost import Code, Estimate, code_of, estimate_of
 from explorer.plan import Plan
 from explorer.prices import Prices
 from explorer.program.routines import Procedure
@@ -30,13 +30,13 @@ class Step:
 
 def steps(plan: Plan, prices: Prices) -> list[Step]:
     """Each before those that it calls. Their own cycles, flash and workspace add up to the plan's."""
-    top = _estimate(plan, prices)
+    top = estimate_of(plan, prices)
     unclaimed: dict[Estimate | Code, int] = top.callees | {top: top.own_flash}
     found: list[Step] = []
 
     @cache
     def of_procedure(procedure: Procedure, style: Style) -> Step:
-        code = _procedure(procedure, style, prices)
+        code = code_of(procedure, style, prices)
         name = re.sub(r"(_\d+)+$", "", procedure.name).replace("_", " ")
         flash = sum(unclaimed.pop(each, 0) for each in (code, *code.below))
         found.append(Step(name, None, code.price.cycles, flash=flash))
