@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from codegen.output import claim, write
 from codegen.trials import Bench
 from codegen.tuned import stored_plan
 from explorer import Request
+from explorer.cost import Prediction
 from explorer.tables import footprint, frame
 from hqcpy.errors import require_int
 
@@ -38,6 +40,10 @@ def tune(
     trials = bench.best_that_fit(require_int("top", top, 1, MAX_TOP))
     if out is not None:
         write(trials[0].folder, Path(out))
+    return tuned_frame(request, [(trial.prediction, trial.measurement) for trial in trials])
+
+
+def tuned_frame(request: Request, results: Sequence[tuple[Prediction, Measurement]]) -> pd.DataFrame:
     rows = [
         {
             "predicted": prediction.cycles,
@@ -46,9 +52,9 @@ def tune(
             **footprint(measured, request),
             "plan": prediction.plan,
         }
-        for prediction, _, measured in trials
+        for prediction, measured in results
     ]
-    return frame(rows, request, kind=trials[0].measurement.kind, compiler=trials[0].measurement.compiler)
+    return frame(rows, request, kind=results[0][1].kind, compiler=results[0][1].compiler)
 
 
 def generate(

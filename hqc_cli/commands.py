@@ -67,6 +67,8 @@ def _generate_kem(options: Options) -> str:
     from codegen.records import beside_records
     from explorer.views.text import FOR_READING
 
+    if "level" not in options:
+        raise hqcpy.RequestError("a KEM needs a --level: 1, 3 or 5")
     if "plan" in options:  # a request would read it for a dense product
         options = dict.fromkeys(("keygen_plan", "encaps_plan", "decaps_plan"), options.pop("plan")) | options
     style, request = options.pop("format"), _request(options)

@@ -53,6 +53,8 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
     caption = f"{subject}, target {manifest.target}, class {manifest.leakage}: all checks passed\nModelled cycles; "
     caption += f"bytes {'of the whole KEM, ' * bool(manifest.level)}as built by {measured.compiler}."
     text = show_rows(rows, caption, style)
+    if expanded := measured.other_cycles.get("decaps_expanded"):
+        text += "\n" + show_rows([{"operation": "decaps", "cycles": expanded}], "With an expanded key:", style)
     if profile:
         functions = [{"function": name, **own} for name, own in measured.profile.items()]
         slowest = f" in {max(measured.cycles, key=measured.cycles.__getitem__)}" * (len(rows) > 1)

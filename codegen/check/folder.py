@@ -11,7 +11,6 @@ from codegen.check.kem import Kem
 from codegen.check.product import Product
 from codegen.emit import Folder
 from codegen.manifest import Manifest
-from codegen.runner.calls import Leak
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
@@ -72,7 +71,7 @@ def measure(
         compiler.probe(fpu=TARGETS[found.manifest.target].fpu)
         return check(found, compiler)
     except CheckFailed as failure:
-        doubt = " (was it linked from this folder?)" * (elf is not None and not isinstance(failure, Leak))
+        doubt = " (was it linked from this folder?)" * bool(elf and re.search("wrong|out of bounds", str(failure)))
         raise CheckFailed(f"{elf or folder}: {failure}{doubt}") from None
 
 
@@ -94,8 +93,8 @@ def _check_linked(folder: Folder, path: Path) -> Measurement:
             raise RequestError(f"it is larger than the limit of {_MAX_ELF_BYTES:,} bytes")
         image = Image(elf)
         kept = {operation: entry for operation, entry in subject.entries.items() if image.function(entry)}
-        if not kept.keys().isdisjoint(subject.main):  # firmware need not call every operation
-            subject.entries = kept
+        if kept:  # firmware need not call every operation
+            subject.entries, subject.main = kept, tuple(name for name in subject.main if name in kept) or tuple(kept)
         for entry in subject.entries.values():
             _require_function(image, entry)
     except OSError as error:
@@ -135,7 +134,8 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> M
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in examiner.runs.items()}
     others = {operation: slowest.pop(operation).cycles for operation in examiner.runs if operation not in subject.main}
     stack = max(run.stack for operation in slowest for run in examiner.runs[operation])
-    _check_header(folder, subject.sizes | {"WORK_BYTES": manifest.work_bytes, "STACK_BYTES": stack})
+    stacks = {f"{operation}STACK_BYTES": stack for operation in ("", "KEYPAIR_", "ENC_", "DEC_")}
+    _check_header(folder, subject.sizes | stacks | {"WORK_BYTES": manifest.work_bytes})
     profile = max(slowest.values(), key=lambda run: run.cycles).profile
     sizes = {function.name: function.size for function in image.functions}
     return Measurement(

@@ -119,7 +119,8 @@ class Kem:
         wipe = run.profile.get(f"{self._manifest.prefix}_wipe_stack")
         if run.residue.stack or (wipe and run.stack > wipe.stack + _ABOVE_THE_WIPE):
             macro = f"{self._manifest.prefix.upper()}_WIPED_STACK_BYTES"
-            raise CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; see {macro} in the header")
+            deeper = run.stack + -run.stack % _ABOVE_THE_WIPE + _ABOVE_THE_WIPE
+            raise CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; define {macro} as {deeper}")
         if run.residue.registers:
             raise CheckFailed(f"{entry} leaves a secret in {', '.join(run.residue.registers)}")
 

@@ -92,8 +92,10 @@ def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -
     """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`."""
     manifest, text = Manifest.read(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
     name = board and board.strip().lower()
+    if name and any(part in name for part in ("qemu", "mps", "an386")):  # however it is spelt, its ticks are no cycles
+        name = QEMU.name
     with _blaming(log):
-        return judge(text, manifest, lambda: read_folder(Path(folder)).sources, QEMU.name if name == "qemu" else name)
+        return judge(text, manifest, lambda: read_folder(Path(folder)).sources, name)
 
 
 def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -> tuple[Platform, _Runner]:

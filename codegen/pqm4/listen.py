@@ -9,6 +9,7 @@ from hqcpy import CheckFailed
 from hqcpy.errors import quoted
 
 POLL_SECONDS = 0.02
+_MOST_STARTS = 3  # a flasher may reset the board more than once
 
 Read = Callable[[], bytes | None]
 """Waits a moment and returns what has arrived, or None once nothing more can."""
@@ -19,7 +20,7 @@ def listen(read: Read, banner: Banner, timeout: float) -> str:
 
     What comes before the banner is some earlier firmware's. A second banner means a reset, and starts the log anew.
     """
-    lines, partial, ended, total = list[str](), b"", 0, 0
+    lines, partial, ended, total, starts = list[str](), b"", 0, 0, 0
     deadline, greeting = time.monotonic() + timeout, str(banner)
     while (data := read()) is not None:
         if (total := total + len(data)) > MAX_LOG_BYTES:
@@ -27,6 +28,8 @@ def listen(read: Read, banner: Banner, timeout: float) -> str:
         *whole, partial = (partial + data).split(b"\n")
         for line in (each.decode(errors="replace").strip() for each in whole):
             if line.endswith(greeting):
+                if (starts := starts + 1) > _MOST_STARTS:
+                    raise CheckFailed(f"the board keeps resetting in the {banner.programs[ended]} program; a watchdog?")
                 lines, ended = [greeting], 0
             elif lines:
                 lines.append(line)

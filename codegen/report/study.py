@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.check import Measurement
+from codegen.commands import tuned_frame
 from codegen.report.frames import beside_published, operations, profile
 from codegen.report.plots import plot_profile, plot_published
 from explorer import Request, by_family, explain, explore, plot_accuracy, plot_families, plot_pareto, published
-from explorer.tables import footprint, frame
 from hqcpy import RequestError
 
 if TYPE_CHECKING:
@@ -71,10 +71,7 @@ class Study:
     def _tuned(self, products: Sequence[Measurement]) -> pd.DataFrame:
         if not products:
             raise RequestError("a report needs at least one product that was built")
-        rows = []
-        for built in products:
-            ((_, prediction),) = replace(self.request, plan=str(built.manifest.plan)).candidates()
-            error = round(100 * (prediction.cycles / built.cycles["mul"] - 1), 1)
-            figures = {"predicted": prediction.cycles, "cycles": built.cycles["mul"], "error_percent": error}
-            rows.append(figures | footprint(built, self.request) | {"plan": prediction.plan})
-        return frame(rows, self.request, kind=products[0].kind, compiler=products[0].compiler)
+        asked = (replace(self.request, plan=str(built.manifest.plan)) for built in products)
+        return tuned_frame(
+            self.request, [(each.candidates()[0].prediction, built) for each, built in zip(asked, products)]
+        )

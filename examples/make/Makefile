@@ -9,13 +9,14 @@ LDFLAGS := -nostartfiles -T $(BOARD)/board.ld -Wl,--gc-sections
 
 SOURCES := main.c $(BOARD)/board.c $(wildcard $(KEM)/*.c $(KEM)/*.S)
 
-firmware.elf: $(SOURCES) $(KEM)/manifest.json $(wildcard $(KEM)/*.h $(BOARD)/*)
+# It is always rebuilt, since KEM may name another folder than last time.
+firmware.elf: $(KEM)/manifest.json
 	$(CC) $(CPU) $(CFLAGS) -I$(KEM) -I$(BOARD) $(SOURCES) $(LDFLAGS) -o $@
 
 $(KEM)/manifest.json:
 	$(error There is no KEM in $(KEM). Make one with: hqc generate kem --level 1 --out $(KEM))
 
-.PHONY: run clean
+.PHONY: firmware.elf run clean
 run: firmware.elf
 	qemu-system-arm -M mps2-an386 -display none -semihosting -kernel $<
 

@@ -71,8 +71,22 @@ def test_a_planted_fault_is_caught(name, right, wrong, message):
         )
 
 
+def test_a_header_that_promises_too_little_stack_is_caught():
+    folder = folder_of(*SMALL)
+    header = re.sub(rb"(_DEC_STACK_BYTES) .*", rb"\1 16", folder.sources["hqc.h"])
+    with pytest.raises(CheckFailed, match="gives DEC_STACK_BYTES as 16"):
+        check(Folder(folder.manifest, folder.sources | {"hqc.h": header}), Compiler())
+
+
+@pytest.mark.parametrize(("flags", "wipes"), [([], True), (["-DHQC_FPU_IS_OFF"], False)])
+def test_target_m4_can_leave_an_fpu_alone(arm_gcc, flags, wipes, tmp_path):
+    write_sources(folder_of(1, "v5.0", "m4", "cacheless"), tmp_path)
+    softfp = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=softfp", "-mfpu=fpv4-sp-d16", "-O2", "-S", "-o-"]
+    assert (b"vmov" in subprocess.check_output([arm_gcc, *softfp, *flags, tmp_path / "hqc_wipe.c"])) == wipes
+
+
 def test_too_shallow_a_wipe_is_caught():
-    with pytest.raises(CheckFailed, match="see HQC_WIPED_STACK_BYTES"):
+    with pytest.raises(CheckFailed, match="define HQC_WIPED_STACK_BYTES as"):
         check(folder_of(*SMALL), Compiler(None, "-DHQC_WIPED_STACK_BYTES=128"))
 
 

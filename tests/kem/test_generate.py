@@ -133,6 +133,13 @@ def test_the_cycles(leakage, level, cc, tmp_path):
 
 
 @full
+@pytest.mark.parametrize("level", [1, 3, 5])
+def test_a_core_without_the_fpu_is_hardly_slower(level, tmp_path):
+    m4f, m4 = (generate_kem(Request(level=level, revision="v5.0", target=name), tmp_path) for name in ("m4f", "m4"))
+    assert all(m4.cycles[operation] <= 1.25 * cycles for operation, cycles in m4f.cycles.items())
+
+
+@full
 @pytest.mark.parametrize(("level", "kib"), [(1, 8), (3, 13), (5, 19)])
 def test_the_lean_kem(level, kib, tmp_path):
     measured = generate_kem(Request(level=level, revision="v5.0", max_ram=kib << 10, max_flash=20 << 10), tmp_path)
@@ -149,21 +156,28 @@ def test_dense_plans_that_share_the_secret_operand(features, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], pytest.param(["-flto"], marks=full)], ids=str)
-def test_a_linked_image_is_checked_as_far_as_it_has_the_operations(made, arm_gcc, flags, tmp_path):
+@pytest.mark.parametrize(
+    ("call", "operation"),
+    [
+        ("mine_enc(ct, ss, pk, source, NULL, work)", "encaps"),
+        ("mine_dec_expanded(ss, ct, pk, work)", "decaps_expanded"),
+    ],
+)
+def test_a_linked_image_is_checked_as_far_as_it_has_the_operations(made, arm_gcc, flags, call, operation, tmp_path):
     (tmp_path / "main.c").write_text(
         """#include "mine.h"
         uint8_t pk[MINE_PUBLIC_KEY_BYTES], ct[MINE_CIPHERTEXT_BYTES], ss[MINE_SHARED_SECRET_BYTES];
         uint64_t work[MINE_WORK_BYTES / 8];
         mine_random volatile source;
-        int reset(void) { return mine_enc(ct, ss, pk, source, NULL, work); }
-        """
+        int reset(void) { return CALL; }
+        """.replace("CALL", call)
     )
     target = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=softfp", "-mfpu=fpv4-sp-d16", "-O2", "-ffunction-sections"]
     link = ["-nostartfiles", "-Wl,-e,reset,--gc-sections,-Ttext=0x08000000,-Tdata=0x20000000", "-o", "firmware.elf"]
     sources = ["main.c", f"-I{made[0]}", *made[0].glob("*.[cS]")]
     subprocess.run([arm_gcc, *target, *flags, *link, *sources], cwd=tmp_path, check=True)
     linked = measure(made[0], elf=tmp_path / "firmware.elf")
-    assert ([*linked.cycles], linked.other_cycles) == (["encaps"], {})
+    assert ([*linked.cycles], linked.other_cycles) == ([operation], {})
 
 
 @full

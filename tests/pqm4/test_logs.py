@@ -5,6 +5,8 @@ import re
 import pytest
 
 from codegen import pqm4
+from codegen.pqm4.banner import Banner
+from codegen.pqm4.listen import listen
 from hqcpy import CheckFailed, RequestError
 
 
@@ -78,6 +80,12 @@ def test_a_log_with_no_banner_needs_its_board(report, read):
     log = report.log.partition("\n")[2]
     with pytest.raises(RequestError, match="--board"):
         read(log)
-    on_board, on_qemu = read(log, board="cw308t-stm32f3"), read(log, board="QEMU")
+    on_board, on_qemu = read(log, board="cw308t-stm32f3"), read(log, board="MPS2_AN386")
     assert (on_board.kind, on_board.cycles, on_board.programs) == ("measured", report.cycles, report.programs)
     assert (on_qemu.kind, on_qemu.cycles, on_qemu.compiler) == ("emulated", {}, None)
+
+
+def test_a_board_that_keeps_resetting_fails(report):
+    banner = Banner.parse(first := report.log.splitlines()[0])
+    with pytest.raises(CheckFailed, match="keeps resetting"):
+        listen(lambda: f"{first}\n".encode(), banner, timeout=60)
