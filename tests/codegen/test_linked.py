@@ -55,7 +55,7 @@ def test_any_memory_map_gives_the_same_figures(folders, link, script):
     linked = measure(folder, elf=link(folder, script=f"SECTIONS {{ {script} }}"))
     assert (linked.cycles, linked.ram, linked.profile) == (built.cycles, built.ram, built.profile)
     assert linked.flash > built.flash
-    assert linked.compiler.startswith("as linked in firmware.elf; GCC")
+    assert linked.compiler.startswith("the tools of firmware.elf; GCC")
 
 
 def test_c_that_reads_the_firmwares_static_data(folders, link):
