@@ -4,7 +4,7 @@ UMAAL gives x + carry + x * (2^s - 1) in two words, in place and in one cycle. T
 it is `divert`. `select` is SEL, whose mask waits in the GE flags and takes no register.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from codegen.allocation.ops import Op
 from explorer.problem import WORD_BITS, WORD_BYTES
@@ -42,6 +42,7 @@ class Selection:
         self._makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
         self._values = max(self._makers, default=ZERO)
         self._accesses: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
+        self._lookups = Counter((each.variable, each.args) for each in block.instructions if each.op == "lookup")
         self._steered = steered
         self._flag_users: list[Op] = []  # the last op that set the GE flags, and those that have read them since
         for instruction in block.instructions:
@@ -133,9 +134,11 @@ class Selection:
         return Op("and", outs, (self.word(value), self.constant(mask)))
 
     def _access(self, instruction: Instruction, pointer: Variable, args: tuple[int, ...]) -> None:
-        name, offset = instruction.op, WORD_BYTES * instruction.imm
+        name, offset, index = instruction.op, WORD_BYTES * instruction.imm, ZERO
+        if name == "lookup" and self._lookups[pointer, instruction.args] > 1:  # they share one address
+            name, index, args = "load", instruction.args[0], ()
         near = 0 if name == "lookup" else offset % _WINDOW
-        base = self._advance(self.variable(pointer), offset - near)
+        base = self._advance(self._indexed(pointer, index), offset - near)
         op = Op(name, instruction.outs, (*args, base), near, anchor=name != "load")
         earlier = self._accesses[pointer.buffer]
         op.after = [other for was, other in earlier if "store" in (name, was.op) and instruction.may_overlap(was)]
