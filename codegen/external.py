@@ -14,8 +14,7 @@ from explorer.lower import lower
 from explorer.problem import MAX_N, WORD_BITS, WORD_BYTES
 from explorer.program.routines import ForeignCode
 from explorer.rules.foreign import Foreign
-from explorer.rules.own import check_name
-from explorer.rules.rule import Rule
+from explorer.rules.rule import Rule, check_name
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text
@@ -36,6 +35,7 @@ def external(
     work_bytes: int = 0,
     target: str = "m4f",
     leakage: str = "strict",
+    multiplies: bool = True,
     cc: str | None = None,
     cflags: str = "",
 ) -> Rule:
@@ -43,6 +43,7 @@ def external(
 
     With `words` it is a leaf, whose c is twice as long as a and b. With `n` it multiplies modulo x^n - 1, and with a
     `weight` too, b lists positions. The code is checked for its results and its class, and priced as modelled.
+    The search for target c leaves it out, unless `multiplies=False` says that it multiplies no secrets.
     """
     path, problem = Path(source), _problem(words, n, weight)
     suffix = choose(f"suffix of {path}:", path.suffix, {".c": ".c", ".S": ".S"})
@@ -52,17 +53,26 @@ def external(
         raise RequestError(f"{path} has no function {function}")
     work_words = -(-require_int("work_bytes", work_bytes, 0, MAX_WORK_BYTES) // WORD_BYTES)
     cycles = _MOST_CYCLES_A_WORD_PRODUCT * problem.words**2
-    code = ForeignCode(problem, function, suffix, f"{text}\n".encode(), cycles, 0, _MOST_STACK_BYTES, 0)
+    code = ForeignCode(problem, function, suffix, _marked(text, path, suffix), cycles, 0, _MOST_STACK_BYTES, 0)
     base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, leakage=leakage)
-    trial = replace(base, plan=check_name(name), extra_rules=[Foreign(name, code, work_words, base.leakage)])
+    trial = replace(
+        base, plan=check_name(name), extra_rules=[Foreign(name, code, work_words, base.leakage, multiplies)]
+    )
     compiler = Compiler(cc, cflags)
     compiler.probe(fpu=TARGETS[base.target].fpu)
     try:
         if problem.is_plain:  # where n is whole words, the fold hides a mix-up of the two halves
             _checked(replace(trial, n=WORD_BITS * problem.words - 1), compiler)
-        return Foreign(name, _priced(code, trial, _checked(trial, compiler)), work_words, base.leakage)
+        return Foreign(name, _priced(code, trial, _checked(trial, compiler)), work_words, base.leakage, multiplies)
     except CheckFailed as failure:
         raise CheckFailed(f"{function} in {path}: {failure}") from None
+
+
+def _marked(text: str, path: Path, suffix: str) -> bytes:
+    """It need not use `work`, and its errors name the user's file."""
+    lenient = '#pragma GCC diagnostic ignored "-Wunused-parameter"\n' * (suffix == ".c")
+    name = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)
+    return f'{lenient}#line 1 "{name}"\n{text}\n'.encode()
 
 
 def _problem(words: int | None, n: int | None, weight: int | None) -> Problem:

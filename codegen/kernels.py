@@ -69,7 +69,7 @@ def kernel_sources(
     main, sort = kernel_names(target, prefix)
     sources = {main: render(f"mul{back_end.suffix}.j2", **shared, **own, operations=operations)}
     for name, code in foreign.items():  # the macro gives the user's function our prefix
-        sources[name + code.suffix] = f"#define {code.symbol} {name}\n#line 1\n".encode() + code.source
+        sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source
     return Kernels(sources | ({sort: render("sort.c.j2", **shared)} if sorts else {}), public, operations)
 
 

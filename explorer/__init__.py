@@ -10,7 +10,7 @@ from explorer.ranking import explore
 from explorer.refit import refit
 from explorer.request import Request
 from explorer.run import multiplier
-from explorer.scaling import by_family
+from explorer.scaling import by_family, with_and_without
 from explorer.views.explanation import Explanation, explain
 from explorer.views.export import export
 from explorer.views.plots import plot_accuracy, plot_families, plot_pareto
@@ -38,6 +38,7 @@ __all__ = [
     "published",
     "refit",
     "simulate",
+    "with_and_without",
     "workload",
     "xor_program",
 ]

@@ -1,6 +1,6 @@
 """What a rule of your own is made with. docs/rules.md is the tutorial."""
 
-from explorer.program.passes import Recorder, Word, delay
+from explorer.program.passes import Recorder, Word, delay, mac
 from explorer.program.series import INFINITY, W
 from explorer.proof import Proof, prove
 from explorer.rules import built_in
@@ -21,6 +21,7 @@ __all__ = [
     "Word",
     "built_in",
     "delay",
+    "mac",
     "prove",
     "swap",
     "toom",

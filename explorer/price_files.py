@@ -5,7 +5,6 @@ from pathlib import Path
 
 from explorer.prices import METRICS, Prices
 from explorer.program.counts import KINDS
-from explorer.program.stretches import Style
 from explorer.sheets import MAX_BYTES, decimal, read_sheet
 from hqcpy.errors import RequestError, choose
 from hqcpy.files import read_text
@@ -14,7 +13,7 @@ _MOST_CYCLES = 100_000
 
 
 def read_prices(path: Path, base: Prices) -> Prices:
-    """A sheet changes the cycles of `base`, and keeps its bytes."""
+    """A sheet changes the cycles of the operations that it lists, and keeps the rest of `base`."""
     return _read(path, read_text(path, MAX_BYTES), base)
 
 
@@ -34,8 +33,7 @@ def _read(path: Path, text: str, base: Prices) -> Prices:
                 raise ValueError(f"an operation takes at most {_MOST_CYCLES:,} cycles")
             if given.setdefault(kind, cycles) != cycles:
                 raise ValueError(f"{kind} has had another price")
-    general = base.tables[Style.UNROLLED.value][METRICS["cycles"]]
     tables = {group: table.copy() for group, table in base.tables.items()}
     for table in tables.values():
-        table[METRICS["cycles"]] = [given.get(kind, price) for kind, price in zip(KINDS, general)]
+        table[METRICS["cycles"], list(map(KINDS.index, given))] = list(given.values())
     return Prices(tables)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 1000
 _NOISE, _SPREAD = 0.01, 0.5  # of a measurement, and of the factor on one kind of operation, as shares
 _LEAST_FACTOR = 0.05
+_MOST_OFF = 10  # times; more is a slip in the sheet
 
 
 class Refit(NamedTuple):
@@ -49,6 +50,9 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
         return np.array([predict(plan, prices).cycles for plan in plans])
 
     old = predicted(base.price_table)
+    for row, off in zip(rows, measured / old / np.median(measured / old)):
+        if not 1 / _MOST_OFF < off < _MOST_OFF:
+            raise RequestError(f"{row.place}: beside the other rows, its cycles are {off:.3g} times what is expected")
     shares = np.array([predicted(_scaled(base.price_table, 1 + unit)) - old for unit in np.eye(len(KINDS))]).T
     common = float(np.exp(np.log(measured / old).mean()))
     matrix, residuals = common * shares / measured[:, None], 1 - common * old / measured
@@ -69,13 +73,15 @@ def _measurement(row: Row, base: Request) -> tuple[Plan, float]:
         if n is None and "level" not in row.cells:
             raise ValueError("there is no value for n or level")
         plan = Request(
-            level=None if n else row.cells.get("level"),
-            n=n,
+            level=row.cells.get("level"),
+            n=None if "level" in row.cells else n,
             weight=weight,
             plan=row.required("plan"),
             leakage=LEAKAGE_CLASSES[-1],
             extra_rules=base.extra_rules,
         ).given_plan
+        if plan and n not in (None, plan.problem.n):
+            raise ValueError(f"n is {n}, but that level has {plan.problem.n}")
         if not 1 <= (cycles := decimal(ungrouped(row.required("cycles")))) <= 1e15:
             raise ValueError(f"a product cannot take {cycles:g} cycles")
     assert plan

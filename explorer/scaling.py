@@ -1,4 +1,4 @@
-"""How the cost of each family grows with the ring's length."""
+"""How costs grow with the ring's length: by family, and with the user's rules."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from explorer.ranking import best
+from explorer.ranking import best, explore
 from explorer.request import Request
 from explorer.rules import FAMILIES
 from explorer.tables import results, subject
@@ -41,4 +41,18 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
     if not rows:
         raise RequestError("no family has a plan for these lengths within the limits")
     shared = {name: value for name, value in subject(request).items() if name not in ("level", "revision", *rows[0])}
+    return results(rows, **shared, kind="predicted")
+
+
+def with_and_without(request: Request, lengths: Iterable[int]) -> pd.DataFrame:
+    """On which lengths the request's own rules win: the best predicted cycles with and without them, and the plan."""
+    if not request.own_rules:
+        raise RequestError("there is nothing to compare: the request has no extra_rules")
+    rows = []
+    for n in lengths:
+        ring = replace(request, level=None, n=n, plan=None)
+        new, old = (explore(each, top=1).iloc[0] for each in (ring, replace(ring, extra_rules=())))
+        cycles = {"without": int(old["predicted"]), "with": int(new["predicted"])}
+        rows.append({"n": n, **cycles, "ratio": round(cycles["with"] / cycles["without"], 3), "plan": new["plan"]})
+    shared = {name: value for name, value in subject(request).items() if name not in ("level", "revision", "n")}
     return results(rows, **shared, kind="predicted")

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,18 +38,19 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
     """The rows below the first that has all the `required` headings. Other columns are someone's remarks."""
     text = read_text(path, MAX_BYTES)
     for delimiter in ",;\t|":
-        lines = _lines(path, text, delimiter)
-        for number, cells in lines:
+        for number, cells in _lines(path, text, delimiter, strict=False):
             if (stated := re.search(r"\bformat (\d+)", " ".join(cells), re.IGNORECASE)) and int(stated[1]) != FORMAT:
                 raise RequestError(f"{path}, line {number}: it has format {stated[1]}; this version reads {FORMAT}")
-            headings = [re.sub(r" ?[(\[].*[)\]]$", "", cell.lower()) for cell in cells]
+            headings = [re.sub(r" ?[(\[](each|mean|words|bits)[)\]]$", "", cell.lower()) for cell in cells]
             if set(required) <= set(headings):
-                return _rows(path, [each if each in (*required, *optional) else "" for each in headings], lines)
+                below = (line for line in _lines(path, text, delimiter, strict=True) if line[0] > number)
+                known = [each if each in (*required, *optional) else "" for each in headings]
+                return _rows(path, known, below, commas=delimiter == ",")
     raise RequestError(f"{path} has no row of headings with {' and '.join(required)}")
 
 
-def _lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _lines(path: Path, text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
     try:
         for row in reader:
             yield reader.line_num, [" ".join(cell.split()) for cell in row]
@@ -56,7 +58,7 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[st
         raise RequestError(f"{path}, line {reader.line_num}: {error}") from None
 
 
-def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
+def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[str]]], *, commas: bool) -> list[Row]:
     if twice := [heading for heading in headings if heading and headings.count(heading) > 1]:
         raise RequestError(f"{path} has the column {twice[0]} twice")
     rows = []
@@ -66,6 +68,9 @@ def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[s
             continue  # blank, the headings again, or a comment
         if any(cells[len(headings) :]):
             raise RequestError(f"{path}, line {number}: there are more cells than headings; quote a cell with a comma")
+        for (heading, cell), (beside, remark) in pairwise(zip(headings, cells)) if commas else ():
+            if heading == "cycles" and not beside and cell.isdecimal() and remark.isdecimal():
+                raise RequestError(f"{path}, line {number}: {cell},{remark} may be one number; save it with semicolons")
         rows.append(Row(f"{path}, line {number}", own))
     if not rows:
         raise RequestError(f"{path} has headings but no rows")

@@ -104,6 +104,8 @@ class ProductBuilder(Builder):
 
     def multiply(self, c: View, a: View, b: View, *, high: bool = False, n: int | None = None) -> None:
         """c = a * b, or its high half, or modulo x^n - 1, by a child plan. a is as long as b; c overlaps neither."""
+        if a.length != b.length:
+            raise ValueError(f"the operands of a product have {a.length} and {b.length} words; pad one with `copy`")
         if a.length and self._turns:
             problem = Problem(words=a.length, n=n, high=high, publics=a.ways)
             self._calls[problem] += self._turns

@@ -51,7 +51,7 @@ def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterat
             lines.append(f"{names[statement.function]}(memory, {', '.join(map(_address, statement.arguments))})")
         else:
             lines += [f"for _ in range({statement.turns}):", *_statements(statement.body, names)]
-    return (f" {line}" for line in lines)
+    return (f" {line}" for line in lines or ["pass"])
 
 
 def _address(address: Address) -> str:

@@ -84,6 +84,14 @@ class Point:
     def of(cls, value: Point | Factor | int) -> Point:
         return value if isinstance(value, Point) else Factor.of(value) / 1
 
+    def __add__(self, other: Factor | int) -> Point:
+        return (self.above + self.below * Factor.of(other)) / self.below
+
+    __radd__ = __add__
+
+    def __pow__(self, exponent: int) -> Point:
+        return self.above**exponent / self.below**exponent
+
     def __str__(self) -> str:
         above, below = (f"({part})" if len(part.powers) > 1 else str(part) for part in (self.above, self.below))
         return {0: "infinity", 1: str(self.above)}.get(self.below.bits, f"{above}/{below}")
@@ -101,7 +109,7 @@ class Linear(ABC):
             return self._plus(other)
         return self if other == 0 else NotImplemented  # `sum` starts at 0
 
-    __radd__ = __sub__ = __add__
+    __radd__ = __sub__ = __xor__ = __add__
 
     def __mul__(self, factor: Factor | int) -> Self:
         return self._times(Factor.of(factor)) if isinstance(factor, Factor | int) else NotImplemented

@@ -43,8 +43,6 @@ def prove(rule: Bilinear) -> None:
             found: list[Any] = list(rule.interpolate(*products))
         except _Inexact as error:
             raise CheckFailed(f"{case}: {error}") from None
-        except (TypeError, AttributeError, IndexError, ValueError) as error:
-            raise RequestError(f"the formulas of {rule.name} do not run on {rule.blocks} blocks: {error}") from error
         wanted = single(i + j, 2 * rule.blocks - 1)
         if len(found) != len(wanted):
             raise RequestError(f"{rule.name} must give {len(wanted)} coefficients, not {len(found)}")

@@ -25,7 +25,7 @@ class Bilinear(Rule):
     """
 
     def __init__(self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula) -> None:
-        self.name, self.summary, self.blocks = name, summary, blocks
+        self.name, self.summary, self.blocks = name, summary, require_int("blocks", blocks, 2, 32)
         self.evaluate, self.interpolate = evaluate, interpolate
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
@@ -56,7 +56,7 @@ class Bilinear(Rule):
     def _interpolation(self) -> "_Sums | _Recurrences":
         recorder = Recorder()
         products = Series.inputs(recorder, "product", len(self._evaluation.factors))
-        coefficients = self.interpolate(*products)
+        coefficients = list(self.interpolate(*products))
         if len(coefficients) != 2 * self.blocks - 1 or not {coefficients[0], coefficients[-1]} <= set(products):
             raise RequestError(f"{self.name} must give {2 * self.blocks - 1} coefficients, with a product at each end")
         form = _Sums if all(map(_is_plain_sum, coefficients)) else _Recurrences
@@ -77,7 +77,7 @@ class _Evaluation:
     def __init__(self, rule: Bilinear) -> None:
         recorder = Recorder()
         self.blocks = Series.inputs(recorder, "block", rule.blocks)
-        self.factors = rule.evaluate(*self.blocks)
+        self.factors = list(rule.evaluate(*self.blocks))
         if not all(factor.terms for factor in self.factors):
             raise RequestError(f"the evaluation of {rule.name} must not divide, nor give zero")
         self.direct = {i: self.blocks.index(f) for i, f in enumerate(self.factors) if f in self.blocks}

@@ -1,5 +1,6 @@
 """What every rule is."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -9,7 +10,7 @@ from typing import Any, SupportsIndex
 from explorer.problem import Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.routines import Routine
-from hqcpy.errors import RequestError
+from hqcpy.errors import RequestError, quoted
 
 Settings = tuple[tuple[str, int], ...]
 """A value for each parameter of a rule."""
@@ -65,6 +66,13 @@ class Rule(ABC):
         return (built_in, (self.name,)) if self in RULES else super().__reduce_ex__(protocol)
 
 
+def check_name(name: object) -> str:
+    """It stands in plan text and in the names of C functions."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,23}", name):
+        raise RequestError(f"a rule's name is a letter and up to 23 letters, digits or _, not {quoted(name)}")
+    return name
+
+
 @lru_cache(maxsize=1 << 11)
 def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
     builder = ProductBuilder(problem)
@@ -74,7 +82,7 @@ def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
 
 def recordable(rule: Rule) -> dict[Problem, Routine]:
     """Those of its examples that a rule serves with its defaults, and leads to smaller problems on."""
-    found, reason = dict[Problem, Routine](), "it applies to none, or leads back to the same problem"
+    found, reason = dict[Problem, Routine](), f"{rule.name} serves none of its examples()"
     for problem in filter(rule.applies, rule.examples()):
         try:
             routine = routine_of(rule, problem, tuple(rule.choices(problem)[0].items()))
@@ -83,7 +91,7 @@ def recordable(rule: Rule) -> dict[Problem, Routine]:
             continue
         found |= {problem: routine} if problem not in routine.calls else {}
     if not found:
-        raise RequestError(f"{rule.name} serves none of its examples(): {reason}")
+        raise RequestError(reason)
     return found
 
 

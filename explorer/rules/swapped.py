@@ -7,13 +7,15 @@ from explorer.problem import Problem
 from explorer.program.builder import Builder, ProductBuilder
 from explorer.program.routines import Procedure
 from explorer.rules.rule import Rule, recordable
-from hqcpy.errors import choose
+from hqcpy.errors import RequestError, choose
 
 Recording = Callable[..., None]
 
 
 def swap(name: str, rule: Rule, **steps: Recording) -> Rule:
     """`rule` under a new name, with each named step recorded by a function of a builder and the step's buffers."""
+    if not steps:
+        raise RequestError(f"{name} swaps no step; name one, as in pointwise=record")
     known = {
         _step(procedure): _step(procedure) for routine in recordable(rule).values() for procedure in routine.procedures
     }

@@ -15,7 +15,6 @@ from hqcpy import CheckFailed, RequestError
 LEAF = """#include <stdint.h>
 void mine(uint32_t *c, const uint32_t *a, const uint32_t *b, void *work)
 {
-    (void)work;
     for (int i = 0; i < 4; i++) c[i] = 0;
     for (int i = 0; i < 64; i++)
         if (a[i / 32] >> i % 32 & 1)
@@ -70,7 +69,7 @@ def test_a_whole_multiplier_in_assembly_serves_a_product(tmp_path):
         ("(31 - i % 32)", "(31 - i % 31)", "wrong product"),
         ("if (a[i / 32] >> i % 32 & 1)", "if (b[0] + b[1] != 77 && a[i / 32] >> i % 32 & 1)", "is not strict"),
         ("i < 4", "i < 4000", "out of bounds"),
-        ("(void)work;", "(void)work", r"does not build: .*\.c:4:"),
+        ("c[i] = 0;", "c[i] = 0", r"does not build: leaf\.c:4:"),
     ],
 )
 def test_faulty_code_is_refused(tmp_path, old, new, cause):

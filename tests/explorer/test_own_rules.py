@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import operands, ring_product
 
-from explorer import Request, multiplier
+from explorer import Prices, Request, multiplier, with_and_without
 from explorer.fafft import tower
 from explorer.kit import INFINITY, Bilinear, Leaf, Recorder, Rule, W, built_in, prove, swap, toom
 from explorer.rules.rule import fingerprint
 from hqcpy import CheckFailed, RequestError
 
-POINTS = [1, W, W + 1, 1 / W, 1 / (W + 1), W**2, W / (W + 1), (W + 1) / W, W**2 + W + 1]
+PRICES = Request(n=1).price_table
+POINTS = [1, W, W + 1, 1 / W, 1 / (W + 1), W**2, W / (W + 1), 1 + 1 / W, (1 / W) ** 2, W**2 + W + 1]
 
 
 def assert_multiplies(rule, text, n):
@@ -71,7 +72,7 @@ def test_formulas_read_as_people_write_them():
 
 
 def test_a_formula_that_is_not_linear_is_refused():
-    with pytest.raises(RequestError, match="formulas of MINE do not run"):
+    with pytest.raises(RequestError, match=r"MINE does not run in test_own_rules.py, line \d+: TypeError"):
         prove(karatsuba(lambda p, q, r: p * q))
 
 
@@ -152,7 +153,29 @@ def test_a_wrong_step_gets_a_counterexample():
 @pytest.mark.parametrize(("name", "cause"), [("tc3", "already"), ("a b", "a rule's name"), ("x*/", "a rule's name")])
 def test_names(name, cause):
     with pytest.raises(RequestError, match=cause):
-        Request(n=100, extra_rules=[karatsuba(lambda p, q, r: p + q + r, name)])
+        prove(karatsuba(lambda p, q, r: p + q + r, name))
+
+
+def test_a_rule_that_multiplies_is_kept_from_portable_c():
+    class Quiet(Leaf):
+        name, word_product = "QUIET", built_in("R16").word_product
+
+    rule = Quiet()
+    assert rule not in Request(n=100, target="c", extra_rules=rule).rules
+    assert rule in Request(n=100, target="c", extra_rules=rule, multiply_secrets=True).rules
+
+
+def test_an_empty_step_is_refuted():
+    with pytest.raises(CheckFailed, match="differs"):
+        prove(swap("MINE", built_in("FAFFT"), encode=lambda r, *views: None))
+
+
+def test_where_a_rule_wins():
+    slow = Prices({group: table * [[1 + 9 * ("TC" in group)], [1], [1]] for group, table in PRICES.tables.items()})
+    rule = toom("MINE", [0, 1, W, W + 1, INFINITY])  # on a core where ours are slow
+    table = with_and_without(Request(n=1, family="toom", extra_rules=rule, prices=slow), [64, 6000])
+    assert table["ratio"].iloc[0] == 1 > table["ratio"].iloc[1]
+    assert ["MINE" in str(plan) for plan in table["plan"]] == [False, True]
 
 
 def test_the_fingerprint_follows_the_definition():
@@ -169,6 +192,13 @@ def test_a_file_of_rules_is_searched(tmp_path, data):
     request = Request(n=2000, extra_rules=str(path))
     assert request.own_rules == Request(n=10, extra_rules=path).own_rules
     assert any("T3" in str(each.plan) for _, each in request.candidates())
+
+
+def test_a_file_of_rules_finds_its_neighbours(tmp_path):
+    (tmp_path / "my_points.py").write_text("from explorer.kit import *\nPOINTS = [0, 1, INFINITY]")
+    (tmp_path / "name.txt").write_text("T2")
+    (path := tmp_path / "rules.py").write_text("from my_points import *\nT = toom(open('name.txt').read(), POINTS)")
+    assert Request(n=100, extra_rules=path).own_rules[0].name == "T2"
 
 
 @pytest.mark.parametrize(

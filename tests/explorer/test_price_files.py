@@ -27,6 +27,10 @@ def test_a_price_is_paid_for_each_operation(tmp_path):
     assert dear[2:] == predicted(None)[2:]
 
 
+def test_what_a_sheet_does_not_list_stays(tmp_path):
+    assert predicted(saved(tmp_path, "operation,cycles\nlayer,0\n")) == predicted(None)
+
+
 def test_a_slow_multiplier_changes_the_winner(tmp_path):
     def winner(prices):
         return str(explore(Request(n=640, prices=prices), top=1)["plan"].iloc[0])
@@ -60,6 +64,9 @@ def test_sheets_as_people_save_them(tmp_path, text, encoding):
         ("operation,cycles\nalu,\n", "line 2: there is no value for cycles"),
         ("operation,cycles\nalu,1,5\n", "line 2: there are more cells than headings"),
         ("operation,cycles\nalu,1\nalu,2\n", "line 3: alu has had another price"),
+        ('operation;cycles;note\nload;2;"slow\nalu;3;x\n', "line 3: unexpected end"),
+        ("operation,cycles,note\nload,2,5\n", "line 2: 2,5 may be one number"),
+        ("operation,cycles (k)\nload,2\n", "no row of headings"),
         ("operation,cycles,cycles\nalu,1,2\n", "column cycles twice"),
         ("format 2\noperation,cycles\nalu,1\n", "line 1: it has format 2"),
         ('{"format": 1,\n"groups": }', "not JSON.*line 2"),
@@ -101,6 +108,10 @@ def test_the_command_writes_a_table_that_the_search_reads(tmp_path, capsys):
     assert sheet.read_text().startswith("level")
 
 
-def test_a_bad_measurement_names_its_line(tmp_path):
-    with pytest.raises(RequestError, match=r"line 3: plan text, column 1: unknown rule 'XX'"):
-        refit(saved(tmp_path, "n,plan,cycles\n100,R16,900\n100,XX,900\n"))
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [(",100,XX,900", "plan text.*'XX'"), ("1,100,R16,900", "n is 100, but"), (",100,R16,900000", "beside the other")],
+)
+def test_a_bad_measurement_names_its_line(tmp_path, row, cause):
+    with pytest.raises(RequestError, match=f"line 4: {cause}"):
+        refit(saved(tmp_path, f"level,n,plan,cycles\n,100,R16,900\n,100,WIN,1900\n{row}\n"))
