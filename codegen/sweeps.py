@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import fields
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from codegen.commands import MAX_TOP, tune
 from codegen.targets import TARGETS
@@ -67,24 +64,15 @@ def _listed(requests: Iterable[Request]) -> list[Request]:
     return listed
 
 
-def _options(request: Request) -> dict[str, Any]:
-    """The fields that are numbers or text, with sizes in bytes."""
-    options = {field.name: getattr(request, field.name) for field in fields(request)}
-    options |= {f"max_{name}": limit for name, limit in request.limits._asdict().items()}
-    del options["extra_rules"], options["prices"]
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
-    return plain | {"plan": request.given_plan and str(request.given_plan)}
-
-
 def _parcel(request: Request) -> dict[str, Any]:
     """The arguments that remake the request in a worker, which may not see our files."""
-    return _options(request) | {"extra_rules": request.own_rules, "prices": request.prices and request.price_table}
+    return request.plain_options | {"extra_rules": request.own_rules, "prices": request.prices and request.price_table}
 
 
 def _inputs(request: Request) -> dict[str, object]:
     """Rules and prices count by what they hold, not by their names."""
     prices = request.prices and request.price_table.to_json()
-    return _options(request) | {"rules": [fingerprint(rule) for rule in request.own_rules], "prices": prices}
+    return request.plain_options | {"rules": [fingerprint(rule) for rule in request.own_rules], "prices": prices}
 
 
 def _tune(parcel: dict[str, Any], top: int, cc: str | None, cflags: str, compiler: str) -> dict[str, object]:

@@ -1,9 +1,12 @@
 """The question that `explore`, `tune` and `generate` answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from explorer.cost import Prediction, predict
 from explorer.limits import Limits, parse_size
@@ -87,6 +90,15 @@ class Request:
     def limits(self) -> Limits:
         sizes = {"--max-ram": self.max_ram, "--max-flash": self.max_flash, "--max-loop": self.max_loop}
         return Limits(*(None if size is None else parse_size(what, size) for what, size in sizes.items()))
+
+    @property
+    def plain_options(self) -> dict[str, Any]:
+        """The fields but for the user's rules and prices, as JSON can hold them, with sizes in bytes."""
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        options |= {f"max_{name}": limit for name, limit in self.limits._asdict().items()}
+        options["plan"] = self.given_plan and str(self.given_plan)
+        del options["extra_rules"], options["prices"]
+        return {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
 
     @property
     def rules_file(self) -> Path | None:

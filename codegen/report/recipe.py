@@ -7,7 +7,7 @@ import json
 import platform
 import re
 from contextlib import chdir, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from inspect import signature
 from pathlib import Path
@@ -54,11 +54,8 @@ class Recipe:
 
 def options_of(request: Request) -> dict[str, Any]:
     """Those that were given, as JSON holds them."""
-    options = {field.name: getattr(request, field.name) for field in fields(request)}
-    options |= {f"max_{name}": limit for name, limit in request.limits._asdict().items()}
-    options |= {"plan": request.given_plan and str(request.given_plan)}
-    options |= {"extra_rules": request.rules_option.get("rules"), "prices": request.prices and "prices.json"}
-    return {name: value if isinstance(value, str | bool) else int(value) for name, value in options.items() if value}
+    files = {"extra_rules": request.rules_option.get("rules"), "prices": request.prices and "prices.json"}
+    return {name: value for name, value in (request.plain_options | files).items() if value}
 
 
 def inputs_of(request: Request) -> dict[str, bytes]:
