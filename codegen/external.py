@@ -59,7 +59,7 @@ def external(
         base, plan=check_name(name), extra_rules=[Foreign(name, code, work_words, base.leakage, multiplies)]
     )
     compiler = Compiler(cc, cflags)
-    compiler.probe(fpu=TARGETS[base.target].fpu)
+    compiler.probe(TARGETS[base.target].processor)
     try:
         if problem.is_plain:  # where n is whole words, the fold hides a mix-up of the two halves
             _checked(replace(trial, n=WORD_BITS * problem.words - 1), compiler)

@@ -42,8 +42,8 @@ def sweep(
     """
     listed, top = _listed(requests), require_int("top", top, 1, MAX_TOP)
     compiler = Compiler(cc, cflags)
-    for fpu in {TARGETS[request.target].fpu for request in listed}:
-        compiler.probe(fpu=fpu)
+    for processor in {TARGETS[request.target].processor for request in listed}:
+        compiler.probe(processor)
     tasks = [
         Task(
             [_inputs(each), top, compiler.description],

@@ -7,6 +7,7 @@ from functools import partial
 from codegen.backends import c
 from codegen.backends.listing import Listing
 from codegen.backends.m4 import function as m4
+from codegen.processors import M4, M4F, Processor
 from explorer.program.code import Function
 
 
@@ -14,11 +15,15 @@ from explorer.program.code import Function
 class Target:
     compile: Callable[[Function, str], Listing]
     suffix: str  # of its source file, and of the template that lays it out
-    fpu: bool = False
+    processor: Processor  # that it is built for, to be checked and timed
+
+    @property
+    def fpu(self) -> bool:
+        return self.processor.fpu
 
 
 TARGETS = {
-    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", fpu=True),
-    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S"),
-    "c": Target(c.compile_function, ".c"),
+    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", M4F),
+    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4),
+    "c": Target(c.compile_function, ".c", M4),
 }

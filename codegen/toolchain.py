@@ -1,6 +1,7 @@
-"""Building a folder into a Cortex-M4 image, with the built-in Clang or the user's compiler."""
+"""Building a folder for a processor, with the built-in Clang or the user's compiler."""
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -17,6 +18,7 @@ from subprocess import DEVNULL, PIPE
 
 from codegen.cache import cache_folder
 from codegen.cancel import checkpoint
+from codegen.processors import HOST, Processor
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
 from hqcpy.files import write_atomically
@@ -24,12 +26,16 @@ from hqcpy.files import write_atomically
 Sources = Mapping[str, bytes]
 
 _BUILT_IN = (sys.executable, "-m", "ziglang", "cc")
-_COMMON = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fomit-frame-pointer", "-nostdlib")
+_COMMON = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-fomit-frame-pointer")
+_BARE = ("-ffreestanding", "-nostdlib")
+_OUTPUT = "image.elf"
+_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ")  # a host may also be a Mac, or run Windows
+_DIGEST_BYTES = 32
 _TIME_LIMIT = 900  # seconds
 
 
 class Compiler:
-    """`command` is a GCC or a Clang for Arm. `flags` come last, so they override ours."""
+    """`command` is a GCC or a Clang for the processor. `flags` come last, so they override ours."""
 
     def __init__(self, command: str | None = None, flags: str = "") -> None:
         self._command = list(_BUILT_IN) if command is None else _find(command)
@@ -41,42 +47,59 @@ class Compiler:
         self._optimisation = "-O2" if self._is_clang else "-O3"
         self.description = " ".join([re.sub(r" \(http.*", "", banner), self._optimisation, *self._flags])
 
-    def probe(self, *, fpu: bool) -> None:
+    def probe(self, processor: Processor) -> None:
         """So that a compiler or a flag that cannot work is not taken for a fault of the code."""
         try:
-            self.build({"empty.c": b"void empty(void);\nvoid empty(void) {}\n"}, "empty", fpu=fpu)
+            self.build({"empty.c": b"void empty(void);\nvoid empty(void) {}\n"}, "empty", processor)
         except CheckFailed as error:
-            raise RequestError(f"{self.description} cannot build for Cortex-M4; even an empty file {error}") from None
+            problem = f"cannot build for {processor.name}; even an empty file {error}"
+            raise RequestError(f"{self.description} {problem}") from None
 
     def build(
-        self, sources: Sources, entry: str, *, fpu: bool, harness: Sources | None = None, flags: Sequence[str] = ()
+        self,
+        sources: Sources,
+        entry: str,
+        processor: Processor,
+        *,
+        harness: Sources | None = None,
+        flags: Sequence[str] = (),
     ) -> bytes:
-        """The linked ELF file, from the cache if this was built before.
+        """The linked file, from the cache if this was built before: an ELF image, or a shared library for the host.
 
         The files of a `harness` find the sources in ../folder/, and its image.ld replaces the usual linker script.
         """
+        if processor is HOST:
+            return self.for_host(sources, harness=harness, flags=flags).read_bytes()[:-_DIGEST_BYTES]
         usual = {name: (files("codegen") / "templates" / name).read_bytes() for name in ("image.ld", "support.c")}
-        inputs = {f"folder/{name}": data for name, data in sorted(sources.items())}
-        inputs |= {f"harness/{name}": data for name, data in {**usual, **(harness or {})}.items()}
-        link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{entry}", "-o", "image.elf"]
-        options = [*self._target(fpu), *_COMMON, self._optimisation, *link, *flags, *self._flags]
-        key = sha256(repr((self._command, self.description, options, inputs)).encode()).hexdigest()
-        cached = cache_folder("builds") / key
-        if cached.is_file():
-            stored = cached.read_bytes()
-            if sha256(stored[:-32]).digest() == stored[-32:]:
-                return stored[:-32]
-        elf = self._link(inputs, options)
-        write_atomically(cached, elf + sha256(elf).digest())
-        return elf
+        link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{entry}"]
+        options = [*self._target(processor), *_BARE, *link, *flags]
+        return self._cached(sources, {**usual, **(harness or {})}, options).read_bytes()[:-_DIGEST_BYTES]
 
-    def _target(self, fpu: bool) -> list[str]:
+    def for_host(
+        self, sources: Sources, *, library: bool = True, harness: Sources | None = None, flags: Sequence[str] = ()
+    ) -> Path:
+        """A shared library or a program, where it lies in the cache."""
+        shared = ["-shared", "-fPIC", *["-Wl,-Bsymbolic"] * (sys.platform == "linux")] * library
+        return self._cached(sources, harness or {}, [*self._target(HOST), "-gdwarf-4", *shared, *flags])
+
+    def _target(self, processor: Processor) -> list[str]:
         if tuple(self._command) == _BUILT_IN:
-            cpu = "-mcpu=cortex_m4+vfp4d16sp" if fpu else "-mcpu=cortex_m4"
-            return ["-target", f"thumb-freestanding-eabi{'hf' * fpu}", cpu, "-fno-sanitize=undefined", "-g"]
-        triple = ["--target=thumbv7em-none-eabi", "-fuse-ld=lld"] if self._is_clang else []
-        abi = ["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"] if fpu else ["-mfloat-abi=soft"]
-        return [*triple, "-mcpu=cortex-m4", "-mthumb", *abi]
+            return [*processor.built_in, "-fno-sanitize=undefined", "-g"]
+        cross = self._is_clang and processor is not HOST
+        return [*[f"--target={processor.triple}", "-fuse-ld=lld"] * cross, *processor.flags]
+
+    def _cached(self, sources: Sources, harness: Sources, options: list[str]) -> Path:
+        """The file ends in its own digest, which a loader ignores."""
+        inputs = {f"folder/{name}": data for name, data in sorted(sources.items())}
+        inputs |= {f"harness/{name}": data for name, data in harness.items()}
+        options = [*_COMMON, self._optimisation, *options, *self._flags, "-o", _OUTPUT]
+        key = sha256(repr((self._command, self.description, platform.machine(), options, inputs)).encode())
+        cached = cache_folder("builds") / f"{key.hexdigest()}.bin"
+        stored = cached.read_bytes() if cached.is_file() else b""
+        if sha256(stored[:-_DIGEST_BYTES]).digest() != stored[-_DIGEST_BYTES:]:
+            linked = self._link(inputs, options)
+            write_atomically(cached, linked + sha256(linked).digest())
+        return cached
 
     def _link(self, inputs: Sources, options: list[str]) -> bytes:
         with tempfile.TemporaryDirectory(prefix="hqc-build-", ignore_cleanup_errors=True) as scratch:
@@ -84,8 +107,8 @@ class Compiler:
                 Path(scratch, name).parent.mkdir(exist_ok=True)
                 Path(scratch, name).write_bytes(data)
             done = self._run([*options, *(name for name in inputs if name.endswith((".c", ".S")))], scratch)
-            image = Path(scratch, "image.elf")
-            if done.returncode or not image.is_file() or not image.read_bytes().startswith(b"\x7fELF"):
+            image = Path(scratch, _OUTPUT)
+            if done.returncode or not image.is_file() or not image.read_bytes().startswith(_MAGIC):
                 raise CheckFailed(f"does not build: {_first_error(done.stderr)}")
             return image.read_bytes()
 

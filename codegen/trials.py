@@ -41,7 +41,7 @@ class Bench:
         self._request, self._prefix, self._progress = request, check_prefix(prefix), progress
         self._jobs = (os.cpu_count() or 1) if jobs is None else require_int("jobs", jobs, 1, 256)
         self._compiler = Compiler(cc, cflags)
-        self._compiler.probe(fpu=TARGETS[request.target].fpu)
+        self._compiler.probe(TARGETS[request.target].processor)
         self._listings: Listings = {}
 
     def run(self, prediction: Prediction) -> Trial:

@@ -104,7 +104,7 @@ class Emulated(Built):
     def __init__(self, folder, cc=None):
         super().__init__(folder)
         self._work_bytes = folder.manifest.work_bytes
-        elf = Compiler(cc).build(folder.sources, "hqc_dec", fpu=TARGETS[folder.manifest.target].fpu)
+        elf = Compiler(cc).build(folder.sources, "hqc_dec", TARGETS[folder.manifest.target].processor)
         self._machine = Machine(Image(elf))
 
     def call(self, name, sizes, *inputs):

@@ -3,22 +3,26 @@
 import random
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import Protocol
 
 from codegen.manifest import Manifest
 from codegen.runner.calls import Argument, Buffer, Leak, Run
-from codegen.runner.image import Image
 
 MAX_CYCLES = 2_000_000_000
 _PATIENCE = 40  # times the predicted cycles: enough for unoptimised C
 
 
+class Callee(Protocol):
+    """Whatever runs built code: an emulator, a simulator, or the host."""
+
+    def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Run: ...
+
+
 class Examiner:
     """`entries` maps each operation to its function, and none is expected to take more than `predicted` cycles."""
 
-    def __init__(self, image: Image, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
-        from codegen.runner.machine import Machine  # numba is slow to import
-
-        self.machine = Machine(image, declassify=f"{manifest.prefix}_declassify" if manifest.kind == "kem" else "")
+    def __init__(self, machine: Callee, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
+        self.machine = machine
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}
         self._manifest, self._entries = manifest, entries
         self._limit = 10**7 + _PATIENCE * min(predicted, MAX_CYCLES)

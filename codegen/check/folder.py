@@ -68,7 +68,7 @@ def measure(
         if elf is not None:
             return _check_linked(found, Path(elf))
         compiler = Compiler(cc, cflags)
-        compiler.probe(fpu=TARGETS[found.manifest.target].fpu)
+        compiler.probe(TARGETS[found.manifest.target].processor)
         return check(found, compiler)
     except CheckFailed as failure:
         doubt = " (was it linked from this folder?)" * bool(elf and re.search("wrong|out of bounds", str(failure)))
@@ -78,7 +78,7 @@ def measure(
 def check(folder: Folder, compiler: Compiler) -> Measurement:
     subject = _SUBJECTS[folder.manifest.kind](folder.manifest)
     entry = next(iter(subject.entries.values()))
-    image = Image(compiler.build(folder.sources, entry, fpu=TARGETS[folder.manifest.target].fpu))
+    image = Image(compiler.build(folder.sources, entry, TARGETS[folder.manifest.target].processor))
     if image.static:
         raise CheckFailed(f"there are {image.static} bytes of writable static data, and there may be none")
     return _examine(folder, subject, image, compiler.description)
@@ -128,8 +128,11 @@ def read_folder(folder: Path) -> Folder:
 
 
 def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> Measurement:
+    from codegen.runner.machine import Machine  # numba is slow to import
+
     manifest = folder.manifest
-    examiner = Examiner(image, manifest, subject.entries, subject.predicted_cycles())
+    machine = Machine(image, declassify=f"{manifest.prefix}_declassify" if manifest.kind == "kem" else "")
+    examiner = Examiner(machine, manifest, subject.entries, subject.predicted_cycles())
     subject.examine(examiner)
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in examiner.runs.items()}
     others = {operation: slowest.pop(operation).cycles for operation in examiner.runs if operation not in subject.main}
@@ -144,7 +147,7 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> M
         cycles={operation: run.cycles for operation, run in slowest.items()},
         ram=manifest.work_bytes + stack,
         flash=image.flash,
-        loop=examiner.machine.largest_loop(),
+        loop=machine.largest_loop(),
         profile={name: vars(own) | {"flash": sizes[name]} for name, own in profile.items()},
         manifest=manifest,
         other_cycles=others,

@@ -69,9 +69,9 @@ def _with_room(limits: Limits) -> Limits:
 class _Bench:
     def __init__(self, request: Request, prefix: str, compiler: Compiler) -> None:
         self._request, self._prefix, self._compiler = request, prefix, compiler
-        self._fpu, self._listings = TARGETS[request.target].fpu, Listings()
+        self._processor, self._listings = TARGETS[request.target].processor, Listings()
         self._besides: dict[frozenset[Feature], _Besides] = {}
-        compiler.probe(fpu=self._fpu)
+        compiler.probe(self._processor)
 
     def first_that_fits(self, offers: Iterable[Offer], limits: Limits) -> tuple[Folder, Measurement] | None:
         """Each miss corrects the predictions of the offers after it."""
@@ -114,4 +114,4 @@ class _Bench:
 
     def _flash(self, folder: Folder) -> int:
         """The check will find this build in the cache."""
-        return Image(self._compiler.build(folder.sources, f"{self._prefix}_keypair_derand", fpu=self._fpu)).flash
+        return Image(self._compiler.build(folder.sources, f"{self._prefix}_keypair_derand", self._processor)).flash

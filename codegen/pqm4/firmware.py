@@ -45,9 +45,9 @@ def sponge_wraps(prefix: str) -> list[str]:
 def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Compiler) -> Firmware:
     """With the hashing program in it, an image is slower in all its programs."""
     manifest, subject = folder.manifest, subject_of(folder.manifest)
-    prefix, fpu = manifest.prefix, TARGETS[manifest.target].fpu
-    compiler.probe(fpu=fpu)
-    alone = Image(compiler.build(folder.sources, subject.entry, fpu=fpu))
+    prefix, processor = manifest.prefix, TARGETS[manifest.target].processor
+    compiler.probe(processor)
+    alone = Image(compiler.build(folder.sources, subject.entry, processor))
     if alone.static:
         raise CheckFailed(f"there are {alone.static} bytes of writable static data, and there may be none")
     banner = Banner(platform.name, tuple(programs), digest(folder.sources), alone.flash, compiler.description)
@@ -70,7 +70,7 @@ def build(folder: Folder, platform: Platform, programs: Sequence[str], iteration
         headers = {"keccak_header": f"../folder/{prefix}_keccak.h", "clock_header": "harness.h"}
         harness["timed_sponge.c"] = render("pqm4/timed_sponge.c.j2", prefix=prefix, clock="timer_read", **headers)
 
-    elf = compiler.build(folder.sources, ENTRY, fpu=fpu, harness=harness, flags=flags)
+    elf = compiler.build(folder.sources, ENTRY, processor, harness=harness, flags=flags)
     image = Image(elf)
     needs = {"flash": (image.flash, platform.flash), "RAM": (image.static + platform.stack_bytes, platform.ram)}
     for what, (needed, memory) in needs.items():

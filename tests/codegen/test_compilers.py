@@ -6,6 +6,7 @@ import pytest
 
 from codegen.check import check
 from codegen.emit import emit
+from codegen.processors import M4
 from codegen.runner.calls import Buffer, Leak
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
@@ -49,7 +50,7 @@ def test_the_verdict_depends_on_the_flags(cc):
     )
 
     def pick(level):
-        machine = Machine(Image(Compiler(cc, level).build({"pick.c": source}, "pick", fpu=False)))
+        machine = Machine(Image(Compiler(cc, level).build({"pick.c": source}, "pick", M4)))
         return machine.call("pick", {"key": Buffer(bytes(4), [range(4)]), "x": 5, "y": 6}, limit=100)
 
     assert pick("-O2").result == 6

@@ -15,6 +15,7 @@ from codegen.keccak.search import search
 from codegen.runner.calls import Buffer
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
+from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from explorer.keccak.permutation import ROWS
 
@@ -58,7 +59,7 @@ def files(form):
 
 @cache
 def image(form, cc=None, flags=""):
-    return Image(Compiler(cc, flags).build(files(form), "drive", fpu=form.target == "m4f"))
+    return Image(Compiler(cc, flags).build(files(form), "drive", TARGETS[form.target].processor))
 
 
 def drive(machine, steps, message, length):

@@ -15,6 +15,7 @@ from oracle import operands, plan_texts, ring_product
 from codegen import generate, measure, tune
 from codegen.check import check
 from codegen.emit import emit
+from codegen.processors import M4F
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
 from codegen.toolchain import Compiler
@@ -110,7 +111,7 @@ def test_two_public_operands_share_the_work_on_the_secret(text):
     n, size = 1100, 140
     alone = Request(n=n, plan=text)
     plan = alone.given_plan.shared_by(2)
-    machine = Machine(Image(Compiler().build(emit(plan, alone).sources, "hqc_mul", fpu=True)))
+    machine = Machine(Image(Compiler().build(emit(plan, alone).sources, "hqc_mul", M4F)))
     (a0, _), (a1, b), _ = operands(n)
     a = np.stack([np.frombuffer(x.to_bytes(size, "little"), "<u4") for x in (a0, a1)], axis=1).tobytes()
     c, work = bytearray(2 * size), bytearray(4 * plan.work_words)

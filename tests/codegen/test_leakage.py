@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from codegen.processors import M4F
 from codegen.runner.calls import Buffer, Leak
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
@@ -105,7 +106,7 @@ def assembled(functions, **options):
     for name, body in functions.items():
         lines += [f".global {name}", f".type {name}, %function", f"{name}:", *body.split("; ")]
         lines += [f".size {name}, . - {name}"]
-    elf = Compiler().build({"planted.S": "\n".join([*lines, ""]).encode()}, next(iter(functions)), fpu=True)
+    elf = Compiler().build({"planted.S": "\n".join([*lines, ""]).encode()}, next(iter(functions)), M4F)
     return Machine(Image(elf), **options)
 
 

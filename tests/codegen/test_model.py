@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from codegen.processors import M4F
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
 from codegen.toolchain import Compiler
@@ -12,7 +13,7 @@ from codegen.toolchain import Compiler
 @pytest.fixture(scope="module")
 def machine():
     source = Path(__file__).with_name("timing.S").read_bytes()
-    return Machine(Image(Compiler().build({"timing.S": source}, "divisions", fpu=True)))
+    return Machine(Image(Compiler().build({"timing.S": source}, "divisions", M4F)))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from codegen import generate, measure
 from codegen.cache import cache_folder
 from codegen.emit import emit
 from codegen.output import write
+from codegen.processors import M4F
 from codegen.toolchain import Compiler
 from explorer import Request
 from hqcpy import RequestError
@@ -95,13 +96,13 @@ def test_concurrent_runs_leave_one_whole_folder(tmp_path):
 def test_builds_are_cached_and_a_damaged_one_is_rebuilt(tmp_path, monkeypatch):
     monkeypatch.setenv("HQC_CACHE_DIR", str(tmp_path))
     compiler, sources = Compiler(), folder().sources
-    size = len(compiler.build(sources, "hqc_mul", fpu=True))
+    size = len(compiler.build(sources, "hqc_mul", M4F))
     (entry,) = cache_folder("builds").iterdir()
     entry.write_bytes(entry.read_bytes()[:100])
-    rebuilt = compiler.build(sources, "hqc_mul", fpu=True)
+    rebuilt = compiler.build(sources, "hqc_mul", M4F)
     assert len(rebuilt) == pytest.approx(size, rel=0.1)
     monkeypatch.setattr("subprocess.Popen", None)
-    assert compiler.build(sources, "hqc_mul", fpu=True) == rebuilt
+    assert compiler.build(sources, "hqc_mul", M4F) == rebuilt
 
 
 def test_a_manifest_with_the_users_notes_is_kept(tmp_path):

@@ -10,6 +10,7 @@ from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folde
 
 from codegen.check import check
 from codegen.emit import Folder
+from codegen.processors import M4F
 from codegen.runner.calls import Buffer
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
@@ -103,7 +104,7 @@ def test_a_random_source_leaves_nothing_and_the_stack_is_as_the_header_says(cc, 
     int stated(void) { return HQC_ENC_STACK_BYTES; }
     """
     folder, kem, seed = folder_of(*SMALL), HQC(1, "v5.0"), bytes(range(32))
-    image = Image(Compiler(cc, flags).build(folder.sources | {"source.c": source}, "hqc_dec", fpu=True))
+    image = Image(Compiler(cc, flags).build(folder.sources | {"source.c": source}, "hqc_dec", M4F))
     machine, keys = Machine(image, declassify="hqc_declassify"), kem.keygen(seed)
     for name, expected, inputs in (
         ("keypair", keys, {}),
@@ -121,7 +122,7 @@ def test_a_random_source_leaves_nothing_and_the_stack_is_as_the_header_says(cc, 
 def test_several_kems_link_into_one_image(cc):
     folders = [folder_of(*SMALL), folder_of(3, "2024-10-30", "m4f", "cacheless", prefix="old")]
     sources = {name: data for folder in folders for name, data in folder.sources.items()}
-    machine = Machine(Image(Compiler(cc).build(sources, "hqc_dec", fpu=True)))
+    machine = Machine(Image(Compiler(cc).build(sources, "hqc_dec", M4F)))
     for folder in folders:
         prefix = folder.manifest.prefix
         (size,) = re.findall(r"_SELFTEST_WORK_BYTES (\d+)", sources[f"{prefix}.h"].decode())
