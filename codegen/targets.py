@@ -16,6 +16,7 @@ class Target:
     compile: Callable[[Function, str], Listing]
     suffix: str  # of its source file, and of the template that lays it out
     processor: Processor  # that it is built for, to be checked and timed
+    places: tuple[str, ...] = ("model",)  # where it can run, with the default first
 
     @property
     def fpu(self) -> bool:
@@ -25,5 +26,5 @@ class Target:
 TARGETS = {
     "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", M4F),
     "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4),
-    "c": Target(c.compile_function, ".c", M4),
+    "c": Target(c.compile_function, ".c", M4, ("model", "host")),
 }

@@ -87,7 +87,7 @@ def _measure(options: Options) -> str:
 
     if pqm4.uses_programs(options):
         return pqm4.measure(options)
-    chosen = {name: options[name] for name in ("cc", "cflags", "elf") if name in options}
+    chosen = {name: options[name] for name in ("on", "cc", "cflags", "elf") if name in options}
     return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,10 +21,10 @@ def show_frame(table: pd.DataFrame, caption: str, style: str) -> str:
     return export(table, style, caption=caption)
 
 
-def show_rows(rows: Sequence[Row], caption: str, style: str) -> str:
+def show_rows(rows: Sequence[Row], caption: str, style: str, kind: str = "modelled") -> str:
     from explorer.views.text import FOR_READING, for_programs, for_reading
 
-    return for_reading(rows, caption, style) if style in FOR_READING else for_programs(rows, style)
+    return for_reading(rows, caption, style, kind) if style in FOR_READING else for_programs(rows, style)
 
 
 def show_record(record: Row, style: str) -> str:
@@ -32,12 +33,15 @@ def show_record(record: Row, style: str) -> str:
 
 def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
     """A product has one row, and a KEM one for each operation."""
-    manifest, sizes = measured.manifest, {"ram": measured.ram, "flash": measured.flash, "loop": measured.loop}
+    manifest, sizes = measured.manifest, {"ram": measured.ram, "flash": measured.flash}
+    sizes |= {} if measured.host else {"loop": measured.loop}
     ring = {"level": manifest.level, "revision": manifest.revision} if manifest.level else {}
     ring |= {"n": manifest.n} | ({} if manifest.level else {"weight": manifest.weight})
     origin = {"kind": measured.kind, "compiler": measured.compiler, **ring, "target": manifest.target}
+    origin |= {"host": measured.host} if measured.host else {}
     if style == "json":
-        others = {"other_cycles": measured.other_cycles} if measured.other_cycles else {}
+        others: dict[str, object] = {"other_cycles": measured.other_cycles} if measured.other_cycles else {}
+        others |= {"paths": {name: asdict(path) for name, path in measured.paths.items()}} if measured.paths else {}
         figures = {"cycles": measured.cycles, **others, **sizes, "plan": manifest.plan, "profile": measured.profile}
         return show_record(origin | figures, style)
     rows: list[Row] = [
@@ -50,13 +54,24 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         return show_rows([{**origin, **row} for row in rows], "", style)
     subject = f"HQC-{manifest.level}, revision {manifest.revision}, " * bool(manifest.level) + f"n = {manifest.n}"
     subject += f", weight {manifest.weight}" * bool(manifest.weight)
-    caption = f"{subject}, target {manifest.target}, class {manifest.leakage}: all checks passed\nModelled cycles; "
+    caption = f"{subject}, target {manifest.target}, class {manifest.leakage}: all checks passed\n"
+    caption += (
+        f"Measured time-stamp cycles on {measured.host}; " if measured.host else f"{measured.kind.title()} cycles; "
+    )
     caption += f"bytes {'of the whole KEM, ' * bool(manifest.level)}as built by {measured.compiler}."
-    text = show_rows(rows, caption, style)
+    text = show_rows(rows, caption, style, measured.kind)
     if expanded := measured.other_cycles.get("decaps_expanded"):
-        text += "\n" + show_rows([{"operation": "decaps", "cycles": expanded}], "With an expanded key:", style)
-    if profile:
+        text += "\n" + show_rows(
+            [{"operation": "decaps", "cycles": expanded}], "With an expanded key:", style, measured.kind
+        )
+    if measured.paths:
+        paths: list[Row] = [
+            {"path": name, **path.cycles, "leakage checked by": ", ".join(path.leakage_checks) or "nothing"}
+            for name, path in measured.paths.items()
+        ]
+        text += "\n" + show_rows(paths, "The cycles of each path that this processor has:", style)
+    if profile and measured.profile:
         functions = [{"function": name, **own} for name, own in measured.profile.items()]
         slowest = f" in {max(measured.cycles, key=measured.cycles.__getitem__)}" * (len(rows) > 1)
-        text += "\n" + show_rows(functions, f"By function{slowest}, without callees:", style)
+        text += "\n" + show_rows(functions, f"By function{slowest}, without callees:", style, measured.kind)
     return text

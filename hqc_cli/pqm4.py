@@ -16,8 +16,10 @@ _RUN_OPTIONS = {"programs", "iterations", "board", "port", "flasher", "timeout",
 
 def measure_options(command: ArgumentParser) -> None:
     group = command.add_argument_group("pqm4's programs", "Any of these runs them, and so does --on qemu or serial.")
-    places = ["model", "qemu", "serial"]
-    command.add_argument("--on", type=str.lower, choices=places, help="where to run it (default: the cycle model)")
+    places = ["model", "host", "qemu", "serial"]
+    command.add_argument(
+        "--on", type=str.lower, choices=places, help="where to run it (default: the cycle model, or for x86 the host)"
+    )
     _program_options(group)
     group.add_argument("--board", help=f"{_BOARDS}; for a log of pqm4's own, any name, or mps2-an386 for QEMU")
     group.add_argument("--port", help="the board's serial port, such as /dev/ttyACM0 or COM3")
@@ -49,8 +51,8 @@ def _program_options(group: Any) -> None:
 
 
 def uses_programs(options: Options) -> bool:
-    """Whether these options of `hqc measure` are for `measure` here, and not for the plain cycle model."""
-    return options.get("on", "model") != "model" or not _RUN_OPTIONS.isdisjoint(options)
+    """Whether these options of `hqc measure` are for `measure` here, and not for the plain checks."""
+    return options.get("on") in ("qemu", "serial") or not _RUN_OPTIONS.isdisjoint(options)
 
 
 def measure(options: Options) -> str:

@@ -22,7 +22,8 @@ class Examiner:
     """`entries` maps each operation to its function, and none is expected to take more than `predicted` cycles."""
 
     def __init__(self, machine: Callee, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
-        self.machine = machine
+        self._machine = machine
+        self.alike: dict[tuple[str, Hashable], list[Mapping[str, Argument]]] = {}  # calls, by operation and `public`
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}
         self._manifest, self._entries = manifest, entries
         self._limit = 10**7 + _PATIENCE * min(predicted, MAX_CYCLES)
@@ -44,11 +45,12 @@ class Examiner:
         if not checked:
             arguments = {k: replace(v, secret=()) if isinstance(v, Buffer) else v for k, v in arguments.items()}
         try:
-            run = self.machine.call(entry, arguments, self._limit)
+            run = self._machine.call(entry, arguments, self._limit)
             seen = run.trace, run.cycles
             if checked and self._traces.setdefault((operation, public), seen) != seen:
                 raise Leak("its branches, addresses or cycles differ between calls with the same public input")
         except Leak as leak:
             raise Leak(f"{entry} is not {leakage}: {leak}") from None
         self.runs[operation].append(run)
+        self.alike.setdefault((operation, public), []).append(arguments)
         return run

@@ -1,82 +1,60 @@
 """What every folder goes through, whatever it computes."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from codegen.check.examiner import Examiner
-from codegen.check.kem import Kem
-from codegen.check.product import Product
+from codegen.check.host import check_on_host
+from codegen.check.measurement import Measurement
+from codegen.check.subjects import Subject, checked_ram, subject_of
 from codegen.emit import Folder
 from codegen.manifest import Manifest
+from codegen.processors import HOST
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from hqcpy import CheckFailed, RequestError
-from hqcpy.errors import quoted
+from hqcpy.errors import choose, quoted
 
 MAX_FLASH = 2 << 20
 _MAX_SOURCE_BYTES = 64 << 20
 _MAX_ELF_BYTES = 256 << 20
 
 
-class Subject(Protocol):
-    """What is particular to one kind of folder."""
-
-    entries: dict[str, str]  # the function of each operation
-    main: tuple[str, ...]  # the operations that RAM, the profile and the first figures are of
-    sizes: dict[str, int]  # the least that the header may give for these constants, named without the prefix
-
-    def predicted_cycles(self) -> int:
-        """Of the slowest operation, roughly."""
-
-    def examine(self, examiner: Examiner) -> None:
-        """Call every operation, and raise `CheckFailed` on a wrong answer."""
-
-
-_SUBJECTS: dict[str, Callable[[Manifest], Subject]] = {"mul": Product, "kem": Kem}
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """The figures of a built folder."""
-
-    kind: str  # "modelled"
-    compiler: str
-    cycles: dict[str, int]  # by operation
-    ram: int  # bytes of workspace and stack
-    flash: int
-    loop: int  # bytes of the largest loop, or routine with no loop and no call
-    profile: dict[str, dict[str, int]]  # by function, without its callees: calls, cycles, stack and flash
-    manifest: Manifest
-    other_cycles: dict[str, int] = field(default_factory=dict)  # of a KEM's expanded key and self-test
-
-
 def measure(
-    folder: str | Path, *, cc: str | None = None, cflags: str = "", elf: str | Path | None = None
+    folder: str | Path, *, on: str | None = None, cc: str | None = None, cflags: str = "", elf: str | Path | None = None
 ) -> Measurement:
-    """Build the files of a manifest as they now stand, check them, and time them under the Cortex-M4 cycle model.
+    """Build the files of a manifest as they now stand, check them, and time them.
 
+    They run `on` the cycle "model" or the "host": by default, the first that suits their target.
     With `elf`, nothing is built: the folder's functions are called in that linked image, and `flash` is all of it.
     """
     if elf is not None and (cc is not None or cflags):
         raise RequestError("a linked image is checked as it is, so --elf goes with neither --cc nor --cflags")
     found = read_folder(Path(folder))
+    on = _place(found.manifest.target, on)
+    if elf is not None and on == "host":
+        raise RequestError("--elf checks an image in the emulator; for the host, give your compiler with --cc")
     try:
         if elf is not None:
             return _check_linked(found, Path(elf))
         compiler = Compiler(cc, cflags)
-        compiler.probe(TARGETS[found.manifest.target].processor)
-        return check(found, compiler)
+        compiler.probe(HOST if on == "host" else TARGETS[found.manifest.target].processor)
+        return check(found, compiler, on)
     except CheckFailed as failure:
         doubt = " (was it linked from this folder?)" * bool(elf and re.search("wrong|out of bounds", str(failure)))
         raise CheckFailed(f"{elf or folder}: {failure}{doubt}") from None
 
 
-def check(folder: Folder, compiler: Compiler) -> Measurement:
-    subject = _SUBJECTS[folder.manifest.kind](folder.manifest)
+def _place(target: str, on: str | None) -> str:
+    places = TARGETS[target].places
+    return places[0] if on is None else choose(f"place to run code for {target}:", on, dict(zip(places, places)))
+
+
+def check(folder: Folder, compiler: Compiler, on: str | None = None) -> Measurement:
+    if _place(folder.manifest.target, on) == "host":
+        return check_on_host(folder, compiler)
+    subject = subject_of(folder.manifest)
     entry = next(iter(subject.entries.values()))
     image = Image(compiler.build(folder.sources, entry, TARGETS[folder.manifest.target].processor))
     if image.static:
@@ -85,7 +63,7 @@ def check(folder: Folder, compiler: Compiler) -> Measurement:
 
 
 def _check_linked(folder: Folder, path: Path) -> Measurement:
-    subject = _SUBJECTS[folder.manifest.kind](folder.manifest)
+    subject = subject_of(folder.manifest)
     try:
         with path.open("rb") as file:
             elf = file.read(_MAX_ELF_BYTES + 1)
@@ -136,28 +114,16 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str) -> M
     subject.examine(examiner)
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in examiner.runs.items()}
     others = {operation: slowest.pop(operation).cycles for operation in examiner.runs if operation not in subject.main}
-    stack = max(run.stack for operation in slowest for run in examiner.runs[operation])
-    stacks = {f"{operation}STACK_BYTES": stack for operation in ("", "KEYPAIR_", "ENC_", "DEC_")}
-    _check_header(folder, subject.sizes | stacks | {"WORK_BYTES": manifest.work_bytes})
     profile = max(slowest.values(), key=lambda run: run.cycles).profile
     sizes = {function.name: function.size for function in image.functions}
     return Measurement(
         kind="modelled",
         compiler=compiler,
         cycles={operation: run.cycles for operation, run in slowest.items()},
-        ram=manifest.work_bytes + stack,
+        ram=checked_ram(folder, subject, examiner),
         flash=image.flash,
         loop=machine.largest_loop(),
         profile={name: vars(own) | {"flash": sizes[name]} for name, own in profile.items()},
         manifest=manifest,
         other_cycles=others,
     )
-
-
-def _check_header(folder: Folder, needed: Mapping[str, int]) -> None:
-    """Firmware sizes its buffers by the header, and the checks by the manifest."""
-    prefix = folder.manifest.prefix
-    header = folder.sources.get(f"{prefix}.h", b"").decode("latin-1")
-    for size, stated in re.findall(rf"#define {prefix.upper()}_({'|'.join(needed)}) +(\d+)", header):
-        if int(stated) < needed[size]:
-            raise CheckFailed(f"{prefix}.h gives {size} as {stated}, but {needed[size]} are needed")

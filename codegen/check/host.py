@@ -1,0 +1,109 @@
+"""Checking and timing a folder on this machine, on each of its paths."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+from codegen.check.examiner import MAX_CYCLES, Examiner
+from codegen.check.measurement import Measurement, OnPath
+from codegen.check.subjects import checked_ram, subject_of
+from codegen.emit import Folder
+from codegen.host.driver import Driver, require_host
+from codegen.host.library import Call, Library
+from codegen.host.machine import HostMachine
+from codegen.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
+from codegen.host.valgrind import follow_secrets
+from codegen.runner.calls import Leak
+from codegen.toolchain import Compiler
+from hqcpy import CheckFailed
+
+_CHOSEN_PATH_BYTES = 4
+_CONTRASTS = 3  # for each operation, at most
+
+Timings = dict[str, dict[str, int]]
+"""Time-stamp cycles by path, and then by operation."""
+
+
+class Examined:
+    """A folder that gave right answers on every path that this processor has, with the calls that showed it."""
+
+    def __init__(self, folder: Folder, compiler: Compiler) -> None:
+        require_host()
+        manifest, self.examiners = folder.manifest, dict[str, Examiner]()
+        self.library = library = Library.of(folder.sources, compiler, manifest.prefix)
+        if library.static > (allowed := _CHOSEN_PATH_BYTES * bool(library.force)):
+            raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
+        wipes = manifest.kind == "kem" and manifest.leakage != "variable-time"
+        with Driver() as driver:
+            for path in driver.paths(library):
+                self.subject, machine = subject_of(manifest), HostMachine(driver, library, path, wipes=wipes)
+                self.examiners[path] = Examiner(machine, manifest, self.subject.entries, MAX_CYCLES)
+                with self._on(path):
+                    self.subject.examine(self.examiners[path])
+
+    def calls(self, path: str) -> dict[str, list[Call]]:
+        """For each operation its first call, and those that must take the same time."""
+        found = dict[str, list[Call]]()
+        for (operation, _), alike in self.examiners[path].alike.items():
+            found.setdefault(operation, [Call(self.library, path, self.subject.entries[operation], a) for a in alike])
+        return {operation: calls for operation, calls in found.items() if operation != "selftest"}
+
+    def check_leakage(self, budget: int = SAMPLE_CYCLES) -> dict[str, tuple[str, ...]]:
+        """By Valgrind where it can run, and else by a timing test. Returns what each path has passed."""
+        followed = follow_secrets(self.library, lambda path: [calls[0] for calls in self.calls(path).values()])
+        for path in self.examiners:
+            if path not in followed:
+                self.compare_times(path, budget)
+        return {path: ("Valgrind" if path in followed else "timing test",) for path in self.examiners}
+
+    def compare_times(self, path: str, budget: int = SAMPLE_CYCLES) -> None:
+        with Driver() as driver:
+            for first, *others in self.calls(path).values():
+                for other in islice(others, _CONTRASTS):
+                    if cycles := difference_in_time(driver, first, other, budget):
+                        problem = f"its time differs with the secret, by about {cycles:,} cycles"
+                        raise Leak(f"{first.entry} is not strict on path {path}: {problem}")
+
+    @contextmanager
+    def _on(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except CheckFailed as failure:
+            raise type(failure)(f"on path {path}, {failure}" if self.library.force else str(failure)) from None
+
+
+def check_on_host(folder: Folder, compiler: Compiler) -> Measurement:
+    examined, manifest = Examined(folder, compiler), folder.manifest
+    ram = checked_ram(folder, examined.subject, *examined.examiners.values())
+    passed = examined.check_leakage() if manifest.leakage == "strict" else {}
+    (timings,) = time_together([examined])
+    *_, chosen = timings.values()
+    return Measurement(
+        kind="measured",
+        compiler=compiler.description,
+        cycles={operation: chosen[operation] for operation in examined.subject.main},
+        ram=ram + examined.library.static,
+        flash=examined.library.flash,
+        loop=0,
+        profile={},
+        manifest=manifest,
+        other_cycles={operation: each for operation, each in chosen.items() if operation not in examined.subject.main},
+        host=processor_name(),
+        paths={path: OnPath(cycles, passed.get(path, ())) for path, cycles in timings.items()},
+    )
+
+
+def time_together(folders: Sequence[Examined], paths: Sequence[str] = ()) -> list[Timings]:
+    """The folders take turns in one process. So do their operations, but a slow path does not hold up a fast one."""
+    timings = [Timings() for _ in folders]
+    for path in paths or dict.fromkeys(path for each in folders for path in each.examiners):
+        having = [(own, each) for own, each in zip(timings, folders) if path in each.examiners]
+        calls = [(own, name, alike[0]) for own, each in having for name, alike in each.calls(path).items()]
+        for (own, name, _), cycles in zip(calls, cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having))):
+            own.setdefault(path, {})[name] = cycles
+    return timings
+
+
+def race(folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = ()) -> list[Timings]:
+    """Check the results of each folder, and time them all against each other: on those paths, or on all."""
+    return time_together([Examined(folder, compiler) for folder in folders], paths)

@@ -1,0 +1,237 @@
+/* Calls functions of shared libraries for codegen/host/driver.py, so that a fault ends this process and not Python.
+ * Requests come on standard input and answers go to standard output, as 64-bit numbers and as bytes after their count.
+ * Every answer begins with zero, or with the number of the signal that ended the call. For x86-64 Linux. */
+#define _GNU_SOURCE
+#include <cpuid.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { FORCE, RUN, TIME, CONTRAST };
+enum { PAGE = 4096, STACK = 1 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
+
+typedef struct {
+    uint8_t *data, *secret; /* the latter is not zero where a byte is secret */
+    uint8_t *pages, *place; /* between two pages that fault */
+    size_t size, mapped;
+    int writable;
+} buffer;
+
+typedef uint64_t function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+typedef struct {
+    int (*force)(int), path;
+    function *entry;
+    uintptr_t base; /* of its library */
+    uint64_t values[ARGUMENTS];
+    buffer buffers[ARGUMENTS];
+} call;
+
+/* In switch.S. Calls on that stack with clean registers, and saves those that the callee need not restore. */
+typedef struct { uint8_t vectors[3072]; uint64_t scalars[8]; } __attribute__((aligned(64))) registers;
+uint64_t call_on(uint8_t *stack, function *entry, const uint64_t *values, registers *saved, int has_xsave);
+
+static const call *current;
+
+static void require(int condition, const char *what)
+{
+    if (!condition) fprintf(stderr, "%s\n", what), exit(1);
+}
+
+static uint64_t number(void)
+{
+    uint64_t x;
+    if (fread(&x, sizeof x, 1, stdin) != 1) exit(0);
+    return x;
+}
+
+static void *bytes(size_t *size)
+{
+    size_t length = number();
+    void *data = calloc(length + 8, 1);
+    require(data && fread(data, 1, length, stdin) == length, "a request is cut short");
+    if (size) *size = length;
+    return data;
+}
+
+static void answer(uint64_t x) { fwrite(&x, sizeof x, 1, stdout); }
+static void answer_bytes(const void *data, size_t size) { answer(size), fwrite(data, 1, size, stdout); }
+
+/* Requests to Valgrind's Memcheck, which do nothing without it. Secrets are what it calls undefined. */
+enum { NO_ACCESS, SECRET, PUBLIC };
+static void mark(uint64_t state, const void *start, size_t size)
+{
+    volatile uint64_t request[6] = { ('M' << 24 | 'C' << 16) + state, (uintptr_t)start, size };
+    uint64_t result = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+                     : "+d"(result) : "a"(request) : "cc", "memory");
+}
+
+/* By this name, Valgrind runs it in place of every function *_declassify. */
+__attribute__((used, retain)) void _vgr00000ZZ_Za_ZaZudeclassify(const void *start, size_t size) { mark(PUBLIC, start, size); }
+
+static uint8_t *guarded(size_t size)
+{
+    uint8_t *all = mmap(NULL, size + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(all != MAP_FAILED && !mprotect(all + PAGE, size, PROT_READ | PROT_WRITE), "out of memory");
+    return memset(all + PAGE, PAINT, size);
+}
+
+static void *symbol(void *library)
+{
+    char *name = bytes(NULL);
+    void *found = *name ? dlsym(library, name) : NULL;
+    require(found || !*name, dlerror());
+    free(name);
+    return found;
+}
+
+static void read_call(call *c)
+{
+    char *file = bytes(NULL);
+    void *library = dlopen(file, RTLD_NOW);
+    require(library != NULL, dlerror());
+    free(file);
+    memset(c, 0, sizeof *c);
+    c->force = (int (*)(int))symbol(library), c->path = (int)number(), c->entry = (function *)symbol(library);
+    Dl_info found;
+    if (dladdr((void *)c->entry, &found)) c->base = (uintptr_t)found.dli_fbase;
+    for (size_t i = 0, count = number(); i < count; i++) {
+        buffer *b = c->buffers + i;
+        const int is_buffer = (int)number();
+        c->values[i] = number(); /* for a buffer, its offset in a page */
+        if (!is_buffer) continue;
+        b->writable = (int)number(), b->data = bytes(&b->size), b->secret = bytes(NULL);
+        b->mapped = (c->values[i] + b->size + PAGE - 1) / PAGE * PAGE, b->pages = guarded(b->mapped);
+        b->place = memcpy(b->pages + c->values[i], b->data, b->size);
+        c->values[i] = (uintptr_t)b->place;
+    }
+}
+
+#define EACH_BUFFER(b, c) for (const buffer *b = (c)->buffers; b < (c)->buffers + ARGUMENTS; b++) if (b->pages)
+
+static void release(call *c)
+{
+    EACH_BUFFER(b, c) free(b->data), free(b->secret), munmap(b->pages - PAGE, b->mapped + 2 * PAGE);
+}
+
+static int select_call(const call *c)
+{
+    current = c;
+    return c->force ? c->force(c->path) : 0;
+}
+
+/* The signal; where in its library the call stands; and the argument and the offset that it touched, if any. */
+static void report(int signal, siginfo_t *info, void *context)
+{
+    const uint8_t *pc = (uint8_t *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], *touched = info->si_addr;
+    int64_t words[4] = { signal, -1, -1, 0 };
+    if (current) {
+        words[1] = (int64_t)((uintptr_t)pc - current->base);
+        EACH_BUFFER(b, current)
+            if (signal == SIGSEGV && touched >= b->pages - PAGE && touched < b->pages + b->mapped + PAGE)
+                words[2] = b - current->buffers, words[3] = touched - b->place;
+    }
+    _exit(write(STDOUT_FILENO, words, sizeof words) < 0);
+}
+
+/* The library's address, the result, the registers, the stack that was used, and the pages of each buffer that may be written. */
+static void run(const call *c, uint8_t *stack)
+{
+    static registers saved;
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    select_call(c);
+    EACH_BUFFER(b, c) {
+        if (!b->writable) mprotect(b->pages, b->mapped, PROT_READ);
+        mark(NO_ACCESS, b->pages, b->mapped), mark(PUBLIC, b->place, b->size);
+        for (size_t i = 0; i < b->size; i++)
+            if (b->secret[i]) mark(SECRET, b->place + i, 1);
+    }
+    memset(&saved, 0, sizeof saved);
+    uint64_t result = call_on(stack + STACK, c->entry, c->values, &saved, !!(ecx & bit_OSXSAVE));
+    mark(PUBLIC, &result, sizeof result), mark(PUBLIC, &saved, sizeof saved), mark(PUBLIC, stack, STACK);
+    size_t unused = 0;
+    while (unused < STACK && *(uint64_t *)(stack + unused) == PAINT * (UINT64_MAX / 255)) unused += 8;
+    answer(0), answer(c->base), answer(result);
+    answer_bytes(&saved, sizeof saved), answer_bytes(stack + unused, STACK - unused);
+    memset(stack + unused, PAINT, STACK - unused);
+    EACH_BUFFER(b, c)
+        if (b->writable) mark(PUBLIC, b->pages, b->mapped), answer_bytes(b->pages, b->mapped);
+}
+
+static uint64_t now(void)
+{
+    uint32_t low, high;
+    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+    return (uint64_t)high << 32 | low;
+}
+
+static uint64_t timed(const call *c)
+{
+    const uint64_t *v = c->values, start = now();
+    c->entry(v[0], v[1], v[2], v[3], v[4], v[5]);
+    return now() - start;
+}
+
+/* Each call in turn, after a warm-up in which the caches fill and the vector units wake. */
+static void time_calls(const call *calls, size_t count, uint64_t *cycles, size_t samples)
+{
+    for (size_t i = 0; i < samples; i++) {
+        select_call(calls + i % count);
+        for (uint64_t spent = 0; spent < WARM_UP;) spent += timed(current);
+        cycles[i] = timed(current);
+    }
+}
+
+/* Two calls in the order given, at the same addresses. Both inputs are read each time, so the caches are alike. */
+static void contrast(const call calls[2], const uint8_t *order, uint64_t *cycles, size_t samples)
+{
+    select_call(calls);
+    for (size_t i = 0; i < samples; i++) {
+        uint64_t mask = -(uint64_t)order[i];
+        __asm__("" : "+r"(mask));
+        EACH_BUFFER(b, calls) {
+            const uint64_t *x = (uint64_t *)b->data, *y = (uint64_t *)calls[1].buffers[b - calls->buffers].data;
+            uint64_t *place = (uint64_t *)b->place;
+            if (!b->writable)
+                for (size_t j = 0, words = (b->size + 7) / 8; j < words; j++) place[j] = x[j] ^ (mask & (x[j] ^ y[j]));
+        }
+        __asm__ volatile("mfence" : : : "memory");
+        cycles[i] = timed(calls);
+    }
+}
+
+int main(void)
+{
+    static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM };
+    uint8_t *stack = guarded(STACK);
+    sigaltstack(&(stack_t){ .ss_sp = guarded(STACK), .ss_size = STACK }, NULL);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        sigaction(signals[i], &(struct sigaction){ .sa_sigaction = report, .sa_flags = SA_SIGINFO | SA_ONSTACK }, NULL);
+    for (;; fflush(stdout)) {
+        const uint64_t request = number(), seconds = number(), count = number();
+        size_t samples;
+        uint8_t *order = bytes(&samples);
+        uint64_t *cycles = calloc(samples + 1, sizeof *cycles);
+        call *calls = calloc(count, sizeof *calls);
+        require(cycles && calls, "out of memory");
+        for (size_t i = 0; i < count; i++) read_call(calls + i);
+        setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = (time_t)seconds }, NULL);
+        if (request == FORCE) answer(0), answer(!select_call(calls));
+        if (request == RUN) run(calls, stack);
+        if (request == TIME) time_calls(calls, count, cycles, samples);
+        if (request == CONTRAST) contrast(calls, order, cycles, samples);
+        if (samples) answer(0), answer_bytes(cycles, samples * sizeof *cycles);
+        current = NULL;
+        for (size_t i = 0; i < count; i++) release(calls + i);
+        free(calls), free(cycles), free(order);
+    }
+}

@@ -1,0 +1,53 @@
+/* call_on(stack, entry, values, saved, has_xsave): see driver.c. `saved` is zero on entry. */
+#define VECTOR_STATE 0xe6 /* of SSE, AVX and AVX-512 */
+#define SCALARS 3072
+
+    .text
+    .globl call_on
+    .type call_on, @function
+call_on:
+    push %rbp
+    push %rbx
+    push %r12
+    push %r13
+    mov %rsp, %rbp
+    mov %rdi, %rsp
+    mov %rsi, %r11
+    mov %rdx, %r10
+    mov %rcx, %rbx
+    mov %r8d, %r12d
+    test %r12d, %r12d
+    jz 1f
+    stmxcsr 24(%rbx)
+    mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xrstor (%rbx)
+1:  mov 0(%r10), %rdi
+    mov 8(%r10), %rsi
+    mov 16(%r10), %rdx
+    mov 24(%r10), %rcx
+    mov 32(%r10), %r8
+    mov 40(%r10), %r9
+    xor %r10d, %r10d
+    call *%r11
+    mov %rbp, %rsp
+    mov %rax, %r13
+    .set place, SCALARS
+    .irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    mov %\register, place(%rbx)
+    .set place, place + 8
+    .endr
+    test %r12d, %r12d
+    jz 2f
+    mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xsave (%rbx)
+2:  mov %r13, %rax
+    pop %r13
+    pop %r12
+    pop %rbx
+    pop %rbp
+    ret
+    .size call_on, . - call_on
+
+    .section .note.GNU-stack, "", @progbits
