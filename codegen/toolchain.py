@@ -11,17 +11,15 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from codegen.cache import cache_folder
+from codegen.cache import DIGEST_BYTES, cache_folder, cached_build
 from codegen.cancel import checkpoint
 from codegen.processors import HOST, Processor
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
-from hqcpy.files import write_atomically
 
 Sources = Mapping[str, bytes]
 
@@ -30,7 +28,6 @@ _COMMON = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-fomit-frame-pointer")
 _BARE = ("-ffreestanding", "-nostdlib")
 _OUTPUT = "image.elf"
 _MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ")  # a host may also be a Mac, or run Windows
-_DIGEST_BYTES = 32
 _TIME_LIMIT = 900  # seconds
 
 
@@ -69,11 +66,11 @@ class Compiler:
         The files of a `harness` find the sources in ../folder/, and its image.ld replaces the usual linker script.
         """
         if processor is HOST:
-            return self.for_host(sources, harness=harness, flags=flags).read_bytes()[:-_DIGEST_BYTES]
+            return self.for_host(sources, harness=harness, flags=flags).read_bytes()[:-DIGEST_BYTES]
         usual = {name: (files("codegen") / "templates" / name).read_bytes() for name in ("image.ld", "support.c")}
         link = ["-Wl,-T,harness/image.ld", "-Wl,--gc-sections", f"-Wl,-e,{entry}"]
         options = [*self._target(processor), *_BARE, *link, *flags]
-        return self._cached(sources, {**usual, **(harness or {})}, options).read_bytes()[:-_DIGEST_BYTES]
+        return self._cached(sources, {**usual, **(harness or {})}, options).read_bytes()[:-DIGEST_BYTES]
 
     def for_host(
         self, sources: Sources, *, library: bool = True, harness: Sources | None = None, flags: Sequence[str] = ()
@@ -89,17 +86,11 @@ class Compiler:
         return [*[f"--target={processor.triple}", "-fuse-ld=lld"] * cross, *processor.flags]
 
     def _cached(self, sources: Sources, harness: Sources, options: list[str]) -> Path:
-        """The file ends in its own digest, which a loader ignores."""
         inputs = {f"folder/{name}": data for name, data in sorted(sources.items())}
         inputs |= {f"harness/{name}": data for name, data in harness.items()}
         options = [*_COMMON, self._optimisation, *options, *self._flags, "-o", _OUTPUT]
-        key = sha256(repr((self._command, self.description, platform.machine(), options, inputs)).encode())
-        cached = cache_folder("builds") / f"{key.hexdigest()}.bin"
-        stored = cached.read_bytes() if cached.is_file() else b""
-        if sha256(stored[:-_DIGEST_BYTES]).digest() != stored[-_DIGEST_BYTES:]:
-            linked = self._link(inputs, options)
-            write_atomically(cached, linked + sha256(linked).digest())
-        return cached
+        key = self._command, self.description, platform.machine(), options, inputs
+        return cached_build(key, lambda: self._link(inputs, options))
 
     def _link(self, inputs: Sources, options: list[str]) -> bytes:
         with tempfile.TemporaryDirectory(prefix="hqc-build-", ignore_cleanup_errors=True) as scratch:

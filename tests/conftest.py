@@ -40,6 +40,11 @@ def qemu():
 
 
 @pytest.fixture
+def valgrind():
+    return _tool("valgrind", "valgrind")
+
+
+@pytest.fixture
 def make():
     return _tool("make", "make")
 

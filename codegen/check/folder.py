@@ -40,7 +40,7 @@ def measure(
             return _check_linked(found, Path(elf))
         compiler = Compiler(cc, cflags)
         compiler.probe(HOST if on == "host" else TARGETS[found.manifest.target].processor)
-        return check(found, compiler, on)
+        return check_on_host(found, compiler, thorough=True) if on == "host" else check(found, compiler, on)
     except CheckFailed as failure:
         doubt = " (was it linked from this folder?)" * bool(elf and re.search("wrong|out of bounds", str(failure)))
         raise CheckFailed(f"{elf or folder}: {failure}{doubt}") from None

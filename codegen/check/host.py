@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import product
 
 from codegen.check.examiner import MAX_CYCLES, Examiner
 from codegen.check.measurement import Measurement, OnPath
@@ -18,7 +18,7 @@ from codegen.toolchain import Compiler
 from hqcpy import CheckFailed
 
 _CHOSEN_PATH_BYTES = 4
-_CONTRASTS = 3  # for each operation, at most
+_CONTRASTS = 2  # for each operation, at most
 
 Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
@@ -48,21 +48,17 @@ class Examined:
             found.setdefault(operation, [Call(self.library, path, self.subject.entries[operation], a) for a in alike])
         return {operation: calls for operation, calls in found.items() if operation != "selftest"}
 
-    def check_leakage(self, budget: int = SAMPLE_CYCLES) -> dict[str, tuple[str, ...]]:
-        """By Valgrind where it can run, and else by a timing test. Returns what each path has passed."""
+    def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
+        """By Valgrind where it can run, and else by comparing calls. Returns what each path has passed."""
         followed = follow_secrets(self.library, lambda path: [calls[0] for calls in self.calls(path).values()])
-        for path in self.examiners:
-            if path not in followed:
-                self.compare_times(path, budget)
-        return {path: ("Valgrind" if path in followed else "timing test",) for path in self.examiners}
-
-    def compare_times(self, path: str, budget: int = SAMPLE_CYCLES) -> None:
+        comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
         with Driver() as driver:
-            for first, *others in self.calls(path).values():
-                for other in islice(others, _CONTRASTS):
-                    if cycles := difference_in_time(driver, first, other, budget):
-                        problem = f"its time differs with the secret, by about {cycles:,} cycles"
-                        raise Leak(f"{first.entry} is not strict on path {path}: {problem}")
+            for path, compare in product([p for p in self.examiners if p not in followed], comparisons.values()):
+                for first, *others in self.calls(path).values():
+                    for other in others[:_CONTRASTS]:
+                        if problem := compare(driver, first, other):
+                            raise Leak(f"{first.entry} is not strict on path {path}: with another secret, {problem}")
+        return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.examiners}
 
     @contextmanager
     def _on(self, path: str) -> Iterator[None]:
@@ -72,10 +68,15 @@ class Examined:
             raise type(failure)(f"on path {path}, {failure}" if self.library.force else str(failure)) from None
 
 
-def check_on_host(folder: Folder, compiler: Compiler) -> Measurement:
+def _times_differ(driver: Driver, first: Call, second: Call) -> str | None:
+    cycles = difference_in_time(driver, first, second)
+    return f"its time differs by about {cycles:,} cycles" if cycles else None
+
+
+def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:
     examined, manifest = Examined(folder, compiler), folder.manifest
     ram = checked_ram(folder, examined.subject, *examined.examiners.values())
-    passed = examined.check_leakage() if manifest.leakage == "strict" else {}
+    passed = examined.check_leakage(thorough=thorough) if manifest.leakage == "strict" else {}
     (timings,) = time_together([examined])
     *_, chosen = timings.values()
     return Measurement(

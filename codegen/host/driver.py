@@ -30,11 +30,12 @@ PATIENCE = 10  # seconds of processor time for one call
 
 _PAGE, _PAINT = 4096, b"\xa5"
 _STAGGER = 576  # buffers that are timed begin on cache lines, and apart within their pages
+_STEPPING = 30  # times the patience
 _SIGNALS = {"SIGILL": "has an instruction that this processor lacks", "SIGVTALRM": "is still running; it seems to loop"}
 
 
 class _Request(IntEnum):
-    FORCE, RUN, TIME, CONTRAST = range(4)
+    FORCE, RUN, TIME, CONTRAST, STEP = range(5)
 
 
 class Outcome(NamedTuple):
@@ -118,20 +119,33 @@ class Driver:
         """The cycles of one call for each entry of `order`, with the inputs of `second` where that is true."""
         return self._samples(_Request.CONTRAST, [first, second], order.tobytes())
 
+    def parting(self, first: Call, second: Call) -> str | None:
+        """Where two calls first differ in a branch, an address or a division, within 2^21 instructions."""
+        self._ask(_Request.STEP, [first, second], slowdown=_STEPPING)
+        how, pc = self._number(), self._number()
+        what = ("a branch", "an address or a division")[how - 1]
+        return f"at {first.library.place(pc) or 'a function of the C library'}, {what} differs" if how else None
+
     def log(self) -> str:
         """All that the process has written to standard error."""
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
     def _samples(self, request: _Request, calls: Sequence[Call], order: bytes) -> NDArray[np.uint64]:
-        self._ask(request, calls, order)
+        self._ask(request, calls, order, slowdown=len(order))
         return np.frombuffer(self._bytes(), np.uint64)
 
     def _ask(
-        self, request: _Request, calls: Sequence[Call], order: bytes = b"", offsets: dict[str, int] | None = None
+        self,
+        request: _Request,
+        calls: Sequence[Call],
+        order: bytes = b"",
+        *,
+        offsets: dict[str, int] | None = None,
+        slowdown: int = 1,
     ) -> None:
         checkpoint()
-        fields: list[int | bytes] = [request, PATIENCE * self._slowdown * max(1, len(order)), len(calls), order]
+        fields: list[int | bytes] = [request, PATIENCE * self._slowdown * slowdown, len(calls), order]
         fields += [field for call in calls for field in _fields(call, offsets or {})]
         with suppress(BrokenPipeError):
             self._process.stdin.write(b"".join(map(_encoded, fields)))

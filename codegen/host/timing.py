@@ -15,7 +15,7 @@ SAMPLE_CYCLES = 400_000_000  # about what one timing, or one round of the timing
 _QUANTILE = 0.1  # interruptions and neighbours only add time
 _TURN = 150_000  # cycles besides a call: choosing the path, and the warm-up
 _THRESHOLD, _REPEATS = 6, 4  # so many standard deviations, so many times in a row
-_FEWEST_PAIRS = 100
+_PAIRS = 100, 10_000  # at least and at most
 
 
 def processor_name() -> str:
@@ -32,13 +32,13 @@ def cycles_of(calls: Sequence[Call], budget: int = SAMPLE_CYCLES) -> list[int]:
     return [round(cycles) for cycles in np.quantile(samples, _QUANTILE, axis=0, method="lower").tolist()]
 
 
-def difference_in_time(driver: Driver, first: Call, second: Call, budget: int = SAMPLE_CYCLES) -> int:
+def difference_in_time(driver: Driver, first: Call, second: Call) -> int:
     """The cycles by which two calls differ, or zero if there is no difference that is found again and again.
 
     They run in pairs, in random order. A sign test on the pairs is proof against drift and interruptions.
     """
     rng, signs = np.random.default_rng(0), set()
-    pairs = int(np.clip(budget // (2 * int(driver.time([first], 1)[0, 0])), _FEWEST_PAIRS, budget // 40_000))
+    pairs = int(np.clip(SAMPLE_CYCLES // (2 * int(driver.time([first], 1)[0, 0])), *_PAIRS))
     for _ in range(_REPEATS):
         swapped = rng.random(pairs) < 0.5
         cycles = driver.contrast(first, second, np.column_stack([swapped, ~swapped])).reshape(pairs, 2).astype(int)

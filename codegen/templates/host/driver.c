@@ -14,7 +14,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { FORCE, RUN, TIME, CONTRAST };
+#include "steps.h"
+
+enum { FORCE, RUN, TIME, CONTRAST, STEP };
 enum { PAGE = 4096, STACK = 1 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
 
 typedef struct {
@@ -23,8 +25,6 @@ typedef struct {
     size_t size, mapped;
     int writable;
 } buffer;
-
-typedef uint64_t function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 typedef struct {
     int (*force)(int), path;
@@ -191,22 +191,33 @@ static void time_calls(const call *calls, size_t count, uint64_t *cycles, size_t
     }
 }
 
-/* Two calls in the order given, at the same addresses. Both inputs are read each time, so the caches are alike. */
+/* Gives the first of two calls its own inputs, or the other's. Both are read, so the caches are alike either way. */
+static void give_inputs(const call calls[2], int second)
+{
+    uint64_t mask = -(uint64_t)second;
+    __asm__("" : "+r"(mask));
+    EACH_BUFFER(b, calls) {
+        const uint64_t *x = (uint64_t *)b->data, *y = (uint64_t *)calls[1].buffers[b - calls->buffers].data;
+        uint64_t *place = (uint64_t *)b->place;
+        if (!b->writable)
+            for (size_t i = 0, words = (b->size + 7) / 8; i < words; i++) place[i] = x[i] ^ (mask & (x[i] ^ y[i]));
+    }
+    __asm__ volatile("mfence" : : : "memory");
+}
+
 static void contrast(const call calls[2], const uint8_t *order, uint64_t *cycles, size_t samples)
 {
     select_call(calls);
-    for (size_t i = 0; i < samples; i++) {
-        uint64_t mask = -(uint64_t)order[i];
-        __asm__("" : "+r"(mask));
-        EACH_BUFFER(b, calls) {
-            const uint64_t *x = (uint64_t *)b->data, *y = (uint64_t *)calls[1].buffers[b - calls->buffers].data;
-            uint64_t *place = (uint64_t *)b->place;
-            if (!b->writable)
-                for (size_t j = 0, words = (b->size + 7) / 8; j < words; j++) place[j] = x[j] ^ (mask & (x[j] ^ y[j]));
-        }
-        __asm__ volatile("mfence" : : : "memory");
-        cycles[i] = timed(calls);
-    }
+    for (size_t i = 0; i < samples; i++) give_inputs(calls, order[i]), cycles[i] = timed(calls);
+}
+
+static void compare_steps(const call calls[2])
+{
+    parting found;
+    select_call(calls);
+    for (int second = 0; second < 2; second++)
+        give_inputs(calls, second), found = stepped(calls->entry, calls->values, second);
+    answer(0), answer(found.how), answer(found.pc - calls->base);
 }
 
 int main(void)
@@ -229,6 +240,7 @@ int main(void)
         if (request == RUN) run(calls, stack);
         if (request == TIME) time_calls(calls, count, cycles, samples);
         if (request == CONTRAST) contrast(calls, order, cycles, samples);
+        if (request == STEP) compare_steps(calls);
         if (samples) answer(0), answer_bytes(cycles, samples * sizeof *cycles);
         current = NULL;
         for (size_t i = 0; i < count; i++) release(calls + i);

@@ -1,0 +1,134 @@
+"""The checks on the host, on code that is broken on purpose."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from codegen.check import race
+from codegen.check.host import Examined, check_on_host
+from codegen.emit import Folder
+from codegen.host import driver
+from codegen.host.driver import Driver
+from codegen.host.library import Call, Library
+from codegen.host.machine import HostMachine
+from codegen.host.timing import difference_in_time
+from codegen.manifest import Manifest
+from codegen.paths import dispatch_sources
+from codegen.runner.calls import Buffer, Leak
+from codegen.toolchain import Compiler
+from hqcpy import CheckFailed, RequestError
+
+FLAGS = set(re.search(r"flags\s*:(.*)", Path("/proc/cpuinfo").read_text())[1].split())
+NEEDS = {
+    "portable": "",
+    "avx2": "avx2 pclmulqdq bmi1 bmi2",
+    "vpclmul": "avx2 vpclmulqdq",
+    "avx512": "avx512f avx512bw avx512dq avx512vl avx512vbmi avx512_vbmi2 vpclmulqdq gfni",
+}
+HERE = [path for path, needs in NEEDS.items() if FLAGS.issuperset(needs.split())]
+
+
+@pytest.fixture(scope="module")
+def compiler():
+    return Compiler()
+
+
+def planted(fault="", first_path=0, leakage="strict"):
+    source = f"#define FAULT {fault}\n#define FROM {first_path}\n".encode()
+    source += Path(__file__).with_name("planted.c").read_bytes()
+    manifest = Manifest(target="c", prefix="hqc", leakage=leakage, work_bytes=16, n=64)
+    return Folder(manifest, {"planted.c": source} | dispatch_sources("hqc"))
+
+
+def without_valgrind(monkeypatch):
+    monkeypatch.setattr("codegen.check.host.follow_secrets", lambda *_: [])
+
+
+def test_sound_code_passes_on_the_paths_that_the_kernel_reports(compiler, valgrind):
+    measured = check_on_host(planted("BIT_SET"), compiler, thorough=True)
+    assert (measured.kind, list(measured.paths)) == ("measured", HERE)
+    assert measured.cycles == measured.paths[HERE[-1]].cycles
+    assert measured.paths["portable"].leakage_checks == ("Valgrind",)
+    assert all(measured.paths[path].leakage_checks == ("timing test", "single steps") for path in HERE[2:])
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("WRONG", "hqc_mul gives a wrong product for random operands, from bit 34"),
+        ("READ_PAST", r"hqc_mul\+0x\w+ accesses memory out of bounds, at byte 8 of a"),
+        ("WRITE_PAST", "out of bounds, at byte 8 of c"),
+        ("WRITE_BEFORE", "writes out of bounds, before c"),
+        ("WRITE_INPUT", "writes to an input, at byte 4 of a"),
+        ("TRAP", "has an instruction that this processor lacks"),
+        ("HANG", r"hqc_mul\+0x\w+ is still running"),
+    ],
+)
+def test_a_fault_on_the_last_path_is_named(fault, message, compiler, monkeypatch):
+    monkeypatch.setattr(driver, "PATIENCE", 1)
+    with pytest.raises(CheckFailed, match=f"on path {HERE[-1]}, .*{message}"):
+        Examined(planted(fault, len(HERE) - 1), compiler)
+
+
+def test_only_the_chosen_path_may_be_static(compiler):
+    with pytest.raises(CheckFailed, match="8 bytes of writable static data, and there may be 4"):
+        Examined(planted("STATIC"), compiler)
+
+
+@pytest.mark.parametrize(("fault", "reached"), [("BRANCH", "a branch"), ("ADDRESS", "an address")])
+def test_valgrind_finds_a_leak(fault, reached, compiler, valgrind):
+    with pytest.raises(Leak, match=rf"on path portable: at hqc_mul \(planted.c:\d+\), a secret reaches {reached}"):
+        check_on_host(planted(fault), compiler)
+    assert check_on_host(planted(fault, leakage="variable-time"), compiler).paths["portable"].leakage_checks == ()
+
+
+def test_the_timing_test_finds_a_leak(compiler, monkeypatch):
+    without_valgrind(monkeypatch)
+    with pytest.raises(Leak, match=f"on path {HERE[-1]}: with another secret, its time differs"):
+        Examined(planted("SLOW_IF_ZERO", len(HERE) - 1), compiler).check_leakage(thorough=False)
+
+
+@pytest.mark.parametrize("fault", ["BRANCH", "ADDRESS", "VECTOR_ADDRESS", "DIVISION", "BIT_SET"])
+def test_single_steps_find_what_is_too_small_to_time(fault, compiler):
+    library = Library.of(planted(fault).sources, compiler)
+    first, second = (
+        Call(
+            library, "portable", "hqc_mul", {"c": bytearray(8), "a": bytes(8), "b": bytes([b] * 8), "w": bytearray(16)}
+        )
+        for b in (0, 3)
+    )
+    with Driver() as process:
+        assert process.parting(first, first) is None
+        assert difference_in_time(process, first, first) == 0
+        found = process.parting(first, second)
+    what = "a branch" if fault == "BRANCH" else "an address or a division"
+    assert found is None if fault == "BIT_SET" else re.fullmatch(rf"at hqc_mul\+0x\w+, {what} differs", found)
+
+
+@pytest.mark.parametrize(
+    ("code", "registers", "on_the_stack"),
+    [
+        ("", [], False),
+        ("mov (%rdi), %r10d", ["r10"], False),
+        ("movd (%rdi), %xmm7", ["the vector registers"], False),
+        ("mov (%rdi), %eax; mov %eax, -100(%rsp); xor %eax, %eax", [], True),
+    ],
+)
+def test_what_a_call_leaves_behind(code, registers, on_the_stack, compiler):
+    library = Library.of({"f.S": f".globl f\n.type f, @function\nf: {code}; ret\n".encode()}, compiler)
+    with Driver() as process:
+        run = HostMachine(process, library, "portable", wipes=True).call("f", {"x": Buffer(b"keys", [range(4)])})
+    assert (run.residue.registers, run.residue.stack) == (registers, [range(-108, -104)] * on_the_stack)
+    assert run.stack == (112 if on_the_stack else 8)
+
+
+def test_a_race_times_each_folder_on_the_paths_asked_for(compiler):
+    timings = race([planted(), planted("BRANCH")], compiler, ["portable"])
+    assert [{path: list(cycles) for path, cycles in each.items()} for each in timings] == [{"portable": ["mul"]}] * 2
+
+
+def test_another_host_is_refused(compiler, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    with pytest.raises(RequestError, match="needs Linux on x86-64, and this is Linux on arm64"):
+        check_on_host(planted(), compiler)
