@@ -1,7 +1,6 @@
 """Remake the tables in docs/figures.md and README.md: python -m benchmarks.figures [TABLE ...]"""
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,11 +9,9 @@ import timeit
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product, repeat
-from pathlib import Path
 from typing import Any
 
-from tabulate import tabulate
-
+from benchmarks.pages import markdown, publish
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
 from codegen import Measurement, generate, generate_kem, tune
 from codegen.records import beside_records
@@ -23,7 +20,6 @@ from explorer.crossover import crossover
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
-ROOT = Path(__file__).parents[1]
 VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
     ({"family": "fafft"}, HQC_RINGS | BIKE_RINGS),
     ({"family": "toom"}, HQC_RINGS),
@@ -52,11 +48,6 @@ KEM_VARIANTS: list[dict[str, Any]] = [  # a tuple has a value for each level
     {"revision": "v5.1", "leakage": "cacheless"},
     {"revision": "v5.1", "max_ram": ("12KiB", "20KiB", "30KiB"), "max_flash": "48KiB"},
 ]
-
-
-def markdown(rows: Sequence[Sequence[object]], headings: Sequence[str], text_columns: int = 1) -> str:
-    sides = ["left"] * text_columns + ["right"] * (len(headings) - text_columns)
-    return tabulate(rows, headings, "pipe", colalign=sides, disable_numparse=True)
 
 
 def _build(request: Request, whole_kem: bool) -> Measurement:
@@ -185,14 +176,5 @@ def host() -> str:
     return markdown(rows, ["What", "Time"])
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (host, record, kems, headline, kernels, sparse, accuracy)}
-    for name in sys.argv[1:] or tables:
-        text = f"<!-- {name} -->\n{tables[name]()}\n<!-- /{name} -->"
-        for path in (ROOT / "README.md", ROOT / "docs" / "figures.md"):
-            parts = re.split(f"<!-- {name} -->.*<!-- /{name} -->", path.read_text("utf-8"), flags=re.DOTALL)
-            path.write_bytes(text.join(parts).encode())
-
-
 if __name__ == "__main__":
-    main()
+    publish(host, record, kems, headline, kernels, sparse, accuracy)
