@@ -90,7 +90,7 @@ def _require_function(image: Image, name: str) -> None:
             f"it has no function {name}. If the linker dropped or inlined it, call it from the firmware "
             "and compile the folder with -fno-lto"
         )
-    if not function.is_thumb:
+    if function.is_arm:
         raise RequestError(f"its {name} is Arm code, and a Cortex-M4 runs only Thumb")
 
 

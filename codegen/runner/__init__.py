@@ -1,1 +1,1 @@
-"""Running a built image under the Cortex-M4 cycle model: Unicorn executes, and a model of the pipeline times."""
+"""Running a built image under a cycle model: Unicorn executes, and a model of the core's pipeline times."""

@@ -1,6 +1,6 @@
 """What goes into a call on the machine, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hqcpy import CheckFailed
@@ -22,6 +22,10 @@ class Buffer:
 
 Argument = int | bytes | bytearray | Buffer
 """Plain bytes stand for a public `Buffer`."""
+
+
+def buffers_among(arguments: Mapping[str, Argument]) -> dict[str, Buffer]:
+    return {k: v if isinstance(v, Buffer) else Buffer(v) for k, v in arguments.items() if not isinstance(v, int)}
 
 
 @dataclass(frozen=True)
@@ -48,5 +52,5 @@ class Run:
     stack: int  # bytes
     trace: int  # a digest of the addresses of all instructions and accesses, except those that may be secret
     profile: dict[str, FunctionProfile]
-    result: int  # r0, unsigned
+    result: int  # unsigned
     residue: Residue

@@ -1,5 +1,6 @@
 """The instructions of an image, decoded as they are reached, in tables with a slot for each halfword."""
 
+from collections.abc import Callable
 from dataclasses import astuple
 from functools import lru_cache
 from itertools import accumulate
@@ -7,29 +8,25 @@ from itertools import accumulate
 import numpy as np
 
 from codegen.runner.calls import FunctionProfile
-from codegen.runner.flow import FLOW, Flow, flow
+from codegen.runner.core import Core
 from codegen.runner.image import Image, spans
-from codegen.runner.thumb import DECODED, Decoded, describe, disassemble
+from codegen.runner.instructions import DECODED, FLOW, Decoded, Flow
 
 SPAN = np.dtype([(name, np.int64) for name in ("start", "end", "slot")])
 TALLY = np.dtype([(name, np.int64) for name in ("runs", "cycles", "pushed")])
 NOP_SLOT = 0
 
-_ANYWHERE = 1 << 28  # nothing in the tables depends on the address of an instruction
 _IT_BYTES = 18  # of the longest IT block
-_NO_INSTRUCTION = astuple(Decoded()), astuple(Flow(known=False))  # passes for a NOP, since Unicorn will fault on it
 
 
 @lru_cache(maxsize=1 << 16)
-def _decode(code: bytes) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    for instruction in disassemble(code, _ANYWHERE):
-        return tuple(vars(describe(instruction)).values()), tuple(vars(flow(instruction)).values())
-    return _NO_INSTRUCTION
+def _rows(decode: Callable[[bytes], tuple[Decoded, Flow]], code: bytes) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(vars(record).values()) for record in decode(code))
 
 
 class Code:
-    def __init__(self, image: Image) -> None:
-        self._image = image
+    def __init__(self, image: Image, core: Core) -> None:
+        self._image, self._core = image, core
         sections = [section for section in image.sections if section.is_code]
         self._spans = spans((section.place for section in sections), 4)
         *self._slots, count = accumulate((len(span) // 2 for span in self._spans), initial=NOP_SLOT + 1)
@@ -44,8 +41,7 @@ class Code:
     def decode_from(self, pc: int) -> None:
         """Up to the next jump."""
         while (slot := self._slot(pc)) and not (entry := self.decoded[slot])["size"]:
-            size = 4 if self._bytes[2 * slot + 1] >= 0xE8 else 2
-            self.decoded[slot], self.flows[slot] = _decode(bytes(self._bytes[2 * slot : 2 * slot + size]))
+            self.decoded[slot], self.flows[slot] = _rows(self._core.decode, self._instruction(slot))
             if entry["jumps"]:
                 break
             pc += int(entry["size"])
@@ -53,10 +49,11 @@ class Code:
     def text(self, pc: int, last_it: int) -> str:
         """The instruction as assembly, with its condition if the IT at `last_it` governs it."""
         start = last_it if 0 < pc - last_it < _IT_BYTES else pc
-        for instruction in disassemble(bytes(self._bytes[2 * self._slot(start) :][:_IT_BYTES]), start):
+        for instruction in self._core.disassemble(bytes(self._bytes[2 * self._slot(start) :][:_IT_BYTES]), start):
             if instruction.address == pc:
                 return f"{instruction.mnemonic} {instruction.op_str}".strip()
-        return f".inst {int.from_bytes(self._bytes[2 * self._slot(pc) :][:2], 'little'):#06x}"
+        code = self._instruction(self._slot(pc))
+        return f".inst 0x{code[::-1].hex()}"
 
     def largest_loop(self) -> int:
         """In bytes, of the code that has run. A function with no loop and no call counts as its caller's loop."""
@@ -79,6 +76,10 @@ class Code:
                 entry.cycles += cycles
                 entry.stack += int(own["pushed"].sum())
         return dict(sorted(profile.items(), key=lambda item: -item[1].cycles))
+
+    def _instruction(self, slot: int) -> bytes:
+        size = self._core.size(int.from_bytes(self._bytes[2 * slot : 2 * slot + 2], "little"))
+        return bytes(self._bytes[2 * slot : 2 * slot + size])
 
     def _slot(self, address: int) -> int:
         for span, slot in zip(self._spans, self._slots):

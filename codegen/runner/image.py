@@ -15,6 +15,7 @@ from hqcpy import RequestError
 
 MAX_CODE_BYTES = 16 << 20
 MAX_LOADED_BYTES = 256 << 20
+_CORES = {"EM_ARM": "Cortex-M4", "EM_RISCV": "RV32"}
 
 
 class Section(NamedTuple):
@@ -28,7 +29,7 @@ class Symbol(NamedTuple):
     address: int
     size: int
     name: str
-    is_thumb: bool = True
+    is_arm: bool = False  # Arm code, as opposed to Thumb
 
 
 class Image:
@@ -40,11 +41,14 @@ class Image:
         try:
             file = ELFFile(io.BytesIO(elf))
             _check_header(file)
+            self.core = _CORES[file["e_machine"]]
             headers = list(file.iter_sections())
             loaded = {n: s for n, s in enumerate(headers) if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]}
             _check_sizes(list(loaded.values()))
             sections = {number: _section(header) for number, header in loaded.items()}
-            self.functions = sorted(_functions(headers, sections))
+            symbols = [each for s in headers if isinstance(s, SymbolTableSection) for each in s.iter_symbols()]
+            self.functions = sorted(_functions(symbols, sections, has_thumb=file["e_machine"] == "EM_ARM"))
+            self.global_pointer = next((s["st_value"] for s in symbols if s.name == "__global_pointer$"), None)
             notes = b"\0".join(_contents(header) for header in headers if header.name == ".comment")
         except RequestError:
             raise
@@ -75,9 +79,9 @@ def spans(places: Iterable[range], unit: int) -> list[range]:
 
 
 def _check_header(file: ELFFile) -> None:
-    if (file["e_machine"], file.elfclass, file.little_endian) != ("EM_ARM", 32, True):
+    if file["e_machine"] not in _CORES or file.elfclass != 32 or not file.little_endian:
         kind = f"{file.elfclass}-bit {'little' if file.little_endian else 'big'}-endian {file.get_machine_arch()}"
-        raise RequestError(f"it is built for {kind}, not for a little-endian Cortex-M4")
+        raise RequestError(f"it is built for {kind}, not for a little-endian Cortex-M4 or RV32")
     if file["e_type"] != "ET_EXEC":
         raise RequestError("it is an object file or a library, not a linked image")
 
@@ -104,11 +108,10 @@ def _section(header: Any) -> Section:
     return Section(place, _contents(header), bool(flags & SH_FLAGS.SHF_EXECINSTR), bool(flags & SH_FLAGS.SHF_WRITE))
 
 
-def _functions(headers: list[Any], sections: dict[int, Section]) -> Iterable[Symbol]:
+def _functions(symbols: list[Any], sections: dict[int, Section], *, has_thumb: bool) -> Iterable[Symbol]:
     """A global label in code counts too, since assembly may leave out `.type`."""
-    for table in headers:
-        for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
-            kind, value, home = symbol["st_info"]["type"], symbol["st_value"], sections.get(symbol["st_shndx"])
-            is_label = kind == "STT_NOTYPE" and symbol["st_info"]["bind"] == "STB_GLOBAL"
-            if home and home.is_code and value & ~1 in home.place and (is_label or kind == "STT_FUNC"):
-                yield Symbol(value & ~1, symbol["st_size"], symbol.name, is_label or value % 2 == 1)
+    for symbol in symbols:
+        kind, value, home = symbol["st_info"]["type"], symbol["st_value"], sections.get(symbol["st_shndx"])
+        is_label = kind == "STT_NOTYPE" and symbol["st_info"]["bind"] == "STB_GLOBAL"
+        if home and home.is_code and value & ~1 in home.place and (is_label or kind == "STT_FUNC"):
+            yield Symbol(value & ~1, symbol["st_size"], symbol.name, has_thumb and not is_label and value % 2 == 0)

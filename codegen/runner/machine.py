@@ -6,26 +6,28 @@ from threading import Lock
 
 import numpy as np
 import unicorn
-from unicorn import arm_const as arm
 from unicorn.unicorn_py3.unicorn import uclib
 
 from codegen.cancel import checkpoint
 from codegen.runner import hook, taint
-from codegen.runner.calls import Argument, Buffer, Leak, Residue, Run
+from codegen.runner.calls import Argument, Leak, Residue, Run, buffers_among
 from codegen.runner.code import TALLY, Code
-from codegen.runner.flow import PLACES
 from codegen.runner.image import Image
+from codegen.runner.m4.core import CORTEX_M4
 from codegen.runner.memory import Memory
-from codegen.runner.pipeline import PIPELINE, PIPELINE_AT_ENTRY
+from codegen.runner.rv32.core import CV32E40P
+from codegen.runner.state import REGISTERS, STATE
 from hqcpy import CheckFailed
 
 _INSTRUCTIONS_BETWEEN_PAUSES = 1 << 22
+_DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE  # not executable, which spares Unicorn a check on every store
 
-_CORE = [*(arm.UC_ARM_REG_R0 + n for n in range(13)), arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC]
-_PRESERVED = {f"r{n}": _CORE[n] for n in range(4, 12)} | {f"s{n}": arm.UC_ARM_REG_S0 + n for n in range(16, 32)}
+_CORES = {"Cortex-M4": CORTEX_M4, "RV32": CV32E40P}
 _FAULTS = {
     hook.LOOPS: "is still running after {limit:,} instructions; it seems to loop",
     hook.STRAYS: "jumps out of the code",
+    hook.TRAPS: "traps on `{instruction}`",
+    hook.IS_ILLEGAL: "has `{instruction}`, which is no RV32IMC instruction",
     hook.OUT_OF_BOUNDS: "accesses memory out of bounds, {place}",
     hook.WRITES_INPUT: "writes to an input, {place}",
     hook.MISALIGNED: "makes a misaligned access, {place}",
@@ -43,17 +45,20 @@ _COMPILING = Lock()
 
 
 class Machine:
-    """A Cortex-M4 with its FPU on. No start-up code is run.
+    """The core that the image is built for: a Cortex-M4 with its FPU on, or a CV32E40P. No start-up code is run.
 
     If the image has the function that `declassify` names, a call of it with (pointer, length) makes those bytes public.
     """
 
     def __init__(self, image: Image, *, declassify: str = "") -> None:
-        self._image, self._code, self._state = image, Code(image), np.zeros(1, hook.STATE)
+        self._core = core = _CORES[image.core]
+        self._image, self._code, self._state = image, Code(image, core), np.zeros(1, STATE)
         self._declassify = _address_of_its_own(image, declassify)
-        self._uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)  # UC_MODE_MCLASS would give a Cortex-M33
-        self._uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
-        self._memory = Memory(self._uc, image)
+        self._uc, self._memory = core.emulator(), Memory(image)
+        for area in self._memory.areas:
+            self._uc.mem_map(area.start, len(area), unicorn.UC_PROT_ALL if self._memory.holds_code(area) else _DATA)
+        for section in image.sections:
+            self._uc.mem_write(section.place.start, section.data)
         with _COMPILING:
             self._hook = hook.hook()
         uclib.uc_hook_add(
@@ -74,51 +79,54 @@ class Machine:
         """
         if not (entry := self._image.function(name)):
             raise CheckFailed(f"there is no function {name}")
-        memory = self._memory
-        buffers = {k: v if isinstance(v, Buffer) else Buffer(v) for k, v in arguments.items() if not isinstance(v, int)}
+        core, memory, buffers = self._core, self._memory, buffers_among(arguments)
         memory.place(buffers)
-        sp = self._pass([v if isinstance(v, int) else memory.places[k].start for k, v in arguments.items()])
-        preserved = {register: 0xC0DE0000 + n for n, register in enumerate(_PRESERVED.values())}
-        preserved[arm.UC_ARM_REG_SP] = sp
-        for register, value in (preserved | {arm.UC_ARM_REG_LR: memory.exit | 1, arm.UC_ARM_REG_XPSR: 1 << 24}).items():
-            self._uc.reg_write(register, value)
+        for label, buffer in buffers.items():
+            self._uc.mem_write(memory.places[label].start, bytes(buffer.data))
+        registers = self._pass([v if isinstance(v, int) else memory.places[k].start for k, v in arguments.items()])
 
-        pipeline, tally = np.array([PIPELINE_AT_ENTRY], PIPELINE), np.zeros(len(self._code.decoded), TALLY)
-        secrets, follows = np.zeros(1, taint.TAINT), any(buffer.secret for buffer in buffers.values())
+        sp, pipeline, tally = registers["sp"], core.pipeline.copy(), np.zeros(len(self._code.decoded), TALLY)
+        secrets = np.array([(0, 0, core.bits("pc"), core.bits(*core.arguments[:2]))], taint.TAINT)
+        follows = any(buffer.secret for buffer in buffers.values())
         arrays = {"pipeline": pipeline, "tally": tally, "taint": secrets}
         self._reset(arrays, limit=limit, follows=follows, sp=sp, lowest_sp=sp)
         self._run(entry.address)
 
-        registers = _PRESERVED | {"sp": arm.UC_ARM_REG_SP}
-        if lost := [label for label, each in registers.items() if self._uc.reg_read(each) != preserved[each]]:
+        if lost := [each for each in (*core.preserved, "sp") if self._register(each) != registers[each]]:
             raise CheckFailed(f"{name} breaks the calling convention: it does not preserve {', '.join(lost)}")
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
                 buffer.data[:] = self._uc.mem_read(memory.places[label].start, len(buffer.data))
-        secret = [place for bit, place in enumerate(PLACES) if secrets["secret"][0] >> bit & 1]
+        secret = [place for bit, place in enumerate(core.places) if secrets["secret"][0] >> bit & 1]
         return Run(
             cycles=int(tally["cycles"].sum()),
             stack=sp - int(self._state["lowest_sp"][0]),
             trace=int(self._state["trace"][0]),
             profile=self._code.profile(tally),
-            result=self._uc.reg_read(arm.UC_ARM_REG_R0),
+            result=self._register(core.arguments[0]),
             residue=Residue(secret, memory.secrets_on_stack(sp), memory.secrets_in_buffers()),
         )
 
     def largest_loop(self) -> int:
         return self._code.largest_loop()
 
-    def _pass(self, values: list[int]) -> int:
-        """Four words go in registers and the rest on the stack. Returns the stack pointer."""
-        words = [value & 0xFFFFFFFF for value in values]
-        for register, word in zip(_CORE[:4], words):
-            self._uc.reg_write(register, word)
-        stacked = np.array(words[4:], "<u4").tobytes()
-        self._uc.mem_write(sp := (self._memory.stack.stop - len(stacked)) & -8, stacked)
-        return sp
+    def _register(self, name: str) -> int:
+        return int(self._uc.reg_read(self._core.registers[name]))
+
+    def _pass(self, words: list[int]) -> dict[str, int]:
+        """Returns the registers that it has set."""
+        core = self._core
+        registers, stacked = core.on_entry(words, self._memory.stack, self._image.global_pointer)
+        registers[core.link] = self._memory.exit | core.code_mark
+        self._uc.mem_write(registers["sp"], stacked)
+        for name, value in registers.items():
+            self._uc.reg_write(core.registers[name], value)
+        if core.status:
+            self._uc.reg_write(*core.status)
+        return registers
 
     def _reset(self, arrays: dict[str, np.typing.NDArray[np.void]], **fields: int) -> None:
-        code, regions = self._code, self._memory.regions
+        core, code, regions = self._core, self._code, self._memory.regions
         functions = {"read_register": uclib.uc_reg_read, "stop": uclib.uc_emu_stop}
         arrays = arrays | {"decoded": code.decoded, "flows": code.flows, "spans": code.spans, "regions": regions}
         fields |= {name: ctypes.cast(function, ctypes.c_void_p).value or 0 for name, function in functions.items()}
@@ -126,10 +134,12 @@ class Machine:
         fields |= {"uc": self._uc._uch.value, "register_address": self._state["register"].ctypes.data}
         fields |= {"span_count": len(code.spans), "region_count": len(regions)}
         fields |= {"exit": self._memory.exit, "declassify": self._declassify, "last_it": self._memory.exit}
-        self._state[:] = np.zeros(1, hook.STATE)
+        fields |= {"sp_number": core.places.index("sp"), "argument_number": core.places.index(core.arguments[0])}
+        fields |= {"is_rv32": core is CV32E40P}
+        self._state[:] = np.zeros(1, STATE)
         for name, value in fields.items():
             self._state[name] = value
-        self._state["register_ids"] = _CORE
+        self._state["register_ids"] = [*core.registers.values()][:REGISTERS]
 
     def _run(self, entry: int) -> None:
         state, problem, pc = self._state[0], None, entry
@@ -139,10 +149,10 @@ class Machine:
             state["fault"], state["pause_after"] = 0, state["instructions"] + _INSTRUCTIONS_BETWEEN_PAUSES
             self._code.decode_from(pc)
             try:
-                self._uc.emu_start(pc | 1, self._memory.exit)
+                self._uc.emu_start(pc | self._core.code_mark, self._memory.exit)
             except unicorn.UcError as error:
                 problem = f"faults: {error}"
-            pc = self._uc.reg_read(arm.UC_ARM_REG_PC)
+            pc = self._register("pc")
         if state["fault"] or problem or pc != self._memory.exit:
             raise self._failure(problem or "halts the core")
         self._hook.ctypes(None, self._memory.exit, 0, self._state.ctypes.data)

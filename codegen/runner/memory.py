@@ -1,10 +1,8 @@
-"""The emulator's address space: the image where it was linked, and a stack and arguments where there is room."""
+"""A machine's address space: the image where it was linked, and a stack and arguments where there is room."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-import unicorn
 
 from codegen.runner.calls import Buffer
 from codegen.runner.image import Image, spans
@@ -18,23 +16,19 @@ STACK_REGION = 0
 _PAGE = 1 << 12
 _MOST_AREAS = 256  # Unicorn's table of mappings is of fixed size
 _GAP = 1 << 12  # between arguments, so that an overrun does not land in a neighbour
-_DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE  # not executable, which spares Unicorn a check on every store
 
 
 class Memory:
-    def __init__(self, uc: Any, image: Image) -> None:
-        self._uc, self._sections = uc, image.sections
-        self._mapped = spans((section.place for section in image.sections), _PAGE)
-        if (areas := len(self._mapped)) > _MOST_AREAS:
+    """It says where things lie. The machine puts them there."""
+
+    def __init__(self, image: Image) -> None:
+        self._sections = image.sections
+        self.areas = spans((section.place for section in image.sections), _PAGE)
+        if (areas := len(self.areas)) > _MOST_AREAS:
             raise RequestError(f"the image lies in {areas} separate areas of memory, and the limit is {_MOST_AREAS}")
-        for pages in self._mapped:
-            has_code = any(section.is_code and section.place.start in pages for section in image.sections)
-            uc.mem_map(pages.start, len(pages), unicorn.UC_PROT_ALL if has_code else _DATA)
-        for section in image.sections:
-            uc.mem_write(section.place.start, section.data)
-        self.stack = self._claim(0x20040000, 384 << 10, _DATA)  # SRAM3 of the STM32L4R5
-        self._arguments = self._claim(0x30000000, 64 << 20, _DATA)
-        self.exit = self._claim(0x1FFF0000, _PAGE, unicorn.UC_PROT_ALL).start
+        self.stack = self._claim(0x20040000, 384 << 10)  # SRAM3 of the STM32L4R5
+        self._arguments = self._claim(0x30000000, 64 << 20)
+        self.exit = self._claim(0x1FFF0000, _PAGE).start  # a page of the caller's code
         self.places: dict[str, range] = {}  # of the buffers of the present call
         self.regions = np.zeros(0, REGION)
         self._shadows: list[np.typing.NDArray[np.uint8]] = []
@@ -44,7 +38,6 @@ class Memory:
         self.places, free = {}, self._arguments.start + _GAP
         for label, buffer in buffers.items():
             self.places[label] = place = range(free + buffer.alignment, free + buffer.alignment + len(buffer.data))
-            self._uc.mem_write(place.start, bytes(buffer.data))
             free = (place.stop + 2 * _GAP) & -_GAP
         regions = [(self.stack, True, False)]
         regions += [(self.places[k], isinstance(b.data, bytearray), b.secret_addresses) for k, b in buffers.items()]
@@ -61,6 +54,9 @@ class Memory:
         ]
         self.regions = np.array(rows, REGION)
 
+    def holds_code(self, area: range) -> bool:
+        return self.exit in area or any(section.is_code and section.place.start in area for section in self._sections)
+
     def secrets_on_stack(self, sp: int) -> list[range]:
         return _stretches(self._shadows[STACK_REGION], self.stack.start - sp)
 
@@ -73,16 +69,15 @@ class Memory:
                 return f"at byte {address - place.start} of {label}, which has {len(place)}"
         return f"at {address:#x}"
 
-    def _claim(self, start: int, size: int, rights: int) -> range:
+    def _claim(self, start: int, size: int) -> range:
         """The first room from `start` on that touches nothing else."""
-        for taken in sorted(self._mapped, key=lambda taken: taken.start):
+        for taken in sorted(self.areas, key=lambda taken: taken.start):
             if taken.start - size - _GAP < start < taken.stop + _GAP:
                 start = taken.stop + _GAP
         if start + size > 1 << 32:
             raise RequestError("the image leaves no room for a stack and arguments")
-        self._uc.mem_map(start, size, rights)
-        self._mapped.append(range(start, start + size))
-        return self._mapped[-1]
+        self.areas.append(range(start, start + size))
+        return self.areas[-1]
 
 
 def _stretches(shadow: np.typing.NDArray[np.uint8], origin: int) -> list[range]:

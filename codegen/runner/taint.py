@@ -6,14 +6,13 @@ A register or a flag is secret as a whole, and memory byte by byte. A function h
 import numba
 import numpy as np
 
-from codegen.runner.flow import PC, R0, R1
+from codegen.runner.instructions import ALU, IT, NOP, STORE, STORE_MANY
 from codegen.runner.jit import Record, compiled, pointer
-from codegen.runner.thumb import ALU, IT, NOP, STORE, STORE_MANY
 
 UNKNOWN, IN_BRANCH, IN_ADDRESS, IN_ALIGNMENT, IN_DIVISION, IN_CONDITION = range(16, 22)
 
-TAINT = np.dtype([("secret", np.int64), ("condition", np.int64)])
-"""Sets of places: those that hold a secret, and the flags that the last IT tests."""
+TAINT = np.dtype([(name, np.int64) for name in ("secret", "condition", "pc", "arguments")])
+"""Sets of places: those that hold a secret, the flags that the last IT tests, pc, and the first two arguments."""
 
 
 @compiled
@@ -47,7 +46,7 @@ def follow(t: Record, i: Record, f: Record, governed: bool, runs: bool) -> int:
             t.condition = f.tested
         after = _mark(before, f.targets & written, before & f.sources != 0)
         t.secret = _mark(after, f.side_targets & written, before & f.side_sources != 0)
-    return IN_BRANCH if t.secret & PC else 0
+    return IN_BRANCH if t.secret & t.pc else 0
 
 
 @compiled
@@ -76,13 +75,12 @@ def access(t: Record, i: Record, f: Record, region: Record, address: int) -> int
                     is_secret |= shadow[byte] != 0
                 t.secret = _mark(t.secret, register, is_secret)
             registers, at = registers ^ register, at + width
-    return IN_BRANCH if t.secret & PC else 0
+    return IN_BRANCH if t.secret & t.pc else 0
 
 
 @compiled
 def declassify(t: Record, region: Record, address: int, length: int) -> int:
-    """`address` and `length` came in r0 and r1."""
-    if t.secret & (R0 | R1):
+    if t.secret & t.arguments:
         return IN_ADDRESS
     _shadow(region)[address - region.start :][:length] = 0
     region.all_secret = False

@@ -1,9 +1,9 @@
-/* The memory of an STM32L4R5. All of the folder is kept; of the support functions, only what it calls. */
+/* The memory of an STM32L4R5, on RV32 too. All of the folder is kept; of the support functions, only what it calls. */
 SECTIONS
 {
     .text 0x08000000 : { KEEP(*(.text .text.*)) *(.support.*) }
-    .rodata : { KEEP(*(.rodata .rodata.*)) }
-    .data 0x20000000 : { KEEP(*(.data .data.*)) }
-    .bss : { KEEP(*(.bss .bss.* COMMON)) }
+    .rodata : { KEEP(*(.rodata .rodata.* .srodata .srodata.*)) }
+    .data 0x20000000 : { KEEP(*(.data .data.* .sdata .sdata.*)) }
+    .bss : { KEEP(*(.bss .bss.* .sbss .sbss.* COMMON)) }
     /DISCARD/ : { *(.eh_frame .ARM.exidx* .ARM.extab*) }
 }

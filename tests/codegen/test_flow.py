@@ -11,9 +11,10 @@ import pytest
 import unicorn
 from unicorn import arm_const as arm
 
-from codegen.runner import flow as rules
-from codegen.runner.flow import PLACES, flow
-from codegen.runner.thumb import ALU, DIVIDE, describe, disassemble
+from codegen.runner.instructions import ALU, DIVIDE
+from codegen.runner.m4 import flow as rules
+from codegen.runner.m4.flow import PLACES, flow
+from codegen.runner.m4.thumb import describe, disassemble
 
 WORDS = {name: getattr(arm, f"UC_ARM_REG_{name.upper()}") for name in PLACES if re.fullmatch(r"[rs]\d+|lr|sp", name)}
 FLAGS = {"N": (31, 1), "Z": (30, 1), "C": (29, 1), "V": (28, 1), "Q": (27, 1), "GE": (16, 15)}

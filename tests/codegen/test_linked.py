@@ -110,7 +110,7 @@ def test_files_that_are_no_image(folders, link, tmp_path):
     for data, message in [
         (b"", "no ELF file"),
         (b":020000040800F2\n", r"not a \.bin or \.hex"),
-        (elf[:18] + b"\xf3\0" + elf[20:], "built for 32-bit little-endian RISC-V"),
+        (elf[:18] + b"\x03\0" + elf[20:], "built for 32-bit little-endian x86"),
         *((elf[:size], "truncated") for size in (5, 40, len(elf) // 2, len(elf) - 1)),
     ]:
         path.write_bytes(data)

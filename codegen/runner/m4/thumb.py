@@ -1,47 +1,39 @@
 """What the pipeline needs to know of a Thumb-2 instruction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
 from typing import Any
 
 import capstone
-import numpy as np
 from capstone import arm_const as arm
 
-ALU, NOP, IT, DIVIDE, BRANCH, LOAD, STORE, LOAD_MANY, STORE_MANY = range(9)  # from LOAD on, they use the bus
-SP, LR, PC, NO_REGISTER = 13, 14, 15, 255
+from codegen.runner.instructions import (
+    ALU,
+    BRANCH,
+    DIVIDE,
+    IT,
+    LITERAL,
+    LOAD,
+    LOAD_MANY,
+    NO_REGISTER,
+    NOP,
+    STORE,
+    STORE_MANY,
+    Decoded,
+)
 
-
-@dataclass
-class Decoded:
-    size: int = 2
-    kind: int = NOP
-    extra: int = 0  # cycles beyond the first; for IT, the instructions that it governs
-    base: int = NO_REGISTER  # an address is base + (index << shift) + offset; a division is base / index
-    index: int = NO_REGISTER
-    shift: int = 0
-    offset: int = 0
-    width: int = 0  # bytes accessed
-    addressing: int = 0  # sets of registers, as bits: those that form the address,
-    computed: int = 0  # those that the ALU writes,
-    loaded: int = 0  # and those that come from memory
-    jumps: int = 0
-    conditional: int = 0
-    back: int = 0  # for a plain branch backwards, the bytes from its target to its end
-    calls: int = 0
-    early: int = 0  # the decode stage fetches the target
-    signed: int = 0
-    must_align: int = 0
-    sets_sp: int = 0
-
-
-DECODED = np.dtype([(field.name, np.int32) for field in fields(Decoded)])
-
+SP, LR, PC = 13, 14, 15
 CORE = {arm.ARM_REG_R0 + n: n for n in range(13)} | {arm.ARM_REG_SP: SP, arm.ARM_REG_LR: LR, arm.ARM_REG_PC: PC}
-_NO_RESULT = ("cmp", "cmn", "tst", "teq", "msr", "vmsr")
-_TWO_RESULTS = ("umull", "umlal", "umaal", "smull", "smlal", "smlsld")
-_FUSED = ("vmla", "vmls", "vnmla", "vnmls", "vfma", "vfms", "vfnma", "vfnms")
-_SLOW_FLOAT = {"vdiv": 13, "vsqrt": 13} | dict.fromkeys(_FUSED, 2)
+
+
+def names(text: str, prefixes: str = "") -> frozenset[str]:
+    return frozenset(prefix + name for name in text.split() for prefix in prefixes.split() or [""])
+
+
+NO_RESULT = names("cmn cmp teq tst vcmp vcmpe")
+LONG_SUMS = names("umaal umlal smlal smlalbb smlalbt smlaltb smlaltt smlald smlaldx smlsld smlsldx")
+TWO_RESULTS = LONG_SUMS | names("smull umull")
+FLOAT_SUMS = names("fma fms fnma fnms mla mls nmla nmls", "v")
+_SLOW_FLOAT = {"vdiv": 13, "vsqrt": 13} | dict.fromkeys(FLOAT_SUMS, 2)
 
 
 def disassemble(code: bytes, address: int) -> Iterator[Any]:
@@ -87,8 +79,8 @@ def describe(instruction: Any) -> Decoded:
         d.kind = NOP
     else:
         pair = name == "vmov" and len(registers) > 2
-        results = 2 if name.startswith(_TWO_RESULTS) or (pair and registers[0] in CORE) else 1
-        d.computed = 0 if name in _NO_RESULT else _bits(registers[:results])
+        results = 2 if name in TWO_RESULTS or (pair and registers[0] in CORE) else 1
+        d.computed = 0 if name in NO_RESULT or name in ("msr", "vmsr") else _bits(registers[:results])
         d.extra = 1 if pair else _SLOW_FLOAT.get(name, 0)
     d.calls = name in ("bl", "blx")
     written = d.computed | d.loaded
@@ -109,7 +101,8 @@ def _describe_list(d: Decoded, name: str, registers: list[int], writeback: bool)
 def _describe_access(d: Decoded, name: str, registers: list[int], memory: Any, instruction: Any) -> None:
     address, loads = memory.mem, not name.removeprefix("v").startswith("st")
     post_indexed = instruction.writeback and not instruction.op_str.endswith("!")
-    d.base, d.index = CORE[address.base], CORE.get(address.index, NO_REGISTER)
+    d.base = LITERAL if address.base == arm.ARM_REG_PC else CORE[address.base]
+    d.index = CORE.get(address.index, NO_REGISTER)
     d.shift, d.offset = memory.shift.value or address.lshift, 0 if post_indexed else address.disp
     d.addressing = _bits([address.base, address.index]) & ~(1 << PC)
     d.computed = _bits([address.base]) if instruction.writeback else 0

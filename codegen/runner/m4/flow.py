@@ -3,15 +3,14 @@
 A set of places is an integer with a bit for each of `PLACES`. An instruction that no table here lists is unknown.
 """
 
-from dataclasses import dataclass, fields
 from functools import reduce
 from operator import or_
 from typing import Any
 
-import numpy as np
 from capstone import arm_const as arm
 
-from codegen.runner.thumb import CORE
+from codegen.runner.instructions import Flow
+from codegen.runner.m4.thumb import CORE, FLOAT_SUMS, LONG_SUMS, NO_RESULT, TWO_RESULTS, names
 
 PLACES = [
     *(f"r{n}" for n in range(13)),
@@ -19,64 +18,39 @@ PLACES = [
     *(f"s{n}" for n in range(32)),
     *("N", "Z", "C", "V", "Q", "GE", "fpscr"),
 ]
-R0, R1, LR, PC, S0, N, Z, C, V, Q, GE, FPSCR = (
-    1 << PLACES.index(name) for name in ("r0", "r1", "lr", "pc", "s0", "N", "Z", "C", "V", "Q", "GE", "fpscr")
+LR, PC, S0, N, Z, C, V, Q, GE, FPSCR = (
+    1 << PLACES.index(name) for name in ("lr", "pc", "s0", "N", "Z", "C", "V", "Q", "GE", "fpscr")
 )
 NZCV = N | Z | C | V
 
-
-@dataclass
-class Flow:
-    known: int = 1
-    sources: int = 0  # each of the targets is a function of the sources,
-    targets: int = 0
-    side_sources: int = 0  # and likewise, at the same time, for a second result
-    side_targets: int = 0
-    kept_in_it: int = 0  # targets that stay as they are inside an IT block
-    timed: int = 0  # what the instruction's duration depends on
-    tested: int = 0  # for IT, the flags of its condition
-    moved: int = 0  # the registers that are loaded or stored, the lowest first,
-    moved_next: int = 0  # and one that follows them whatever its number
-
-
-FLOW = np.dtype([(field.name, np.int64) for field in fields(Flow)])
-
-
-def _names(text: str, prefixes: str = "") -> frozenset[str]:
-    return frozenset(prefix + name for name in text.split() for prefix in prefixes.split() or [""])
-
-
 _LANES = "add8 add16 sub8 sub16 asx sax"
-_SHIFTS = _names("lsl lsr asr ror")
-_LOGIC = _names("and bic eor orn orr")
-_ARITHMETIC = _names("adc add rsb sbc sub")
-_SETS_GE = _names(_LANES, "s u")
-_DIVISIONS = _names("sdiv udiv vdiv vsqrt")
-_SETS_Q = _names("""qadd qsub qdadd qdsub ssat usat ssat16 usat16 smuad smuadx smlad smladx smlsd smlsdx
+_SHIFTS = names("lsl lsr asr ror")
+_LOGIC = names("and bic eor orn orr")
+_ARITHMETIC = names("adc add rsb sbc sub")
+_SETS_GE = names(_LANES, "s u")
+_DIVISIONS = names("sdiv udiv vdiv vsqrt")
+_SETS_Q = names("""qadd qsub qdadd qdsub ssat usat ssat16 usat16 smuad smuadx smlad smladx smlsd smlsdx
     smlabb smlabt smlatb smlatt smlawb smlawt""")
-_FLOATS = _names("abs add cmp cmpe div fma fms fnma fnms mla mls mul neg nmla nmls nmul sqrt sub", "v")
-_CONVERSIONS = _names("vcvt vcvtr vcvtb vcvtt")
+_FLOATS = names("abs add mul neg nmul sub", "v")
+_CONVERSIONS = names("vcvt vcvtr vcvtb vcvtt")
 
-_NO_RESULT = _names("cmn cmp teq tst vcmp vcmpe")
-_LONG_SUMS = _names("umaal umlal smlal smlalbb smlalbt smlaltb smlaltt smlald smlaldx smlsld smlsldx")
-_TWO_RESULTS = _LONG_SUMS | _names("smull umull")
-_READS_RESULT = _LONG_SUMS | _names("bfc bfi movt vcvtb vcvtt vfma vfms vfnma vfnms vmla vmls vnmla vnmls")
+_READS_RESULT = LONG_SUMS | FLOAT_SUMS | names("bfc bfi movt vcvtb vcvtt")
 _SHORT_FORMS = _SHIFTS | _LOGIC | _ARITHMETIC  # with two operands, the first is a source too
-_MAY_SET_FLAGS = _SHORT_FORMS | _names("mov mul mvn rrx")
+_MAY_SET_FLAGS = _SHORT_FORMS | names("mov mul mvn rrx")
 _COMPUTING = frozenset().union(
-    *(_MAY_SET_FLAGS, _SETS_GE, _SETS_Q, _DIVISIONS, _FLOATS, _CONVERSIONS, _NO_RESULT, _TWO_RESULTS, _READS_RESULT),
-    _names("addw adr clz mla mls movw pkhbt pkhtb rbit rev rev16 revsh sbfx sel subw ubfx usad8 usada8"),
-    _names("mla mlar mls mlsr mul mulr ulbb ulbt ultb ultt ulwb ulwt usd usdx", "sm"),
-    _names("b b16 h ab ab16 ah", "sxt uxt"),
-    _names(_LANES, "q sh uh uq"),
+    *(_MAY_SET_FLAGS, _SETS_GE, _SETS_Q, _DIVISIONS, _FLOATS, _CONVERSIONS, NO_RESULT, TWO_RESULTS, _READS_RESULT),
+    names("addw adr clz mla mls movw pkhbt pkhtb rbit rev rev16 revsh sbfx sel subw ubfx usad8 usada8"),
+    names("mla mlar mls mlsr mul mulr ulbb ulbt ultb ultt ulwb ulwt usd usdx", "sm"),
+    names("b b16 h ab ab16 ah", "sxt uxt"),
+    names(_LANES, "q sh uh uq"),
 )
-_SINGLE_ACCESSES = _names("ldr ldrb ldrd ldrh ldrsb ldrsh str strb strd strh vldr vstr")
-_LISTS = _names("ldm ldmdb stm stmdb vldmia vldmdb vstmia vstmdb")
-_STACK_LISTS = _names("pop push vpop vpush")
-_NO_DATA = _names("dmb dsb isb nop pld pli udf")
+_SINGLE_ACCESSES = names("ldr ldrb ldrd ldrh ldrsb ldrsh str strb strd strh vldr vstr")
+_LISTS = names("ldm ldmdb stm stmdb vldmia vldmdb vstmia vstmdb")
+_STACK_LISTS = names("pop push vpop vpush")
+_NO_DATA = names("dmb dsb isb nop pld pli udf")
 
 _CONDITIONS = {"EQ NE": Z, "HS LO": C, "MI PL": N, "VS VC": V, "HI LS": C | Z, "GE LT": N | V, "GT LE": N | Z | V}
-_TESTED = {getattr(arm, f"ARM_CC_{name}"): flags for names, flags in _CONDITIONS.items() for name in names.split()}
+_TESTED = {getattr(arm, f"ARM_CC_{name}"): flags for pair, flags in _CONDITIONS.items() for name in pair.split()}
 _STATUS = {"apsr": NZCV | Q, "apsr_nzcvq": NZCV | Q, "apsr_g": GE, "apsr_nzcvqg": NZCV | Q | GE}
 _REGISTERS = (
     {register: [1 << number] for register, number in CORE.items()}
@@ -127,7 +101,7 @@ def _words(operand: Any) -> list[int]:
 
 def _computing_flow(mnemonic: str, words: list[int], instruction: Any) -> Flow:
     name = mnemonic if mnemonic in _COMPUTING else mnemonic[:-1]
-    operands, results = instruction.operands, 0 if name in _NO_RESULT else 2 if name in _TWO_RESULTS else 1
+    operands, results = instruction.operands, 0 if name in NO_RESULT else 2 if name in TWO_RESULTS else 1
     if len(words) > len(operands):  # double precision
         return Flow(known=False)
     shift = arm.ARM_SFT_RRX if name == "rrx" else operands[-1].shift.type
@@ -142,14 +116,14 @@ def _computing_flow(mnemonic: str, words: list[int], instruction: Any) -> Flow:
     elif name in _SETS_Q or name.startswith("v"):  # their flags are sticky
         f.side_targets = Q if name in _SETS_Q else FPSCR
         f.side_sources = f.sources | f.side_targets
-    elif name != mnemonic or name in _NO_RESULT:
+    elif name != mnemonic or name in NO_RESULT:
         f.targets |= NZCV if name in _ARITHMETIC or name in ("cmn", "cmp") else N | Z
         if not f.targets & C and (shift or name in _SHIFTS):  # a shift by a register that holds 0 keeps the carry
             by_register = name in _SHIFTS and len(inputs) == 2
             f.side_sources, f.side_targets = f.sources | C if by_register else inputs[-1], C
         elif not f.targets & C and _has_rotated_constant(instruction):
             f.side_targets = C
-        f.kept_in_it = NZCV if instruction.size == 2 and name not in _NO_RESULT else 0
+        f.kept_in_it = NZCV if instruction.size == 2 and name not in NO_RESULT else 0
     return f
 
 

@@ -5,8 +5,9 @@ Three things run side by side: a prefetch buffer of three words, the execute sta
 
 import numpy as np
 
+from codegen.runner.instructions import ALU, DIVIDE, IT, LOAD, LOAD_MANY, NOP, STORE
 from codegen.runner.jit import Record, compiled
-from codegen.runner.thumb import ALU, DIVIDE, IT, LOAD, LOAD_MANY, LR, NOP, STORE
+from codegen.runner.m4.thumb import LR
 
 _AT_ENTRY = {
     "cycles": 0,

@@ -1,0 +1,14 @@
+"""RV32 images made of a few lines of assembly."""
+
+from codegen.processors import RV32
+from codegen.runner.image import Image
+from codegen.toolchain import Compiler
+
+
+def assembled(functions):
+    """Each body is instructions with `; ` between them."""
+    lines = []
+    for name, body in functions.items():
+        lines += [f".global {name}", f".type {name}, @function", f"{name}:", *body.split("; ")]
+        lines += [f".size {name}, . - {name}"]
+    return Image(Compiler().build({"planted.S": "\n".join([*lines, ""]).encode()}, next(iter(functions)), RV32))
