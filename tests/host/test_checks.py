@@ -14,7 +14,7 @@ from codegen.host.library import Call, Library
 from codegen.host.machine import HostMachine
 from codegen.host.timing import difference_in_time
 from codegen.manifest import Manifest
-from codegen.paths import dispatch_sources
+from codegen.paths import PATHS, dispatch_sources, lineage
 from codegen.runner.calls import Buffer, Leak
 from codegen.toolchain import Compiler
 from hqcpy import CheckFailed, RequestError
@@ -24,7 +24,8 @@ NEEDS = {
     "portable": "",
     "avx2": "avx2 pclmulqdq bmi1 bmi2",
     "vpclmul": "avx2 vpclmulqdq",
-    "avx512": "avx512f avx512bw avx512dq avx512vl avx512vbmi avx512_vbmi2 vpclmulqdq gfni",
+    "avx512": "avx512f avx512bw avx512dq avx512vl",
+    "avx512_vpclmul": "avx512f avx512bw avx512dq avx512vl vpclmulqdq",
 }
 HERE = [path for path, needs in NEEDS.items() if FLAGS.issuperset(needs.split())]
 
@@ -68,7 +69,7 @@ def test_sound_code_passes_on_the_paths_that_the_kernel_reports(compiler, valgri
 def test_a_fault_on_the_last_path_is_named(fault, message, compiler, monkeypatch):
     monkeypatch.setattr(driver, "PATIENCE", 1)
     with pytest.raises(CheckFailed, match=f"on path {HERE[-1]}, .*{message}"):
-        Examined(planted(fault, len(HERE) - 1), compiler)
+        Examined(planted(fault, PATHS.index(HERE[-1])), compiler)
 
 
 def test_only_the_chosen_path_may_be_static(compiler):
@@ -86,7 +87,7 @@ def test_valgrind_finds_a_leak(fault, reached, compiler, valgrind):
 def test_the_timing_test_finds_a_leak(compiler, monkeypatch):
     without_valgrind(monkeypatch)
     with pytest.raises(Leak, match=f"on path {HERE[-1]}: with another secret, its time differs"):
-        Examined(planted("SLOW_IF_ZERO", len(HERE) - 1), compiler).check_leakage(thorough=False)
+        Examined(planted("SLOW_IF_ZERO", PATHS.index(HERE[-1])), compiler).check_leakage(thorough=False)
 
 
 @pytest.mark.parametrize("fault", ["BRANCH", "ADDRESS", "VECTOR_ADDRESS", "DIVISION", "BIT_SET"])
@@ -132,3 +133,8 @@ def test_another_host_is_refused(compiler, monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: "arm64")
     with pytest.raises(RequestError, match="needs Linux on x86-64, and this is Linux on arm64"):
         check_on_host(planted(), compiler)
+
+
+def test_a_path_runs_the_code_of_those_that_it_builds_on():
+    assert lineage("avx512") == ["avx512", "avx2", "portable"]
+    assert lineage("avx512_vpclmul") == list(reversed(PATHS))
