@@ -1,6 +1,6 @@
 """The constants of FIPS 202, computed by its algorithms."""
 
-ROUNDS = 24
+ROUNDS, LANES, LANE_BITS = 24, 25, 64
 
 
 def rho_offsets() -> dict[tuple[int, int], int]:
@@ -12,11 +12,11 @@ def rho_offsets() -> dict[tuple[int, int], int]:
     return offsets
 
 
-def round_constants() -> list[int]:
-    """Algorithms 5 and 6: the even and the odd word of each round's constant."""
-    words, register = [0] * (2 * ROUNDS), 1
+def round_constants(halves: int = 2) -> list[int]:
+    """Algorithms 5 and 6: the even and the odd word of each round's constant, or if `halves` is 1 the whole of it."""
+    words, register = [0] * (halves * ROUNDS), 1
     for t in range(7 * ROUNDS):
         bit = 2 ** (t % 7) - 1
-        words[t // 7 * 2 + bit % 2] |= (register & 1) << bit // 2
+        words[t // 7 * halves + bit % halves] |= (register & 1) << bit // halves
         register = register << 1 ^ 0x171 * (register >> 7)  # modulo x^8 + x^6 + x^5 + x^4 + 1
     return words

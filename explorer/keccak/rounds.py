@@ -1,12 +1,14 @@
-"""A round as a pass. It takes the parities of the state's columns, and sums those of the next as it goes."""
+"""A round as a pass. It takes the parities of the state's columns, and sums those of the next as it goes.
+
+A lane is two words, or one. The length of `owed`, which has an entry for each word of the state, says which.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.keccak.constants import rho_offsets
-from explorer.problem import WORD_BITS
+from explorer.keccak.constants import LANE_BITS, LANES, rho_offsets
 from explorer.program.passes import Pass, Recorder, Word
 
 STATE_WORDS, PARITY_WORDS = 50, 10
@@ -24,34 +26,40 @@ class Row(NamedTuple):
     def columns(self) -> list[int]:
         return [(self.first + i) % 5 for i in range(5)]
 
-    def source(self, x: int) -> tuple[int, int, int]:
+    def source(self, x: int, halves: int = 2) -> tuple[int, int, int]:
         """The word that rho and pi bring here. A rotation by an odd amount swaps the halves."""
         lane = (x + 3 * self.y) % 5, x
-        return *lane, (self.h + _RHO[lane]) % 2
+        return *lane, (self.h + _RHO[lane]) % halves
 
 
 class _Half(NamedTuple):
     """`word`, once it is rotated left by `owed` bits. A result owes what its left operand owes."""
 
     word: Word
+    width: int
     owed: int = 0
 
     def owing(self, bits: int) -> Word:
-        return self.word.rotated(self.owed - bits)
+        right = (bits - self.owed) % self.width
+        return self.word.recorder.apply("ror", self.word, imm=right)[0] if right else self.word
 
     def __xor__(self, other: _Half) -> _Half:
-        return _Half(self.word ^ other.owing(self.owed), self.owed)
+        return self._replace(word=self.word ^ other.owing(self.owed))
 
     def without(self, other: _Half) -> _Half:
-        return _Half(self.word.without(other.owing(self.owed)), self.owed)
+        return self._replace(word=self.word.without(other.owing(self.owed)))
+
+
+def _loaded(p: Recorder, stem: str, count: int, owed: Sequence[int]) -> list[_Half]:
+    return [_Half(word, LANES * LANE_BITS // len(owed), bits) for word, bits in zip(p.loads(stem, count), owed)]
 
 
 def parity_pass(owed: Sequence[int]) -> Pass:
     """The parities of the state a, as the first round takes them."""
-    p = Recorder()
-    a = list(map(_Half, p.loads("a", STATE_WORDS), owed))
-    for column, total in enumerate(a[:PARITY_WORDS]):
-        for half in a[column + PARITY_WORDS :: PARITY_WORDS]:
+    p, columns = Recorder(), len(owed) // 5
+    a = _loaded(p, "a", len(owed), owed)
+    for column, total in enumerate(a[:columns]):
+        for half in a[column + columns :: columns]:
             total ^= half
         p.store(f"sum{column}", total.word)
     return p.finish("the parities of the columns", laid_out=True)
@@ -62,35 +70,34 @@ def round_pass(rows: Sequence[Row], owed: Sequence[int], *, lazy: bool) -> tuple
 
     A parity owes what the word of its column in row 0 owes. Unless the round is `lazy`, it rotates at once.
     """
+    halves = len(owed) // LANES
+
+    def at(x: int, y: int, h: int) -> int:
+        return halves * (x % 5 + 5 * y) + h % halves
 
     def rotated(source: _Half, bits: int, h: int) -> _Half:
         """Half h of a rotated lane, from the half that lands there."""
-        half = _Half(source.word, (source.owed + (bits + 1 - h) // 2) % WORD_BITS)
-        return half if lazy else _Half(half.owing(0))
+        half = source._replace(owed=(source.owed + (bits + halves - 1 - h) // halves) % source.width)
+        return half if lazy else _Half(half.owing(0), half.width)
 
     p, sums, owed_after = Recorder(), dict[int, _Half](), list(owed)
-    a = list(map(_Half, p.loads("a", STATE_WORDS), owed))
-    c = list(map(_Half, p.loads("c", PARITY_WORDS), owed))
-    needed = dict.fromkeys(row.source(x)[::2] for row in rows for x in row.columns)
-    d = {(x, h): c[_index(x - 1, 0, h)] ^ rotated(c[_index(x + 1, 0, 1 - h)], 1, h) for x, h in reversed(needed)}
+    a, c = _loaded(p, "a", len(owed), owed), _loaded(p, "c", 5 * halves, owed)
+    needed = dict.fromkeys(row.source(x, halves)[::2] for row in rows for x in row.columns)
+    d = {(x, h): c[at(x - 1, 0, h)] ^ rotated(c[at(x + 1, 0, 1 - h)], 1, h) for x, h in reversed(needed)}
     for row in rows:
         b = {}
         for x in row.columns:
-            i, j, h = row.source(x)
+            i, j, h = row.source(x, halves)
             # Lane (0, 0) never owes anything, and every other debt derives from it. So debts do not grow.
-            theta = d[i, h] ^ a[_index(i, j, h)] if i or j else a[h] ^ d[i, h]
+            theta = d[i, h] ^ a[at(i, j, h)] if i or j else a[h] ^ d[i, h]
             b[x] = rotated(theta, _RHO[i, j], row.h)
         for x in row.columns:
             e = b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5])  # chi
             if x == row.y == 0:
-                e ^= _Half(p.load(f"constant{row.h}"))  # iota
-            index, column = _index(x, row.y, row.h), _index(x, 0, row.h)
+                e ^= _Half(p.load(f"constant{row.h}"), e.width)  # iota
+            index, column = at(x, row.y, row.h), at(x, 0, row.h)
             p.store(f"e{index}", e.word)
             owed_after[index] = e.owed
             sums[column] = e if column not in sums else sums[column] ^ e if row.y else e ^ sums[column]
-    p.stores("sum", (sums[column].word for column in range(PARITY_WORDS)))
+    p.stores("sum", (sums[column].word for column in range(5 * halves)))
     return p.finish("theta, rho, pi, chi and iota", laid_out=True), owed_after
-
-
-def _index(x: int, y: int, h: int) -> int:
-    return 2 * (x % 5 + 5 * y) + h
