@@ -8,15 +8,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 
 from codegen.cache import DIGEST_BYTES, cache_folder, cached_build
-from codegen.cancel import checkpoint
+from codegen.cancel import run_program
 from codegen.processors import HOST, Processor
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
@@ -105,23 +102,7 @@ class Compiler:
 
     def _run(self, arguments: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
         zig = {"ZIG_GLOBAL_CACHE_DIR": str(cache_folder("zig"))} | ({"ZIG_LOCAL_CACHE_DIR": folder} if folder else {})
-        command, deadline = [*self._command, *arguments], time.monotonic() + _TIME_LIMIT
-        try:
-            process = subprocess.Popen(
-                command, cwd=folder, env=os.environ | zig, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, errors="replace"
-            )
-        except OSError as error:
-            raise RequestError(f"cannot run the compiler {command[0]}: {error.strerror}") from None
-        with process:
-            try:
-                while time.monotonic() < deadline:
-                    checkpoint()
-                    with suppress(subprocess.TimeoutExpired):
-                        out, err = process.communicate(timeout=0.2)
-                        return subprocess.CompletedProcess(command, process.returncode, out, err)
-                raise RequestError(f"the compiler {command[0]} gave no answer in {_TIME_LIMIT} s")
-            finally:
-                process.kill()
+        return run_program([*self._command, *arguments], _TIME_LIMIT, folder=folder, variables=zig)
 
 
 def split_words(what: str, text: str) -> list[str]:

@@ -73,5 +73,6 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
     if profile and measured.profile:
         functions = [{"function": name, **own} for name, own in measured.profile.items()]
         slowest = f" in {max(measured.cycles, key=measured.cycles.__getitem__)}" * (len(rows) > 1)
-        text += "\n" + show_rows(functions, f"By function{slowest}, without callees:", style, measured.kind)
+        source = ", as modelled" * (measured.kind != "modelled")
+        text += "\n" + show_rows(functions, f"By function{slowest}, without callees{source}:", style, "modelled")
     return text

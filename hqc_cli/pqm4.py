@@ -16,7 +16,7 @@ _RUN_OPTIONS = {"programs", "iterations", "board", "port", "flasher", "timeout",
 
 def measure_options(command: ArgumentParser) -> None:
     group = command.add_argument_group("pqm4's programs", "Any of these runs them, and so does --on qemu or serial.")
-    places = ["model", "host", "qemu", "serial"]
+    places = ["model", "host", "rtl", "qemu", "serial"]
     command.add_argument(
         "--on", type=str.lower, choices=places, help="where to run it (default: the cycle model, or for x86 the host)"
     )

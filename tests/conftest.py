@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,6 +33,21 @@ def _tool(name, package):
 @pytest.fixture
 def arm_gcc():
     return _tool("arm-none-eabi-gcc", "gcc-arm-none-eabi")
+
+
+@pytest.fixture
+def riscv_gcc():
+    return _tool("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf")
+
+
+@pytest.fixture
+def verilator(tmp_path_factory):
+    """Parallel workers share their simulators."""
+    simulators = Path(os.environ["HQC_CACHE_DIR"], "simulators")
+    if "PYTEST_XDIST_WORKER" in os.environ and not simulators.exists():
+        (shared := tmp_path_factory.getbasetemp().parent / "simulators").mkdir(exist_ok=True)
+        simulators.symlink_to(shared)
+    return _tool("verilator", "verilator")
 
 
 @pytest.fixture

@@ -44,6 +44,7 @@ def run(
 
     `iterations` is of speed and hashing. A program that says nothing for `timeout` seconds has hung.
     """
+    subject_of(Manifest.read(Path(folder)))  # a folder for another processor is refused before any tool is missed
     platform, runner = _runner(on, board, port, flasher)
     require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from codegen.manifest import Manifest
+from codegen.processors import M4, M4F
+from codegen.targets import TARGETS
 from explorer.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
-from hqcpy import HQC, CheckFailed
+from hqcpy import HQC, CheckFailed, RequestError
 from hqcpy.revisions import find_revision
 from hqcpy.ring import Ring, multiply
 
@@ -101,6 +103,11 @@ class Product(Subject):
 
 
 def subject_of(manifest: Manifest) -> Subject:
+    if (target := TARGETS[manifest.target]).processor not in (M4, M4F):
+        raise RequestError(
+            f"pqm4's programs are for the Cortex-M4, and this folder's target is {manifest.target}; "
+            f"run 'hqc measure' on it with --on {' or '.join(target.places)} and none of their options"
+        )
     return Kem(manifest) if manifest.kind == "kem" else Product(manifest)
 
 

@@ -11,11 +11,12 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from codegen.processors import M4, RV32
 from hqcpy import RequestError
 
 MAX_CODE_BYTES = 16 << 20
 MAX_LOADED_BYTES = 256 << 20
-_CORES = {"EM_ARM": "Cortex-M4", "EM_RISCV": "RV32"}
+_PROCESSORS = {"EM_ARM": M4.name, "EM_RISCV": RV32.name}
 
 
 class Section(NamedTuple):
@@ -41,7 +42,7 @@ class Image:
         try:
             file = ELFFile(io.BytesIO(elf))
             _check_header(file)
-            self.core = _CORES[file["e_machine"]]
+            self.processor = _PROCESSORS[file["e_machine"]]
             headers = list(file.iter_sections())
             loaded = {n: s for n, s in enumerate(headers) if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]}
             _check_sizes(list(loaded.values()))
@@ -62,9 +63,12 @@ class Image:
     def function(self, name: str) -> Symbol | None:
         return next((function for function in self.functions if function.name == name), None)
 
-    def function_at(self, address: int) -> Symbol:
-        index = bisect_right(self.functions, address, key=lambda function: function.address)
-        return self.functions[index - 1] if index else Symbol(0, 0, "?")
+    def describe(self, pc: int) -> str:
+        """Such as hqc_mul+0x1c."""
+        index = bisect_right(self.functions, pc, key=lambda function: function.address)
+        if not (index and any(section.is_code and pc in section.place for section in self.sections)):
+            return f"{pc:#x}"
+        return f"{self.functions[index - 1].name}+{pc - self.functions[index - 1].address:#x}"
 
 
 def spans(places: Iterable[range], unit: int) -> list[range]:
@@ -79,7 +83,7 @@ def spans(places: Iterable[range], unit: int) -> list[range]:
 
 
 def _check_header(file: ELFFile) -> None:
-    if file["e_machine"] not in _CORES or file.elfclass != 32 or not file.little_endian:
+    if file["e_machine"] not in _PROCESSORS or file.elfclass != 32 or not file.little_endian:
         kind = f"{file.elfclass}-bit {'little' if file.little_endian else 'big'}-endian {file.get_machine_arch()}"
         raise RequestError(f"it is built for {kind}, not for a little-endian Cortex-M4 or RV32")
     if file["e_type"] != "ET_EXEC":

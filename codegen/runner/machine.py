@@ -9,6 +9,7 @@ import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
 from codegen.cancel import checkpoint
+from codegen.processors import M4, RV32
 from codegen.runner import hook, taint
 from codegen.runner.calls import Argument, Leak, Residue, Run, buffers_among
 from codegen.runner.code import TALLY, Code
@@ -22,7 +23,7 @@ from hqcpy import CheckFailed
 _INSTRUCTIONS_BETWEEN_PAUSES = 1 << 22
 _DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE  # not executable, which spares Unicorn a check on every store
 
-_CORES = {"Cortex-M4": CORTEX_M4, "RV32": CV32E40P}
+_CORES = {M4.name: CORTEX_M4, RV32.name: CV32E40P}
 _FAULTS = {
     hook.LOOPS: "is still running after {limit:,} instructions; it seems to loop",
     hook.STRAYS: "jumps out of the code",
@@ -51,7 +52,7 @@ class Machine:
     """
 
     def __init__(self, image: Image, *, declassify: str = "") -> None:
-        self._core = core = _CORES[image.core]
+        self._core = core = _CORES[image.processor]
         self._image, self._code, self._state = image, Code(image, core), np.zeros(1, STATE)
         self._declassify = _address_of_its_own(image, declassify)
         self._uc, self._memory = core.emulator(), Memory(image)
@@ -83,7 +84,7 @@ class Machine:
         memory.place(buffers)
         for label, buffer in buffers.items():
             self._uc.mem_write(memory.places[label].start, bytes(buffer.data))
-        registers = self._pass([v if isinstance(v, int) else memory.places[k].start for k, v in arguments.items()])
+        registers = self._pass(memory.words(arguments))
 
         sp, pipeline, tally = registers["sp"], core.pipeline.copy(), np.zeros(len(self._code.decoded), TALLY)
         secrets = np.array([(0, 0, core.bits("pc"), core.bits(*core.arguments[:2]))], taint.TAINT)
@@ -160,8 +161,8 @@ class Machine:
     def _failure(self, otherwise: str) -> CheckFailed:
         state = self._state[0]
         fault, pc = int(state["fault"]), int(state["pending"])
-        function, instruction = self._image.function_at(pc), self._code.text(pc, int(state["last_it"]))
-        where, place = f"{function.name}+{pc - function.address:#x}", self._memory.describe(int(state["operand"]))
+        where, instruction = self._image.describe(pc), self._code.text(pc, int(state["last_it"]))
+        place = self._memory.describe(int(state["operand"]))
         if fault in _LEAKS:
             return Leak(f"at {where}, `{instruction}`, a secret reaches {_LEAKS[fault]}")
         problem = _FAULTS.get(fault, otherwise).format(limit=state["limit"], place=place, instruction=instruction)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from codegen.runner.calls import Buffer
+from codegen.runner.calls import Argument, Buffer
 from codegen.runner.image import Image, spans
 from hqcpy import RequestError
 
@@ -53,6 +53,10 @@ class Memory:
             for (place, *rights), shadow in zip(regions, self._shadows)
         ]
         self.regions = np.array(rows, REGION)
+
+    def words(self, arguments: Mapping[str, Argument]) -> list[int]:
+        """What is passed for each, once the buffers are placed."""
+        return [each if isinstance(each, int) else self.places[label].start for label, each in arguments.items()]
 
     def holds_code(self, area: range) -> bool:
         return self.exit in area or any(section.is_code and section.place.start in area for section in self._sections)

@@ -5,5 +5,5 @@ SECTIONS
     .rodata : { KEEP(*(.rodata .rodata.* .srodata .srodata.*)) }
     .data 0x20000000 : { KEEP(*(.data .data.* .sdata .sdata.*)) }
     .bss : { KEEP(*(.bss .bss.* .sbss .sbss.* COMMON)) }
-    /DISCARD/ : { *(.eh_frame .ARM.exidx* .ARM.extab*) }
+    /DISCARD/ : { *(.eh_frame .eh_frame_hdr .ARM.exidx* .ARM.extab*) }
 }

@@ -11,7 +11,7 @@ from codegen.runner.jit import Record, compiled
 
 _AT_ENTRY = {
     "arrives": 1,  # when its successor reaches the decode stage, if that lies within a word
-    "jumped": 1,  # whether that successor had to be fetched anew
+    "straddling": 1,  # how much later it does so if it lies in two words
     "busy": 1,  # cycles in the execute stage
     "computed": 0,  # as `Decoded` has them
     "loaded": 0,
@@ -19,7 +19,7 @@ _AT_ENTRY = {
 }
 PIPELINE = np.dtype([(name, np.int64) for name in _AT_ENTRY])
 PIPELINE_AT_ENTRY = tuple(_AT_ENTRY.values())
-_FENCE_CYCLES = 5
+_FENCE_CYCLES = 4
 
 
 @compiled
@@ -38,16 +38,18 @@ def issue(p: Record, i: Record, pc: int, taken: bool, operand: int) -> int:
 
     `operand` is the address of an access, or the cycles of a division.
     """
-    arrived = p.arrives + (p.jumped != 0 and i.size == 4 and pc % 4 != 0)
+    arrived = p.arrives + (p.straddling if i.size == 4 and pc % 4 else 0)
     leaves = max(arrived, p.busy + ((i.read | i.computed) & p.loaded != 0))
     arrives = 3 if taken else _FENCE_CYCLES if i.kind == NOP else 1
+    straddling = 1 if arrives > 1 else 0
     if i.early:  # the fetch starts as soon as the register file has the target: nothing is forwarded to it
         written = p.busy + 2 if i.read & p.loaded else p.busy + 1 if i.read & p.computed else 0
         fetches = max(arrived, written, 2 if i.read & p.written_back else 0)
         leaves = max(leaves, fetches)
-        arrives = 3 if i.read & i.computed else max(1, fetches + 2 - leaves)  # a jalr waits even for its own link
+        relinks = 1 if i.read & i.computed else 0  # such a jalr waits again, unless its target displaces it at once
+        arrives, straddling = (1, 1 + relinks) if fetches < leaves else (2 + relinks, 1)
     cycles = leaves - p.arrives + arrives
     p.written_back = p.loaded if leaves == p.busy else 0
-    p.arrives, p.jumped, p.computed, p.loaded = arrives, taken or i.kind == NOP, i.computed, i.loaded
+    p.arrives, p.straddling, p.computed, p.loaded = arrives, straddling, i.computed, i.loaded
     p.busy = 1 + (operand % 4 + i.width > 4) if i.kind >= LOAD else operand if i.kind == DIVIDE else 1 + i.extra
     return int(cycles)

@@ -1,0 +1,16 @@
+// Resets the system, and clocks it until it finishes.
+#include "Vsystem.h"
+#include "verilated.h"
+
+int main(int argc, char **argv)
+{
+    VerilatedContext context;
+    context.commandArgs(argc, argv);
+    Vsystem system(&context);
+    for (unsigned long long edge = 0; !context.gotFinish(); edge++) {
+        system.rst_n = edge < 1 || edge > 4; // the core's reset wants a falling edge
+        system.clk = edge & 1;
+        system.eval();
+    }
+    system.final();
+}
