@@ -19,23 +19,35 @@ class Permutation(NamedTuple):
     owed: list[int]  # before and after it, each word of the state lacks a rotation to the left by so many bits
 
 
-def permutation(unrolled: int, rows: Sequence[Row] = ROWS, *, lazy: bool = False) -> Permutation:
-    """A loop of `unrolled` rounds a turn. `lazy` is for processors that rotate an operand at no cost."""
+def permutation(
+    unrolled: int, rows: Sequence[Row] = ROWS, *, lazy: bool = False, complemented: int = 0, carried: int = 0
+) -> Permutation:
+    """A loop of `unrolled` rounds a turn.
+
+    `lazy` is for processors that rotate an operand at no cost, and `complemented` lanes for those with no and-not.
+    The last `carried` words that a round computes go to the next in variables, as the parities do.
+    """
     owed = [0] * STATE_WORDS
-    round_, owed_after = round_pass(rows, owed, lazy=lazy)
+    round_, owed_after = round_pass(rows, owed, lazy=lazy, complemented=complemented)
     while owed_after != owed:
         round_, owed_after = round_pass(rows, owed := owed_after, lazy=lazy)
 
     b = Builder()
     state, constants = b.argument("state", STATE_WORDS), b.argument("constants", 2 * ROUNDS, read_only=True)
-    parities = b.argument("parity", PARITY_WORDS)
-    streams = state.parts("a", STATE_WORDS, 1) | state.parts("e", STATE_WORDS, 1)
-    streams |= parities.parts("c", PARITY_WORDS, 1) | parities.parts("sum", PARITY_WORDS, 1)
-    b.sweep(parity_pass(owed), **streams)
+    variables = b.argument("carried", PARITY_WORDS + carried)
+    computed = [2 * (x + 5 * row.y) + row.h for row in rows for x in row.columns]
+    held = {word: variables.part(i, 1) for i, word in enumerate(computed[STATE_WORDS - carried :], PARITY_WORDS)}
+    streams = {f"{stem}{i}": held.get(i, state.part(i, 1)) for stem in "ae" for i in range(STATE_WORDS)}
+    streams |= variables.parts("c", PARITY_WORDS, 1) | variables.parts("sum", PARITY_WORDS, 1)
+    b.sweep(parity_pass(owed), **streams | state.parts("a", STATE_WORDS, 1))
+    for word, variable in held.items():
+        b.copy(variable, state.part(word, 1))
     with b.loop(ROUNDS // unrolled) as turn:
         for i in range(unrolled):
             constant = constants.moving(turn, 2 * unrolled).part(2 * i, 2)
             b.sweep(round_, **streams, **constant.parts("constant", 2, 1))
+    for word, variable in held.items():
+        b.copy(state.part(word, 1), variable)
     procedure = b.procedure("keccak_rounds", f"The {ROUNDS} rounds of Keccak-f[1600], {unrolled} in a turn.", "keccak")
     (function,) = lower((procedure, Style.LOOPED)).values()
     keep_in_variables(function, function.arguments[-1])

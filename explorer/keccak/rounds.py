@@ -5,9 +5,10 @@ A lane is two words, or one. The length of `owed`, which has an entry for each w
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from explorer.keccak import complement
 from explorer.keccak.constants import LANE_BITS, LANES, rho_offsets
 from explorer.program.passes import Pass, Recorder, Word
 
@@ -65,10 +66,13 @@ def parity_pass(owed: Sequence[int]) -> Pass:
     return p.finish("the parities of the columns", laid_out=True)
 
 
-def round_pass(rows: Sequence[Row], owed: Sequence[int], *, lazy: bool) -> tuple[Pass, list[int]]:
+def round_pass(
+    rows: Sequence[Row], owed: Sequence[int], *, lazy: bool, complemented: int = 0
+) -> tuple[Pass, list[int]]:
     """From the state a and its parities c to the state e and its sums; and what the words of e owe.
 
     A parity owes what the word of its column in row 0 owes. Unless the round is `lazy`, it rotates at once.
+    Then it can also keep a set of lanes `complemented`, and do without and-not.
     """
     halves = len(owed) // LANES
 
@@ -79,6 +83,12 @@ def round_pass(rows: Sequence[Row], owed: Sequence[int], *, lazy: bool) -> tuple
         """Half h of a rotated lane, from the half that lands there."""
         half = source._replace(owed=(source.owed + (bits + halves - 1 - h) // halves) % source.width)
         return half if lazy else _Half(half.owing(0), half.width)
+
+    def chi(b: Mapping[int, _Half], row: Row) -> Iterator[_Half]:
+        if not complemented:
+            return (b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5]) for x in row.columns)
+        words = complement.chi([b[x].word for x in range(5)], complemented, row.y, row.columns)
+        return (_Half(word, b[0].width) for word in words)
 
     p, sums, owed_after = Recorder(), dict[int, _Half](), list(owed)
     a, c = _loaded(p, "a", len(owed), owed), _loaded(p, "c", 5 * halves, owed)
@@ -91,8 +101,7 @@ def round_pass(rows: Sequence[Row], owed: Sequence[int], *, lazy: bool) -> tuple
             # Lane (0, 0) never owes anything, and every other debt derives from it. So debts do not grow.
             theta = d[i, h] ^ a[at(i, j, h)] if i or j else a[h] ^ d[i, h]
             b[x] = rotated(theta, _RHO[i, j], row.h)
-        for x in row.columns:
-            e = b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5])  # chi
+        for x, e in zip(row.columns, chi(b, row)):
             if x == row.y == 0:
                 e ^= _Half(p.load(f"constant{row.h}"), e.width)  # iota
             index, column = at(x, row.y, row.h), at(x, 0, row.h)

@@ -41,6 +41,9 @@ class Word(NamedTuple):
     def __or__(self, other: Word) -> Word:
         return self.recorder.apply("or", self, other)[0]
 
+    def __invert__(self) -> Word:
+        return self.recorder.apply("not", self)[0]
+
     def __add__(self, other: Word) -> Word:  # type: ignore[override]
         return self.recorder.apply("plus", self, other)[0]
 

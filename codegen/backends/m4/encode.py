@@ -15,6 +15,7 @@ REGISTERS = (*range(13), LR)
 _WIDE = {
     "xor": "eor.w {0}, {1}, {2}",
     "and": "and.w {0}, {1}, {2}",
+    "not": "mvn.w {0}, {1}",
     "without": "bic.w {0}, {1}, {2}",
     "or": "orr.w {0}, {1}, {2}",
     "plus": "add.w {0}, {1}, {2}",
