@@ -7,13 +7,12 @@ from codegen.backends import c
 from codegen.backends.listing import Listing
 from codegen.cancel import checkpoint
 from codegen.render import render
-from codegen.targets import TARGETS
+from codegen.targets import TARGETS, Assembly
 from explorer.lower import Part, lower
 from explorer.problem import WORD_BYTES
 from explorer.program.code import SORT, Block, Function, Invoke, walk
 from explorer.program.routines import ForeignCode
 
-_ENTRY_WORDS = 10  # r3 to r11 and lr, which keeps the stack aligned
 _CALLER_SAVED_FP_REGISTERS = 16
 _SORT_STACK_BYTES = 160
 
@@ -57,8 +56,7 @@ def kernel_sources(
             listings[key] = back_end.compile(function, prefix)
         compiled[function] = listings[key]
     public = {
-        name: _entry(f"{prefix}_{name}", functions[part], compiled, in_assembly=back_end.suffix == ".S")
-        for name, part in entries.items()
+        name: _entry(f"{prefix}_{name}", functions[part], compiled, back_end.assembly) for name, part in entries.items()
     }
     statements = [statement for function in compiled for statement in walk(function.body)]
     operations = {each.op for block in statements if isinstance(block, Block) for each in block.instructions}
@@ -78,7 +76,7 @@ def _foreign_stack(code: ForeignCode | None) -> int:
     return code.stack if code and code.suffix == ".S" else _SORT_STACK_BYTES + 2 * (code.stack if code else 0)
 
 
-def _entry(name: str, root: Function, compiled: Mapping[Function, Listing], *, in_assembly: bool) -> Entry:
+def _entry(name: str, root: Function, compiled: Mapping[Function, Listing], assembly: Assembly | None) -> Entry:
     below = [function for function in root.with_callees() if function.body]
     saved = max(0, max(compiled[function].spare_registers for function in below) - _CALLER_SAVED_FP_REGISTERS)
     saved += saved % 2
@@ -93,5 +91,5 @@ def _entry(name: str, root: Function, compiled: Mapping[Function, Listing], *, i
         [*map(c.declaration, others), f"void *{work.name}"],
         [*(argument.name for argument in others), f"(uint32_t *){work.name}"],
         saved,
-        WORD_BYTES * (_ENTRY_WORDS + saved) + depths[root] if in_assembly else None,
+        assembly.entry_bytes + WORD_BYTES * saved + depths[root] if assembly else None,
     )

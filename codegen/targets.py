@@ -3,12 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from codegen.backends import c
 from codegen.backends.listing import Listing
 from codegen.backends.m4 import function as m4
-from codegen.processors import M4, M4F, Processor
+from codegen.backends.rv32 import function as rv32
+from codegen.processors import M4, M4F, RV32, Processor
 from explorer.program.code import Function
+
+
+class Assembly(NamedTuple):
+    macros: str  # the template with its guards, sections and public entries
+    entry_bytes: int  # of stack, for the core registers that such an entry saves
+
+
+THUMB, RISCV = Assembly("thumb.j2", 40), Assembly("riscv.j2", 64)
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,7 @@ class Target:
     suffix: str  # of its source file, and of the template that lays it out
     processor: Processor  # that it is built for, to be checked and timed
     places: tuple[str, ...] = ("model",)  # where it can run, with the default first
+    assembly: Assembly | None = None
 
     @property
     def fpu(self) -> bool:
@@ -24,7 +35,8 @@ class Target:
 
 
 TARGETS = {
-    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", M4F),
-    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4),
+    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", M4F, assembly=THUMB),
+    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4, assembly=THUMB),
     "c": Target(c.compile_function, ".c", M4, ("model", "host")),
+    "rv32": Target(rv32.compile_function, ".S", RV32, ("model", "rtl"), RISCV),
 }

@@ -37,6 +37,10 @@ class Boundary(NamedTuple):
     registers: dict[int, int]
     slots: dict[Slot, int]
 
+    @property
+    def values(self) -> set[int]:
+        return {*self.registers.values(), *self.slots.values()}
+
 
 @dataclass
 class Frame:

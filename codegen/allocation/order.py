@@ -5,7 +5,7 @@ is the last use of a value: then it frees a register, and runs as early as possi
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from codegen.allocation.ops import Op
 
@@ -21,6 +21,14 @@ def order(
     for op in [*(op for op in ops if op.anchor or (as_written and op.name == "xor")), *ops]:
         schedule.pull(op)
     return list(schedule.done)
+
+
+def orders(ops: Sequence[Op], kept: Collection[int], runs: Iterable[int]) -> Iterator[list[Op]]:
+    """Those that are worth a try: for each length of a run of loads, and also as written unless it multiplies."""
+    for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
+        loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
+        for run in sorted({min(run, len(loads)) for run in runs}):
+            yield order(ops, kept, as_written=as_written, loads=loads, run=run)
 
 
 def loads_sunk(ops: Sequence[Op]) -> list[Op]:

@@ -4,11 +4,10 @@ UMAAL gives x + carry + x * (2^s - 1) in two words, in place and in one cycle. T
 it is `divert`. `select` is SEL, whose mask waits in the GE flags and takes no register.
 """
 
-from collections import Counter, defaultdict
-
 from codegen.allocation.ops import Op
+from codegen.backends.assembly.select import Selection
 from explorer.problem import WORD_BITS, WORD_BYTES
-from explorer.program.code import Address, Block
+from explorer.program.code import Block
 from explorer.program.operations import ZERO, Instruction, Variable
 
 _WINDOW = 1 << 12  # the reach of an offset in a load or a store, in bytes
@@ -29,55 +28,19 @@ def only_mask(block: Block) -> Variable | None:
     return masks.pop() if len(masks) == 1 and masks.isdisjoint(block.words) else None
 
 
-class Selection:
-    """The ops of one block. `variables` has the value with which each variable enters it.
-
-    If it is `steered`, the GE flags hold its only mask already.
-    """
+class ThumbSelection(Selection):
+    """If the block is `steered`, the GE flags hold its only mask already."""
 
     def __init__(self, block: Block, *, steered: bool = False) -> None:
-        self.variables: dict[Variable, int] = {}
-        self._ops: list[Op] = []
-        self._known: dict[tuple[str, tuple[int, ...], int], int] = {}
-        self._makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
-        self._values = max(self._makers, default=ZERO)
-        self._accesses: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
-        self._lookups = Counter((each.variable, each.args) for each in block.instructions if each.op == "lookup")
         self._steered = steered
         self._flag_users: list[Op] = []  # the last op that set the GE flags, and those that have read them since
-        for instruction in block.instructions:
-            self._select(instruction)
-
-    def ops(self, wanted: set[int]) -> list[Op]:
-        """Those that are needed: a shift that was folded into all its users is not."""
-        live, kept = set(wanted), []
-        for op in reversed(self._ops):
-            if op.name in ("load", "store", "steer") or not live.isdisjoint(op.outs):
-                live.update(op.args)
-                kept.append(op)
-        return kept[::-1]
-
-    def variable(self, variable: Variable) -> int:
-        if variable not in self.variables:
-            self.variables[variable] = self._fresh()
-        return self.variables[variable]
-
-    def word(self, value: int) -> int:
-        if value == ZERO:
-            return self.constant(0)
-        maker = self._makers[value]
-        if maker.op == "constant":
-            return self.constant(maker.imm)
-        return self.variable(maker.variable) if maker.op == "get" and maker.variable else value
+        super().__init__(block)
 
     def constant(self, value: int) -> int:
         if value >> 16 and is_immediate(value):
             return self._once("immediate", (), value)
         low = self._once("constant", (), value & 0xFFFF)
         return self._once("top", (low,), value >> 16, tied=1) if value >> 16 else low
-
-    def address(self, address: Address) -> int:
-        return self._advance(self._indexed(address.pointer, address.moved_by), WORD_BYTES * address.offset)
 
     def steer(self, mask: int) -> None:
         """Put a mask into the GE flags."""
@@ -139,18 +102,4 @@ class Selection:
             name, index, args = "load", instruction.args[0], ()
         near = 0 if name == "lookup" else offset % _WINDOW
         base = self._advance(self._indexed(pointer, index), offset - near)
-        op = Op(name, instruction.outs, (*args, base), near, anchor=name != "load")
-        earlier = self._accesses[pointer.buffer]
-        op.after = [other for was, other in earlier if "store" in (name, was.op) and instruction.may_overlap(was)]
-        earlier.append((instruction, op))
-        self._ops.append(op)
-
-    def _once(self, name: str, args: tuple[int, ...], imm: int, tied: int = 0, detail: str = "") -> int:
-        if (name, args, imm) not in self._known:
-            self._known[name, args, imm] = self._fresh()
-            self._ops.append(Op(name, (self._known[name, args, imm],), args, imm, detail, tied))
-        return self._known[name, args, imm]
-
-    def _fresh(self) -> int:
-        self._values += 1
-        return self._values
+        self._add_access(instruction, pointer, Op(name, instruction.outs, (*args, base), near, anchor=name != "load"))
