@@ -58,6 +58,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
         "revision": kem.pke.revision,
         "leakage": request.leakage,
         "target": target,
+        "portable": "",
         "simd": target.suffix == ".S",
         "fixed_time_multiply": fixed_time_multiply,
         "multiplies": fixed_time_multiply or "mul" in kernels.operations,

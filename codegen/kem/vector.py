@@ -1,0 +1,145 @@
+"""The codes and samplers of a KEM for x86: which forms there are, their constants, and their files."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from codegen.kem.constants import Sampler
+from codegen.paths import PATHS, lineage
+from codegen.render import render
+from hqcpy import HQC
+
+SCRATCH_BYTES = 13 * 1024
+"""Enough for each function at each level. The C does not build if that is not so."""
+
+_BITS = {"avx2": 256, "avx512": 512}
+_ROW_BYTES = 32  # the Reed-Solomon code has only the narrower vectors
+_NARROW = ("rm_encode", "reed_solomon")
+
+_INTRINSICS = {
+    **{f"all{width}": f"set1_epi{width}" for width in (8, 16, 32)},
+    **{f"{name}{width}": f"{name}_epi{width}" for name in ("add", "sub") for width in (8, 16, 32)},
+    **{f"left{width}": f"slli_epi{width}" for width in (16, 64)},
+    **{f"right{width}": f"srli_epi{width}" for width in (16, 64)},
+    **{f"pack{width}": f"packus_epi{width}" for width in (16, 32)},
+    "signed_right32": "srai_epi32",
+    "abs16": "abs_epi16",
+    "max16": "max_epu16",
+    "min32": "min_epu32",
+    "dot8": "maddubs_epi16",
+    "multiply32": "mullo_epi32",
+    "multiply_even32": "mul_epu32",
+    "low8": "unpacklo_epi8",
+    "high8": "unpackhi_epi8",
+    "look_up": "shuffle_epi8",
+}
+
+_SIGNATURES = (  # each with the template of its vector forms
+    ("sample", "sample_key", "uint32_t support[W], {P}_sponge *xof, uint32_t *scratch"),
+    ("sample", "sample_noise", "uint32_t support[WR], {P}_sponge *xof, uint32_t *scratch"),
+    ("add_support", "add_support", "uint32_t *v, const uint32_t *support, unsigned weight, uint32_t *scratch"),
+    ("reed_solomon", "rs_encode", "uint8_t symbols[N1], const uint8_t m[K], uint32_t *scratch"),
+    ("reed_solomon", "rs_decode", "uint8_t m[K], const uint8_t symbols[N1], uint32_t *scratch"),
+    ("rm_encode", "rm_encode", "uint32_t *vector, const uint8_t symbols[N1]"),
+    ("rm_decode", "rm_decode", "uint8_t symbols[N1], const uint32_t *vector, uint32_t *scratch"),
+)
+
+
+class _Function(NamedTuple):
+    part: str
+    name: str
+    parameters: str
+    forms: list[str]  # the least path that each needs, from the portable one up
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join(re.findall(r"(\w+)(?:\[\w+\])?(?:,|$)", self.parameters))
+
+    def paths_of(self, form: str) -> list[str]:
+        return [path for path in PATHS if next(filter(self.forms.__contains__, lineage(path))) == form]
+
+
+def sources(context: Mapping[str, object]) -> dict[str, bytes]:
+    """PREFIX_codes.c, which chooses among the forms, its header, and a file for each width of vector.
+
+    The context is that of the KEM's other templates.
+    """
+    kem, key_sampler, leakage, prefix = (context[name] for name in ("kem", "key_sampler", "leakage", "P"))
+    assert isinstance(kem, HQC) and isinstance(key_sampler, Sampler)
+
+    def forms(part: str) -> list[str]:
+        direct = part == "add_support" and leakage != "strict"
+        return ["portable", *([] if direct else ["avx2"] if part in _NARROW else _BITS)]
+
+    functions = [_Function(part, name, text.format(P=prefix), forms(part)) for part, name, text in _SIGNATURES]
+    order = (2, 1, 0) if key_sampler.big_endian else (0, 1, 2)
+    context = {
+        **context,
+        **_reed_muller_tables(kem),
+        "field_tables": _field_tables(kem, by_address=leakage == "variable-time"),
+        "reciprocals": [2**32 // (kem.parameters.n - i) for i in range(kem.parameters.wr)],
+        "candidate_bytes": [byte for lane in range(4) for byte in (*(3 * lane + i for i in order), -1)],
+        "functions": functions,
+        "intrinsics": _INTRINSICS,
+        "scratch_bytes": SCRATCH_BYTES,
+    }
+    files = {f"{prefix}_codes.{suffix}": render(f"kem/vector/codes.{suffix}.j2", **context) for suffix in "hc"}
+    for path, bits in _BITS.items():
+        parts = dict.fromkeys(function.part for function in functions if path in function.forms)
+        files[f"{prefix}_codes_{path}.c"] = render("kem/vector/path.c.j2", **context, path=path, bits=bits, parts=parts)
+    return files
+
+
+def _reed_muller_tables(kem: HQC) -> dict[str, object]:
+    copies, flip = kem.parameters.copies, kem.pke.revision.reed_muller_flip
+
+    def spectrum(plane: int, a: int, nibble: int) -> int:
+        signed_ones = sum((nibble >> (j ^ flip % 4) & 1) * (1 - (a & j).bit_count() % 2 * 2) for j in range(4))
+        return (signed_ones << plane) - 2 * copies * (plane == a == 0)
+
+    planes = range(copies.bit_length())
+    return {
+        "first_bytes": [kem.pke.reed_muller.encode(bytes([symbol]))[0] for symbol in range(8)],
+        "odd_nibbles": [nibble.bit_count() % 2 * 0xFF for nibble in range(16)],
+        "nibble_spectra": [[[spectrum(p, a, nibble) for nibble in range(16)] for a in range(4)] for p in planes],
+        "first_nibble": flip // 4,
+    }
+
+
+def _field_tables(kem: HQC, *, by_address: bool) -> list[tuple[str, str, str, Sequence[object]]]:
+    """Name, meaning, dimensions and bytes. `by_address` gives the tables of OptHQC, whose indices are secret."""
+    code, k = kem.pke.reed_solomon, kem.parameters.k
+    field, n1, t = code.field, code.n1, code.parity_bytes // 2
+
+    def nibble_products(x: int) -> list[int]:
+        return [field.multiply(x, nibble << shift) for shift in (0, 4) for nibble in range(16)]
+
+    basis = [nibble_products(1 << bit) for bit in range(8)]
+    basis[7] = [-x % 256 for x in basis[7]]
+    powers = [[field.alpha(i * (j + 1)) for j in range(2 * t)] for i in range(n1)]
+    exponents = [*range(2 * t + 1, 3 * t + 1), *range(t + 1)]
+    terms = [[field.alpha(-i * exponent) for i in range(n1 - _ROW_BYTES, n1)] for exponent in exponents]
+    inverses = [x and field.divide(1, x) for x in range(256)]
+    shared: list[tuple[str, str, str, Sequence[object]]] = [
+        ("POWERS", "What symbol i adds to the syndromes if it is 1.", "[N1][BYTES * WIDE]", powers),
+        ("BASIS", "z^i times the low and then the high nibbles. The last row is negated.", "[8][32]", basis),
+        ("TERMS", "What each coefficient that solve leaves is multiplied by, by symbol.", "[2 * T + 1][BYTES]", terms),
+        ("INVERSES", "1 / x, or zero.", "[256]", inverses),
+    ]
+    if by_address:
+        feedback = [[field.multiply(x, g) for g in reversed(code.generator[:-1])] for x in range(256)]
+        return [
+            *shared,
+            ("FEEDBACK", "x times g, from the top down and without the leading term.", "[256][BYTES * WIDE]", feedback),
+            (
+                "PRODUCTS",
+                "x times the low and then the high nibbles.",
+                "[256][32]",
+                [*map(nibble_products, range(256))],
+            ),
+        ]
+    parities = [[*code.encode(bytes(i) + b"\x01" + bytes(k - 1 - i))[: 2 * t]] for i in range(k)]
+    return [
+        *shared,
+        ("PARITIES", "What message symbol i adds to the parity if it is 1.", "[K][BYTES * WIDE]", parities),
+    ]
