@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from codegen.backends.listing import Listing
-from codegen.targets import TARGETS
+from codegen.targets import RISCV, TARGETS, THUMB
+from explorer.keccak.complement import COMPLEMENTED
 from explorer.keccak.permutation import ROWS, permutation
 from explorer.keccak.rounds import Row
 
 ORDERS = Path(__file__).with_name("orders.json")
-_FREE_ROTATIONS = ("m4f", "m4")
+_CARRIED = 10  # words of the state that RV32 has registers for between rounds
 
 
 class Form(NamedTuple):
@@ -21,6 +22,11 @@ class Form(NamedTuple):
     def __str__(self) -> str:
         return f"{self.target} {'compact' if self.compact else 'fast'}"
 
+    @property
+    def complemented(self) -> int:
+        """The lanes that its state keeps complemented, for want of an and-not."""
+        return COMPLEMENTED * (TARGETS[self.target].assembly is RISCV)
+
     def stored_rows(self) -> Sequence[Row]:
         """The order matters only where we allocate the registers."""
         stored = json.loads(ORDERS.read_text("utf-8"))["orders"]
@@ -28,5 +34,7 @@ class Form(NamedTuple):
 
     def compile(self, rows: Sequence[Row], prefix: str) -> tuple[Listing, list[int]]:
         """The code, and the rotation that each word of its state owes."""
-        function, owed = permutation(1 if self.compact else 2, rows, lazy=self.target in _FREE_ROTATIONS)
-        return TARGETS[self.target].compile(function, prefix), owed
+        target, unrolled = TARGETS[self.target], 1 if self.compact else 2
+        lazy, carried = target.assembly is THUMB, _CARRIED * (target.assembly is RISCV)
+        function, owed = permutation(unrolled, rows, lazy=lazy, complemented=self.complemented, carried=carried)
+        return target.compile(function, prefix), owed

@@ -1,4 +1,4 @@
-"""Remake orders.json: `python -m codegen.keccak.search`.
+"""Remake orders.json: `python -m codegen.keccak.search [TARGET ...]`.
 
 The order of a round's rows decides how often theta's words are fetched again, and how many words of the state must
 step aside for a result. The search anneals it against the back end's estimate of the cycles.
@@ -6,6 +6,7 @@ step aside for a result. The search anneals it against the back end's estimate o
 
 import json
 import random
+import sys
 from collections.abc import Sequence
 from math import exp
 
@@ -47,12 +48,15 @@ def _neighbour(order: Sequence[Row], rng: random.Random) -> Sequence[Row]:
 
 
 def main() -> None:
-    lines = []
-    for target in (name for name, target in TARGETS.items() if target.suffix == ".S"):
+    known = [name for name, target in TARGETS.items() if target.assembly]
+    if unknown := set(sys.argv[1:]) - set(known):
+        sys.exit(f"{min(unknown)} has no order of its own; choose from {', '.join(known)}")
+    orders = json.loads(ORDERS.read_text("utf-8"))["orders"]
+    for target in sys.argv[1:] or known:
         for form in (Form(target, compact=False), Form(target, compact=True)):
-            cycles, rows = search(form)
+            cycles, orders[str(form)] = search(form)
             print(f"{form}: about {cycles:,} cycles")
-            lines.append(f'  "{form}": {json.dumps(rows)}')
+    lines = [f'  "{form}": {json.dumps(rows)}' for form, rows in orders.items()]
     ORDERS.write_text('{"format": 1, "orders": {\n' + ",\n".join(lines) + "\n}}\n", "utf-8")
 
 

@@ -8,7 +8,7 @@ from codegen.kem.layout import Layout, stack
 from codegen.kernels import Listings, kernel_sources
 from codegen.manifest import Manifest
 from codegen.render import render
-from codegen.targets import TARGETS
+from codegen.targets import TARGETS, THUMB
 from explorer import Request
 from explorer.lower import Part
 from explorer.problem import WORD_BYTES
@@ -59,7 +59,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
         "leakage": request.leakage,
         "target": target,
         "portable": "",
-        "simd": target.suffix == ".S",
+        "simd": target.assembly is THUMB,
         "fixed_time_multiply": fixed_time_multiply,
         "multiplies": fixed_time_multiply or "mul" in kernels.operations,
         "design": design,

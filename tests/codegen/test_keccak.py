@@ -28,6 +28,8 @@ LIMITS = {  # modelled cycles of a permutation, and its bytes of code and of sta
     Form("m4f", compact=True): (9_550, 1_950, 110),
     Form("m4", compact=False): (8_950, 3_250, 290),
     Form("m4", compact=True): (9_750, 1_950, 170),
+    Form("rv32", compact=False): (11_150, 3_750, 260),
+    Form("rv32", compact=True): (11_800, 2_400, 150),
 }
 FORMS = [*LIMITS, Form("c", compact=False), Form("c", compact=True)]
 
