@@ -122,7 +122,9 @@ def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", metavar="TARGET", default=list(TARGETS))
+    parser.add_argument(
+        "targets", nargs="*", metavar="TARGET", default=[name for name, each in TARGETS.items() if not each.paths]
+    )
     parser.add_argument("--sparse", action="store_true", help="keep the prices of the dense rules")
     options, general = parser.parse_args(), {style.value for style in Style}
     for target in options.targets:

@@ -41,7 +41,11 @@ def winner(request: Request) -> dict[str, object]:
 
 def main() -> None:
     families = sys.argv[1:] or FAMILIES
-    cases = [request for family, target in product(families, TARGETS) for request in requests(family, target)]
+    cases = [
+        request
+        for family, target in product(families, [name for name, each in TARGETS.items() if not each.paths])
+        for request in requests(family, target)
+    ]
     plans = [entry for entry in stored_entries() if entry["family"] not in families]
     with ProcessPoolExecutor() as pool:
         plans += tqdm(pool.map(winner, cases), total=len(cases), disable=None)

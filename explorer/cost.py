@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from explorer.plan import Plan
-from explorer.prices import Price, Prices
+from explorer.prices import Price, Prices, on_limb
 from explorer.problem import WORD_BYTES, Problem
 from explorer.program.counts import count
 from explorer.program.routines import Procedure, Routine
@@ -32,7 +32,7 @@ class Code:
 
 
 def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
-    cycles, flash, stack, loop = prices(kind, style, count(routine, style))
+    cycles, flash, stack, loop = prices(on_limb(kind, routine.limb), style, count(routine, style))
     runs = {code_of(procedure, style, prices): times for procedure, times in routine.procedures.items()}
     cycles += sum(times * code.price.cycles for code, times in runs.items())
     stack += max((code.price.stack for code in runs), default=0)

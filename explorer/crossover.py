@@ -16,12 +16,12 @@ def crossover(request: Request) -> int | None:
     Both keep the request's limits and class, and its family if that is dense. None if there is no such weight.
     """
     others = replace(request, family=None if request.family == "sparse" else request.family).candidates()
-    fitting = [each.plan for _, each in others if request.limits.allow(each) and each.plan.children]
+    fitting = [each.plan for _, each in others if request.limits.allow(each) and not each.plan.is_sparse]
     if not fitting:
         return None
     rivals: dict[tuple[str, ...], Plan] = {}  # the best settings depend on the weight, so one of each outline
     for outline, each in replace(request, family="sparse").candidates():
-        if request.limits.allow(each) and not each.plan.children:
+        if request.limits.allow(each) and each.plan.is_sparse:
             rivals.setdefault(outline, each.plan)
 
     def cycles(plan: Plan, weight: int) -> int:

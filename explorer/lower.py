@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from explorer.plan import Plan
-from explorer.problem import Problem
-from explorer.program.code import SORT, Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement, walk
+from explorer.problem import WORD, Problem
+from explorer.program.code import Address, Block, BlockTape, Function, History, Invoke, Repeat, Statement, sorter, walk
 from explorer.program.operations import ZERO, Variable, without_dead_code
 from explorer.program.routines import Call, Loop, Procedure, Routine, Run, Sort, Step, Sweep, View
 from explorer.program.stretches import Stretch, Style, shape, stretches
@@ -87,7 +87,7 @@ class _Lowering:
                 )
             elif isinstance(step, Sort):
                 begin = _locate(step.views[0], scope)
-                self._invoke(SORT, [begin, begin.plus(step.views[0].length)])
+                self._invoke(sorter(step.limb), [begin, begin.plus(step.views[0].length)])
             else:
                 self._call(step, scope, *children[step.problem])
 
@@ -120,8 +120,9 @@ class _Lowering:
                 self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
 
     def _sweep(self, sweep: Sweep, scope: Scope) -> None:
-        history = self._tape.set_up(sweep.pass_, {i: _locate(sweep.views[i], scope) for i in sweep.pass_.scalars})
-        carried = {key: Variable(self._name("h")) for key in sweep.pass_.delays}
+        scalars = {i: _locate(sweep.views[i], scope) for i in sweep.pass_.scalars}
+        history = self._tape.set_up(sweep.pass_, scalars, sweep.limb)
+        carried = {(x, d): Variable(self._name("h"), limb=sweep.limb if d else WORD) for x, d in sweep.pass_.delays}
         for stretch in stretches(sweep.pass_, shape(sweep), self._style, sweep.unroll):
             views = {i: sweep.views[i] for i in stretch.streams}
             starts = {i: _locate(v, scope).plus((stretch.first - v.start) * v.stride) for i, v in views.items()}
@@ -150,6 +151,7 @@ class _Lowering:
 
     def _run(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], history: History) -> History:
         self._block.notes = tuple(dict.fromkeys([*self._block.notes, sweep.pass_.name]))
+        self._tape.compute_on(sweep.limb)
         self._block.hot |= sweep.unroll > 0
         self._block.laid_out |= sweep.pass_.laid_out
         for step in range(stretch.steps):
@@ -158,7 +160,7 @@ class _Lowering:
         return history
 
     def _recall(self, carried: Carried) -> History:
-        return {key: self._tape.access("get", Address(variable, 0)) for key, variable in carried.items()}
+        return {key: self._tape.get(variable) for key, variable in carried.items()}
 
     @contextmanager
     def _repeat(self, turns: int, moving: list[tuple[Address, int]]) -> Iterator[list[Address]]:

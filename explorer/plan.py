@@ -69,6 +69,16 @@ class Plan:
             need[node] = max([routine.scratch, *(routine.reserved[c.problem] + need[c] for c in node.children)])
         return need[self]
 
+    @property
+    def needs(self) -> frozenset[str]:
+        """The features that a processor must have."""
+        return frozenset().union(*(node.rule.needs for node in self.nodes()))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it takes positions, and never makes a dense operand of them."""
+        return all(node.problem.weight for node in self.nodes())
+
     def shared_by(self, publics: int) -> Plan:
         """The same plan for so many public operands, in which all work on the secret one is done once."""
         moved: dict[Plan, Plan] = {}
@@ -79,7 +89,8 @@ class Plan:
 
     def at_weight(self, weight: int) -> Plan:
         """The same plan of a sparse problem, for another number of positions."""
-        return replace(self, problem=replace(self.problem, weight=weight))
+        children = tuple(child.at_weight(weight) if child.problem.weight else child for child in self.children)
+        return replace(self, problem=replace(self.problem, weight=weight), children=children)
 
     def nodes(self) -> list[Plan]:
         """The distinct subplans, each after its children, ending with this plan."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.problem import WORD, Limb
 from explorer.program.counts import KINDS, Counts
 from explorer.program.stretches import Style
 from hqcpy.errors import RequestError, quoted
@@ -20,6 +21,11 @@ from hqcpy.files import read_text, write_atomically
 FORMAT = 1
 METRICS = {"cycles": 0, "flash": 1, "stack": 1}
 """What is priced, and by which row of the counts: operations that run, or that stand in the code."""
+
+
+def on_limb(kind: str, limb: Limb) -> str:
+    """A rule has other prices on each limb."""
+    return kind if limb == WORD else f"{kind}:{limb}"
 
 
 def groups(kind: str, style: Style) -> tuple[str, str]:

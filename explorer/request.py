@@ -1,7 +1,9 @@
 """The question that `explore`, `tune` and `generate` answer."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import numpy as np
 
 from explorer.cost import Prediction, predict
 from explorer.limits import Limits, parse_size
+from explorer.notation.paths import inherited, names_paths, texts_by_path
 from explorer.notation.read import parse_plan
 from explorer.plan import Plan
 from explorer.price_files import read_prices
@@ -26,6 +29,7 @@ from hqcpy.parameters import parse_level
 from hqcpy.revisions import find_revision
 
 LEAKAGE_CLASSES = ("strict", "cacheless", "variable-time")  # each allows all that those before it do
+_USUAL_PATH = "avx2"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,7 @@ class Request:
     n: int | None = None
     revision: str = "v5.1"
     target: str = "m4f"
+    path: str | None = None  # of x86. Without one, `by_path` has a request for each
     family: str | None = None
     plan: Plan | str | None = None  # in place of a search
     max_ram: int | str | None = None
@@ -60,12 +65,21 @@ class Request:
         tidy: dict[str, object] = {
             what: choose(what, getattr(self, what), {name: name for name in names}) for what, names in choices.items()
         }
+        if self.path is not None:
+            if not (paths := TARGETS[str(tidy["target"])].paths):
+                raise RequestError(f"target {tidy['target']} has no paths; --path is for --target x86")
+            tidy["path"] = choose("path", self.path, {name: name for name in paths})
         tidy["revision"] = find_revision(self.revision).id
         tidy["level"] = None if self.level is None else parse_level(self.level)
         own = [self.extra_rules] if isinstance(self.extra_rules, Rule) else self.extra_rules
         tidy["extra_rules"] = Path(own) if isinstance(own, str | Path) else tuple(own)
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
+        if self.leakage == "cacheless" and not TARGETS[self.target].cacheless:
+            raise RequestError(
+                f"class cacheless is for cores with no data cache, and {self.target} has caches, which show addresses; "
+                "use strict, or variable-time for comparisons"
+            )
         if self.family == "sparse" and self.weight is None:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
@@ -76,7 +90,7 @@ class Request:
     def __str__(self) -> str:
         ring = f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"
         ring += f", weight {self.weight}" * bool(self.weight)
-        return f"{ring}, target {self.target}, class {self.leakage}"
+        return f"{ring}, target {self.target}{f', path {self.path}' * bool(self.path)}, class {self.leakage}"
 
     @cached_property
     def kem(self) -> HQC | None:
@@ -96,7 +110,7 @@ class Request:
         """The fields but for the user's rules and prices, as JSON can hold them, with sizes in bytes."""
         options = {field.name: getattr(self, field.name) for field in fields(self)}
         options |= {f"max_{name}": limit for name, limit in self.limits._asdict().items()}
-        options["plan"] = self.given_plan and str(self.given_plan)
+        options["plan"] = self.plan if names_paths(self.plan) else self.given_plan and str(self.given_plan)
         del options["extra_rules"], options["prices"]
         return {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
 
@@ -116,12 +130,38 @@ class Request:
 
     @cached_property
     def price_table(self) -> Prices:
-        if isinstance(self.prices, str | Path):
-            return read_prices(Path(self.prices), stored_prices(self.target))
-        return self.prices or stored_prices(self.target)
+        stored = stored_prices("-".join(filter(None, (self.target, self.priced_path))))
+        return read_prices(Path(self.prices), stored) if isinstance(self.prices, str | Path) else self.prices or stored
+
+    @cached_property
+    def by_path(self) -> dict[str, Request]:
+        """For each path of the target, or for the chosen one and those below it. Each has the plan that is for it."""
+        target, plan = TARGETS[self.target], self.plan
+        paths = target.lineage(self.path)[::-1] if self.path else list(target.paths)
+        if names_paths(plan):
+            named = texts_by_path(str(plan), target)
+            return {path: replace(self, path=path, plan=inherited(named, target, path)) for path in paths}
+        needs = self.given_plan.needs if self.given_plan else frozenset()
+        return {
+            path: replace(self, path=path, plan=self.given_plan if needs <= target.paths[path] else None)
+            for path in paths
+        }
+
+    @cached_property
+    def priced_path(self) -> str | None:
+        """The one that predictions are for: the chosen path, or the least that runs the given plan, or a usual one."""
+        paths = TARGETS[self.target].paths
+        if self.path or not paths or not self.given_plan:
+            return self.path or (_USUAL_PATH if paths else None)
+        return next(path for path, features in paths.items() if self.given_plan.needs <= features)
 
     @cached_property
     def given_plan(self) -> Plan | None:
+        """Of several for different paths, that for the chosen path, or for the best that has one."""
+        paths = TARGETS[self.target].paths
+        if paths and names_paths(self.plan):
+            plans = [each.given_plan for each in self.by_path.values()]
+            return plans[-1] if self.path else next(filter(None, reversed(plans)))
         if isinstance(self.plan, Plan) and self.plan.problem != self.problem:
             raise RequestError(f"the plan is for {self.plan.problem}, not for {self.problem}")
         known = (*RULES, *self.own_rules)
@@ -132,6 +172,12 @@ class Request:
                 raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
         if plan and (leaky := [node.rule for node in plan.nodes() if not self._meets_the_class(node.rule)]):
             raise RequestError(f"{leaky[0].name} is not {self.leakage}; it needs --leakage {leaky[0].leakage}")
+        having = paths[self.path] if self.path else frozenset().union(*paths.values())
+        if plan and (lacking := [node.rule for node in plan.nodes() if not node.rule.needs <= having]):
+            where = f"the path {self.path}" if self.path else f"target {self.target}"
+            raise RequestError(
+                f"{lacking[-1].name} needs {min(lacking[-1].needs - having)} instructions, which {where} lacks"
+            )
         return plan
 
     @property
@@ -140,7 +186,8 @@ class Request:
         may_multiply = (
             self.multiply_secrets or self.leakage == "variable-time" or TARGETS[self.target].fixed_time_multiply
         )
-        rules = filter(self._meets_the_class, self._family.rules)
+        features = TARGETS[self.target].paths.get(self.priced_path or "", frozenset())
+        rules = (rule for rule in self._family.rules if self._meets_the_class(rule) and rule.needs <= features)
         return tuple(rule for rule in rules if may_multiply or not rule.multiplies)
 
     @property

@@ -1,14 +1,12 @@
 """Running a plan in Python."""
 
-import struct
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import chain
 
 from explorer.lower import lower
 from explorer.plan import Plan
-from explorer.problem import WORD_BITS, WORD_BYTES, WORD_MASK
-from explorer.program.python import to_python
+from explorer.problem import WORD_MASK
+from explorer.program.python import joined, split, to_python
 from hqcpy import Multiplier, RequestError
 
 
@@ -34,12 +32,12 @@ def multiplier(plan: Plan) -> Multiplier:
 def runner(plan: Plan) -> Callable[[Sequence[int], int], list[int]]:
     """A function from the public operands and the secret one to the results, for a plan of any problem."""
     problem, run, work_words = plan.problem, to_python(lower(plan)[plan]), plan.work_words
-    ways = problem.publics
+    ways, span = problem.publics, problem.limb.words
 
     def words_of(operand: int) -> tuple[int, ...]:
-        if operand < 0 or operand >> WORD_BITS * problem.words:
+        if operand < 0 or operand >> problem.bits:
             raise RequestError(f"the operands must fit {problem.words} words")
-        return struct.unpack(f"<{problem.words}I", operand.to_bytes(WORD_BYTES * problem.words, "little"))
+        return split(operand, span * problem.words)
 
     def positions_of(operand: int) -> tuple[int, ...]:
         if operand < 0 or operand >> (problem.n or 0) or operand.bit_count() != problem.weight:
@@ -50,11 +48,12 @@ def runner(plan: Plan) -> Callable[[Sequence[int], int], list[int]]:
         if len(publics) != ways:
             raise RequestError(f"this plan takes {ways} public operands, not {len(publics)}")
         b = positions_of(secret) if problem.weight else words_of(secret)
-        memory = [*b, *chain(*zip(*map(words_of, publics)))]
-        c, work = len(memory), len(memory) + ways * problem.result_words
+        a = list(map(words_of, publics))
+        memory = [*b, *(word for i in range(0, len(a[0]), span) for each in a for word in each[i : i + span])]
+        c, work = len(memory), len(memory) + ways * span * problem.result_words
         memory += [WORD_MASK] * (work - c + work_words)  # c and work start dirty, as they may in C
         run(memory, c, len(b), 0, work)
-        results = [memory[c + way : work : ways] for way in range(ways)]
-        return [int.from_bytes(struct.pack(f"<{len(words)}I", *words), "little") for words in results]
+        limbs = [memory[i : i + span] for i in range(c, work, span)]
+        return [joined([word for limb in limbs[way::ways] for word in limb]) for way in range(ways)]
 
     return products

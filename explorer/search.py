@@ -16,7 +16,7 @@ from explorer.cost import Estimate, Level, Prediction
 from explorer.limits import Limits
 from explorer.plan import default_style
 from explorer.prices import Prices
-from explorer.problem import WORD_BYTES, Problem
+from explorer.problem import WORD, WORD_BYTES, Problem
 from explorer.program.stretches import Style
 from explorer.rules.rule import Rule, routine_of
 from hqcpy import RequestError
@@ -97,6 +97,7 @@ class _Search:
     ) -> None:
         self._top = _Goal(problem, marked=bool(marks))
         self._rules, self._prices, self._max_loop, self._marks = rules, prices, max_loop, marks
+        self._widens = any(rule.widens for rule in rules)
         self._levels = cache(self._find_levels)
         self._starts = cache(self._find_starts)
         self._best = cache(self._find_best)
@@ -127,9 +128,11 @@ class _Search:
 
     def _find_levels(self, problem: Problem) -> list[Level]:
         """Every way to start on a problem that leads to smaller ones."""
-        levels, at_the_top = [], problem.words == self._top.problem.words
+        levels, at_the_top = [], problem.words == -(-self._top.problem.bits // problem.limb.bits)
         for rule in self._rules:
-            if not rule.applies(problem) or (problem.words < rule.pays_from and rule not in self._marks):
+            if not rule.serves(problem) or (problem.words < rule.pays_from and rule not in self._marks):
+                continue
+            if self._widens and problem.limb == WORD and rule.limbs is None:  # it does better on wider limbs
                 continue
             choices = [*rule.choices(problem), *(rule.choices_at_the_top(problem) if at_the_top else ())]
             # Looping an implicit rule saves next to nothing and would show in the text, so that is left for need.
@@ -149,7 +152,7 @@ class _Search:
         starts = []
         for level in self._levels(goal.problem):
             owing, longest = goal.marked and level.rule not in self._marks, next(iter(level.calls), goal.problem)
-            goals = tuple(_Goal(child, owing and 2 * child.words >= longest.words) for child in level.calls)
+            goals = tuple(_Goal(child, owing and 2 * child.bits >= longest.bits) for child in level.calls)
             if (goals or not owing) and all(map(self._best, goals)):
                 starts.append(_Start(level, goals))
         return starts
@@ -171,7 +174,7 @@ class _Search:
         """Each first written rule with each of its settings: what loses under every weighting can win under a limit."""
         for level, goals in self._starts(goal):
             best = [self._best(each)[which] for each in goals]
-            leads = self._every_start(goals[0], which) if level.rule.implicit else best[:1]
+            leads = self._every_start(goals[0], which) if level.rule.implicit or level.rule.widens else best[:1]
             for children in [(lead, *best[1:]) for lead in leads] if goals else [()]:
                 if _can_join(level, children):
                     yield self._kept(level, children)
@@ -222,8 +225,10 @@ class _Search:
 _searcher = lru_cache(maxsize=2)(_Search)
 
 
-def _size(problem: Problem) -> tuple[int, bool, bool]:
-    return problem.words, not problem.is_plain, problem.weight is not None
+def _size(problem: Problem) -> tuple[bool, int, bool, bool, int]:
+    """A ring may go from words to wider limbs, which pads it. After that, limbs only get narrower."""
+    as_given = problem.n is not None and problem.limb == WORD
+    return as_given, problem.bits, not problem.is_plain, problem.weight is not None, problem.limb.bits
 
 
 def _can_join(level: Level, children: tuple[Estimate, ...]) -> bool:

@@ -41,6 +41,7 @@ def subject(request: Request) -> dict[str, object]:
         "n": request.problem.n,
         "weight": request.weight,
         "target": request.target,
+        **({"path": request.priced_path} if request.priced_path else {}),
         "leakage": request.leakage,
     } | {name: value for name, value in own.items() if value}
 

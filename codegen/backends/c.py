@@ -100,7 +100,7 @@ def _block(block: Block, prefix: str) -> Iterator[str]:
         return f"w{low}" if low_mask == high_mask == WORD_MASK else f"(w{low} & {mask:#018x}u)"
 
     for instruction in block.instructions:
-        op, outs, args, imm, variable, _ = instruction
+        op, outs, args, imm, variable, *_ = instruction
         if variable and op == "store":
             yield f"{variable.name}[{imm}] = {texts[args[0]]};"
             continue

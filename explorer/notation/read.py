@@ -71,9 +71,11 @@ class _Reader:
         rule = self._rule(tree)
         if isinstance(rule, Sparse) and not problem.weight:
             raise self._parser.error(tree.name, f"{rule.name} needs a --weight, and stands at the top of a plan")
-        if not rule.applies(problem):
-            rule = next((each for each in self._rules.values() if each.implicit and each.applies(problem)), rule)
-            if not rule.applies(problem):
+        if isinstance(rule, Sparse) and not rule.serves(problem):
+            raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
+        if not rule.serves(problem):
+            rule = next((each for each in self._rules.values() if each.implicit and each.serves(problem)), rule)
+            if not rule.serves(problem):
                 raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
             tree = Tree(tree.name, [], [tree])
         settings, style = self._options(tree, rule, problem)

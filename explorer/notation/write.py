@@ -17,7 +17,7 @@ def plan_text(plan: Plan) -> str:
 
 def _written(plan: Plan) -> Plan:
     """Skip an implicit rule with nothing to say."""
-    silent = plan.rule.implicit and _head(plan) == plan.rule.name
+    silent = plan.rule.implicit and _head(plan) == plan.rule.name and not plan.children[0].rule.widens
     return _written(plan.children[0]) if silent else plan
 
 

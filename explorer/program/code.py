@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
+from explorer.problem import WORD, Limb
 from explorer.program.operations import ZERO, Instruction, Tape, Variable
 from explorer.program.passes import Pass
 from explorer.program.routines import ForeignCode
@@ -62,6 +64,10 @@ class Function:
     body: list[Statement]  # none if it is written in C or assembly, and keeps the C calling convention
     foreign: ForeignCode | None = None
 
+    @property
+    def sorts(self) -> bool:
+        return not (self.body or self.foreign)
+
     def with_callees(self) -> list[Function]:
         """Every function that a call of this one runs, each after its callees."""
         found: dict[Function, None] = {}
@@ -76,8 +82,14 @@ class Function:
         return list(found)
 
 
-SORT = Function("sort", "Sort the words from begin up to end.", (Variable("begin", "x"), Variable("end", "x")), [])
-"""Its loops depend on its arguments, so it is no program: each reader of code brings its own."""
+@cache
+def sorter(limb: Limb) -> Function:
+    """Its loops depend on its arguments, so it is no program: each reader of code brings its own."""
+    name, arguments = "sort" + f"_{limb.bits}" * (limb != WORD), (Variable("begin", "x"), Variable("end", "x"))
+    return Function(name, "Sort the words from begin up to end.", arguments, [])
+
+
+SORT = sorter(WORD)
 
 
 def walk(body: Sequence[Statement]) -> Iterator[Statement]:
@@ -95,7 +107,7 @@ Streams = Mapping[int, tuple[Address, int]]
 
 
 class BlockTape(Tape):
-    """A tape with memory: a word that was loaded or stored before is not loaded again."""
+    """A tape with memory: a limb that was loaded or stored before is not loaded again."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -107,9 +119,18 @@ class BlockTape(Tape):
         for address in [address for address, value in self._memory.items() if value == ZERO]:
             (self._memory[address],) = self.emit("constant", ())
 
-    def access(self, op: str, address: Address, args: tuple[int, ...] = (), span: int = 1) -> int:
-        value = self.fresh()
-        self.instructions.append(Instruction(op, (value,), args, address.offset, address.pointer, span))
+    def compute_on(self, limb: Limb) -> None:
+        if limb.bits != self.limb.bits:
+            self._memory.clear()
+        self.limb = limb
+
+    def access(self, op: str, address: Address, args: tuple[int, ...] = (), limbs: int = 1) -> int:
+        value, span = self.fresh(), limbs * self.limb.words
+        self.instructions.append(Instruction(op, (value,), args, address.offset, address.pointer, span, self.limb))
+        return value
+
+    def get(self, variable: Variable) -> int:
+        self.instructions.append(Instruction("get", (value := self.fresh(),), variable=variable, limb=variable.limb))
         return value
 
     def load(self, address: Address) -> int:
@@ -118,14 +139,18 @@ class BlockTape(Tape):
         return self._memory[address]
 
     def store(self, address: Address, value: int) -> None:
-        pointer = address.pointer
-        for known in [a for a in self._memory if a.pointer.buffer == pointer.buffer and a.pointer is not pointer]:
-            del self._memory[known]
+        pointer, span = address.pointer, self.limb.words
+        for known in [a for a in self._memory if a.pointer.buffer == pointer.buffer]:
+            if known.pointer is not pointer or 0 < abs(known.offset - address.offset) < span:
+                del self._memory[known]
         self._memory[address] = value
-        self.instructions.append(Instruction("store", (), (value,), address.offset, pointer))
+        self.instructions.append(Instruction("store", (), (value,), address.offset, pointer, span, self.limb))
 
-    def set_up(self, pass_: Pass, scalars: Mapping[int, Address]) -> History:
+    def set_up(self, pass_: Pass, scalars: Mapping[int, Address], limb: Limb) -> History:
+        """The set-up computes on words, and the steps after it on `limb`."""
+        self.compute_on(WORD if pass_.setup else limb)
         values = self._replay(pass_.setup, {i: (address, 1) for i, address in scalars.items()}, {})
+        self.compute_on(limb)
         return {(x, d): values[x] for x, d in pass_.delays if not d}
 
     def step(self, pass_: Pass, streams: Streams, history: History) -> History:
@@ -134,7 +159,7 @@ class BlockTape(Tape):
 
     def _replay(self, instructions: Sequence[Instruction], streams: Streams, history: History) -> dict[int, int]:
         values = {ZERO: ZERO} | {x: value for (x, d), value in history.items() if not d}
-        for op, outs, args, imm, _, _ in instructions:
+        for op, outs, args, imm, *_ in instructions:
             if op == "delay":
                 values[outs[0]] = history.get((args[0], imm), ZERO)
                 continue

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from explorer.problem import WORD_BITS
+from explorer.problem import WORD, Limb
 from explorer.program.operations import ZERO, Instruction, Tape, without_dead_code
 
 
@@ -16,6 +16,7 @@ class Pass:
     """One step. All its loads see memory as it was before its stores.
 
     `setup` runs once, before the first step. The values that it leaves to the steps are delays with d = 0.
+    It computes on words, and the steps on the limbs of the streams that they are given.
     """
 
     name: str
@@ -34,6 +35,10 @@ class Word(NamedTuple):
 
     recorder: Recorder
     value: int
+
+    @property
+    def bits(self) -> int:
+        return self.recorder.limb.bits
 
     def __xor__(self, other: Word) -> Word:
         return self.recorder.apply("xor", self, other)[0]
@@ -63,7 +68,7 @@ class Word(NamedTuple):
 
     def rotated(self, bits: int) -> Word:
         """To the left."""
-        return self.recorder.apply("ror", self, imm=-bits % WORD_BITS)[0] if bits % WORD_BITS else self
+        return self.recorder.apply("ror", self, imm=-bits % self.bits)[0] if bits % self.bits else self
 
     def without(self, other: Word) -> Word:
         """self & ~other."""
@@ -80,9 +85,9 @@ class Word(NamedTuple):
         """All ones if it is less than the other, else zero."""
         return self.recorder.apply("below", self, other)[0]
 
-    def as_amount(self) -> Word:
-        """Its five low bits, as `slide` and `shift_up` take them."""
-        return self.recorder.apply("amount", self)[0]
+    def as_amount(self, limb: Limb = WORD) -> Word:
+        """Modulo the bits of a limb, as `slide` and `shift_up` take it. A dealt limb can also shift by them all."""
+        return self.recorder.apply("amount", self)[0] if limb == WORD else self & limb.bits - 1
 
 
 def delay(word: Word, steps: int) -> Word:
@@ -135,7 +140,8 @@ def as_comment(text: str) -> str:
 class Recorder:
     """Records one pass. Each named stream is only loaded, only stored or only looked up in."""
 
-    def __init__(self) -> None:
+    def __init__(self, limb: Limb = WORD) -> None:
+        self.limb = limb  # for passes that depend on it
         self.zero = Word(self, ZERO)
         self.delayed: dict[Word, tuple[Word, int]] = {}
         self._tape = Tape()
@@ -159,7 +165,7 @@ class Recorder:
         return [self.load(f"{stem}{i}") for i in range(count)]
 
     def lookup(self, table: str, index: Word) -> Word:
-        """The index becomes an address, so it must be public unless the rule's leakage class says otherwise."""
+        """The index counts words. It is an address, so it must be public unless the rule's class says otherwise."""
         return self.apply("lookup", index, imm=self._number(table))[0]
 
     def store(self, stream: str, word: Word) -> None:

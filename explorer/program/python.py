@@ -1,11 +1,12 @@
 """Running lowered code in Python, by translating it into Python source."""
 
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from explorer.problem import WORD_BITS, WORD_MASK, Problem
-from explorer.program.code import SORT, Address, Block, Function, Invoke, Statement
+from explorer.problem import WORD, WORD_BYTES, Problem
+from explorer.program.code import Address, Block, Function, Invoke, Statement
 from explorer.program.operations import OPERATIONS, ZERO, Instruction
 
 _SORT = " memory[begin:end] = sorted(memory[begin:end])"
@@ -15,7 +16,7 @@ def to_python(entry: Function) -> Callable[..., None]:
     """A function of a list of words, the memory, and the index in it of each argument."""
     functions = entry.with_callees()
     names = {function: f"f{number}" for number, function in enumerate(functions)}
-    namespace: dict[str, Any] = {"WORD_BITS": WORD_BITS, "WORD_MASK": WORD_MASK, f"v{ZERO}": 0}
+    namespace: dict[str, Any] = {"joined": joined, "split": split, f"v{ZERO}": 0}
     lines = []
     for function in functions:
         lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")
@@ -23,21 +24,29 @@ def to_python(entry: Function) -> Callable[..., None]:
             namespace[f"solve_{names[function]}"] = partial(_solve, function.foreign.problem)
             lines.append(f" solve_{names[function]}(memory, c, a, b)")
         else:
-            lines += _statements(function.body, names) if function is not SORT else [_SORT]
+            lines += [_SORT] if function.sorts else _statements(function.body, names)
     exec("\n".join(lines), namespace)
     run: Callable[..., None] = namespace[names[entry]]
     return run
+
+
+def joined(words: Sequence[int]) -> int:
+    return int.from_bytes(struct.pack(f"<{len(words)}I", *words), "little")
+
+
+def split(number: int, words: int) -> tuple[int, ...]:
+    return struct.unpack(f"<{words}I", number.to_bytes(WORD_BYTES * words, "little"))
 
 
 def _solve(problem: Problem, memory: list[int], c: int, a: int, b: int) -> None:
     """Foreign code cannot run here, so the right answer stands in for it."""
 
     def number(start: int) -> int:
-        return sum(word << WORD_BITS * i for i, word in enumerate(memory[start : start + problem.words]))
+        return joined(memory[start : start + problem.words])
 
     secret = sum(1 << position for position in memory[b : b + problem.weight]) if problem.weight else number(b)
     result, words = problem.solution(number(a), secret), problem.result_words
-    memory[c : c + words] = [result >> WORD_BITS * i & WORD_MASK for i in range(words)]
+    memory[c : c + words] = split(result, words)
 
 
 def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterator[str]:
@@ -59,15 +68,17 @@ def _address(address: Address) -> str:
 
 
 def _instruction(instruction: Instruction) -> str:
-    op, imm, variable = instruction.op, instruction.imm, instruction.variable
+    op, imm, variable, limb = instruction.op, instruction.imm, instruction.variable, instruction.limb
     outs, args = ([f"v{value}" for value in values] for values in (instruction.outs, instruction.args))
     if variable is None:
-        expression = OPERATIONS[op].meaning.format(*args, imm=imm)
+        expression = OPERATIONS[op].meaning.format(*args, imm=imm, bits=limb.bits, ones=limb.ones)
         if len(outs) == 2:
-            return f"wide = {expression}; {outs[0]} = wide & WORD_MASK; {outs[1]} = wide >> WORD_BITS & WORD_MASK"
+            return f"wide = {expression}; {outs[0]} = wide & {limb.ones}; {outs[1]} = wide >> {limb.bits} & {limb.ones}"
         return f"{outs[0]} = {expression}"
     if op == "get":
         return f"{outs[0]} = {variable.name}"
-    if op == "store":
-        return f"memory[{variable.name} + {imm}] = {args[0]}"
-    return f"{outs[0]} = memory[{' + '.join([variable.name, str(imm), *args])}]"
+    at = " + ".join([variable.name, str(imm), *args * (op == "lookup")])
+    if limb == WORD:
+        return f"memory[{at}] = {args[0]}" if op == "store" else f"{outs[0]} = memory[{at}]"
+    words = f"memory[{at} : {at} + {limb.words}]"
+    return f"{words} = split({args[0]}, {limb.words})" if op == "store" else f"{outs[0]} = joined({words})"

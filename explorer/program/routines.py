@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from explorer.problem import Problem
+from explorer.problem import WORD, Limb, Problem
 from explorer.program.operations import Variable
 from explorer.program.passes import Pass
 
 
 class View(NamedTuple):
-    """Some words of a buffer. As a stream, it reads as zero before and after them, and ignores writes there."""
+    """Some limbs of a buffer. As a stream, it reads as zero before and after them, and ignores writes there.
+
+    Its offset, stride and moves count words. Its length, and the arguments of its methods, count limbs.
+    """
 
     buffer: str
     offset: int
@@ -20,6 +23,7 @@ class View(NamedTuple):
     stride: int = 1  # from one word to the next; 0 for a scalar or a table, which is there at every step
     moves: tuple[tuple[int, int], ...] = ()  # (loop, words): how far it moves in each turn of the loops around it
     ways: int = 1  # so many such views are interleaved, one for each public operand
+    limb: Limb = WORD
 
     def part(self, offset: int, length: int) -> View:
         """At most `length` words from `offset` on."""
@@ -27,7 +31,7 @@ class View(NamedTuple):
         return View(self.buffer, self.offset + offset * self.stride, length, *self[3:])
 
     def starting_at(self, step: int) -> View:
-        return View(*self[:3], step, *self[4:])
+        return View(self.buffer, self.offset, self.length, step, *self[4:])
 
     def window(self, first: int, length: int) -> View:
         """So many words from `first` on, as a stream. They may begin before this view."""
@@ -41,7 +45,13 @@ class View(NamedTuple):
         return self._replace(moves=tuple(sorted((*self.moves, (loop, words * self.stride)))))
 
     def way(self, number: int) -> View:
-        return self._replace(offset=self.offset + number, ways=1)
+        return self._replace(offset=self.offset + number * self.limb.words, ways=1)
+
+    def cast(self, limb: Limb) -> View:
+        """The same memory as other limbs, as far as they are whole."""
+        if self.stride != self.limb.words:
+            raise ValueError("only a view of consecutive limbs can be cast; `copy` it first")
+        return self._replace(length=self.length * self.stride // limb.words, stride=limb.words, limb=limb)
 
     def slices(self, stem: str, count: int, every: int | None = None) -> dict[str, View]:
         """As records of `count` words (`every` words apart), one stream for each word of a record."""
@@ -62,11 +72,17 @@ class Sweep(NamedTuple):
     views: tuple[View, ...]
     unroll: int = 0  # steps in a turn, for a hot loop that the rule tunes itself; otherwise the style decides
 
+    @property
+    def limb(self) -> Limb:
+        """That its steps compute on."""
+        return max(view.limb for view in self.views)
+
 
 class Sort(NamedTuple):
     """Put the words of one view in ascending order, by a sorting network."""
 
     views: tuple[View]
+    limb: Limb = WORD  # that the network computes on; it may overwrite the rest of the last one
 
 
 class Call(NamedTuple):
@@ -102,6 +118,7 @@ class Routine:
     places: dict[str, tuple[str, int]]  # each temporary lies at an offset in "c" or in "work"
     scratch: int  # words of the workspace that they take
     reserved: dict[Problem, int]  # and those that are in use while a subproblem is solved
+    limb: Limb
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ def calls_in(steps: Sequence[Step]) -> Iterator[Problem]:
 
 
 class Layout:
-    """First fit, the largest temporary first."""
+    """First fit, the largest temporary first. Each takes a multiple of `grain` words, which keeps limbs aligned."""
 
-    def __init__(self, steps: Sequence[Step], sizes: Mapping[str, int], c_words: int) -> None:
+    def __init__(self, steps: Sequence[Step], sizes: Mapping[str, int], c_words: int, grain: int = 1) -> None:
+        sizes = {name: size + -size % grain for name, size in sizes.items()}
         self.places: dict[str, tuple[str, int]] = {}
         self._calls = [(problem, time) for time, step in enumerate(steps) for problem in calls_in([step])]
         self._taken: dict[str, list[_Region]] = {"c": [], "work": []}
@@ -35,10 +36,8 @@ class Layout:
         for time, step in enumerate(steps):
             for view in step.views:
                 if view.buffer == "c" and view.length:
-                    extent = (
-                        (0, c_words) if view.moves else (view.offset, view.offset + view.length * max(view.stride, 1))
-                    )
-                    first_uses.setdefault(extent, time)
+                    end = view.offset + view.length * max(view.stride, view.limb.words)
+                    first_uses.setdefault((0, c_words) if view.moves else (view.offset, end + -end % grain), time)
                 elif view.buffer in sizes:
                     lives[view.buffer] = lives.get(view.buffer, (time,))[0], time
         self._taken["c"] = sorted(_Region(*extent, time, len(steps)) for extent, time in first_uses.items())

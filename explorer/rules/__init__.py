@@ -6,10 +6,11 @@ from explorer.rules.fafft import CRT, FAFFT
 from explorer.rules.half import HALF
 from explorer.rules.karatsuba import KA2, KA3, KA5
 from explorer.rules.leaves import BIT, R16, WIN
+from explorer.rules.limbs import DEALT, PLAIN
 from explorer.rules.ring import MOD
 from explorer.rules.rule import Rule
 from explorer.rules.schoolbook import SB
-from explorer.rules.sparse import BARREL, DIRECT, GAPS, ROUTE
+from explorer.rules.sparse import BARREL, DIRECT, GAPS, ROUTE, SCATTER
 from explorer.rules.toom import TC3, TC4
 from hqcpy.errors import choose
 
@@ -19,11 +20,11 @@ class Family(NamedTuple):
     marks: tuple[Rule, ...] = ()  # in a plan of the family, every long product leads to one of these
 
 
-_TOOM = (ROUTE, MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, WIN, BIT)
+_TOOM = (ROUTE, SCATTER, *PLAIN, MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, WIN, BIT)
 _DENSE = (*_TOOM, FAFFT, CRT, HALF)
-_SPARSE = (GAPS, DIRECT, BARREL)
+_SPARSE = (*DEALT, GAPS, DIRECT, BARREL)
 RULES = (*_DENSE, *_SPARSE)
-FAMILIES = {"toom": Family(_TOOM), "fafft": Family(_DENSE, marks=(FAFFT, CRT)), "sparse": Family(_SPARSE)}
+FAMILIES = {"toom": Family(_TOOM), "fafft": Family(_DENSE, marks=(FAFFT, CRT)), "sparse": Family((*PLAIN, *_SPARSE))}
 
 
 def built_in(name: str) -> Rule:

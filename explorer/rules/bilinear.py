@@ -24,6 +24,8 @@ class Bilinear(Rule):
     coefficients of the result, of which the first and the last must be products as they stand.
     """
 
+    limbs = None
+
     def __init__(self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula) -> None:
         self.name, self.summary, self.blocks = name, summary, require_int("blocks", blocks, 2, 32)
         self.evaluate, self.interpolate = evaluate, interpolate

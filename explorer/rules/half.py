@@ -16,6 +16,7 @@ class Half(Rule):
     name = "HALF"
     summary = "a whole product of the top words, and two high halves for the corners"
     implicit = True
+    limbs = None
 
     def applies(self, problem: Problem) -> bool:
         return problem.high

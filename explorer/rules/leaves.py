@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 
-from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.problem import WORD, WORD_BITS, WORD_MASK, Limb
 from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, Word, delay
 from explorer.program.routines import View
@@ -25,23 +25,28 @@ class Leaf(Rule):
         words = r.problem.words
 
         def row(b: View, c: View, known: int) -> None:
-            r.sweep(self._row, a=r.a, b=b.every(0), old=c.part(0, known), c=c, **self.prepare(r, b))
+            r.sweep(self._row(r.limb), a=r.a, b=b.every(0), old=c.part(0, known), c=c, **self.prepare(r, b))
 
         row(r.b.part(0, 1), r.c.part(0, words + 1), known=0)
         with r.loop(words - 1) as i:
             row(r.b.part(1, 1).moving(i, 1), r.c.part(1, words + 1).moving(i, 1), known=words)
 
+    def _row(self, limb: Limb) -> Pass:
+        if limb not in self._rows:
+            p = Recorder(limb)
+            lo, hi = self.word_product(p.load("a"), p.load("b"))
+            p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
+            self._rows[limb] = p.finish(f"{self.name} word products")
+        return self._rows[limb]
+
     @cached_property
-    def _row(self) -> Pass:
-        p = Recorder()
-        lo, hi = self.word_product(p.load("a"), p.load("b"))
-        p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
-        return p.finish(f"{self.name} word products")
+    def _rows(self) -> dict[Limb, Pass]:
+        return {}
 
 
 def _add_shifted(total: tuple[Word, Word], word: Word, bits: int) -> tuple[Word, Word]:
     lo, hi = total
-    return lo ^ (word << bits), hi ^ (word >> (WORD_BITS - bits)) if bits else hi
+    return lo ^ (word << bits), hi ^ (word >> (word.bits - bits)) if bits else hi
 
 
 def _add_bit_products(total: tuple[Word, Word], word: Word, scanned: Word, bits: range) -> tuple[Word, Word]:
@@ -62,9 +67,10 @@ class Radix16(Leaf):
 class BitSerial(Leaf):
     name = "BIT"
     summary = "bit by bit"
+    limbs = (WORD, Limb(64))
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
-        return _add_bit_products((a.recorder.zero,) * 2, b, a, range(WORD_BITS))
+        return _add_bit_products((a.recorder.zero,) * 2, b, a, range(a.bits))
 
 
 class Window(Leaf):

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from functools import cache
 
-from explorer.problem import WORD_BITS, Problem
+from explorer.problem import Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, delay
 from explorer.rules.rule import Rule
 
 
 @cache
-def _fold(top_bits: int) -> Pass:
+def _fold(top_bits: int, bits: int) -> Pass:
     """low + (high >> top_bits), where `high` runs one step ahead and the top word has `top_bits` bits."""
     p = Recorder()
     low, high = p.load("low"), p.load("high")
     word = top = low ^ high
-    if top_bits < WORD_BITS:
-        word = low ^ (delay(high, 1) >> top_bits) ^ (high << (WORD_BITS - top_bits))
+    if top_bits < bits:
+        word = low ^ (delay(high, 1) >> top_bits) ^ (high << (bits - top_bits))
         top = word & ((1 << top_bits) - 1)
     p.store("c", word)
     p.store("top", top)
@@ -27,9 +27,10 @@ class Fold(Rule):
     name = "MOD"
     summary = "the whole product, folded modulo x^n - 1"
     implicit = True
+    limbs = None
 
     def applies(self, problem: Problem) -> bool:
-        return problem.n is not None and problem.weight is None
+        return problem.n is not None and problem.weight is None and not problem.limb.dealt
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n
@@ -37,7 +38,7 @@ class Fold(Rule):
         product = r.temporary(2 * words, like=r.c)
         r.multiply(product, r.a, r.b)
         r.sweep(
-            _fold(r.problem.n - WORD_BITS * top),
+            _fold(r.problem.n - r.limb.bits * top, r.limb.bits),
             low=product.part(0, words),
             high=product.part(top, words + 1).starting_at(-1),
             c=r.c.part(0, top),

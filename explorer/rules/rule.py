@@ -7,7 +7,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any, SupportsIndex
 
-from explorer.problem import Problem
+from explorer.problem import WORD, Limb, Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.routines import Routine
 from hqcpy.errors import RequestError, quoted
@@ -27,6 +27,9 @@ class Rule(ABC):
     outlined_by: tuple[str, ...] = ()  # settings in which plans differ enough to be listed and timed apart
     pays_from = 1  # words; on fewer, the search tries it only if its family is asked for
     inlines = True  # it can be part of an inline subtree
+    limbs: tuple[Limb, ...] | None = (WORD,)  # that it computes on; None for any
+    needs: frozenset[str] = frozenset()  # features of the processor, as `explorer.targets` names them
+    widens = False  # it moves a product from words to wider limbs
 
     @property
     def kind(self) -> str:
@@ -35,8 +38,12 @@ class Rule(ABC):
 
     def examples(self) -> Sequence[Problem]:
         """Small problems to prove and test it on. Those that it does not serve are skipped."""
-        rings = [Problem.ring(n, weight=weight) for n in (70, 1270) for weight in (None, 5)]
-        return [*(Problem(words=words, high=high) for high in (False, True) for words in (1, 2, 3, 7, 24, 40)), *rings]
+        limb, lengths = self.limbs[0] if self.limbs else WORD, (1, 2, 3, 7, 24, 40)
+        rings = [Problem.ring(n, weight=weight, limb=limb) for n in (70, 1270) for weight in (None, 5)]
+        return [*(Problem(words=words, high=high, limb=limb) for high in (False, True) for words in lengths), *rings]
+
+    def serves(self, problem: Problem) -> bool:
+        return (self.limbs is None or problem.limb in self.limbs) and self.applies(problem)
 
     def applies(self, problem: Problem) -> bool:
         return problem.is_plain
@@ -83,7 +90,7 @@ def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
 def recordable(rule: Rule) -> dict[Problem, Routine]:
     """Those of its examples that a rule serves with its defaults, and leads to smaller problems on."""
     found, reason = dict[Problem, Routine](), f"{rule.name} serves none of its examples()"
-    for problem in filter(rule.applies, rule.examples()):
+    for problem in filter(rule.serves, rule.examples()):
         try:
             routine = routine_of(rule, problem, tuple(rule.choices(problem)[0].items()))
         except RequestError as error:

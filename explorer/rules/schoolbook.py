@@ -17,6 +17,7 @@ def _cuts(problem: Problem, blocks: Sequence[int]) -> list[dict[str, int]]:
 class Schoolbook(Rule):
     name = "SB"
     summary = "schoolbook, every block by every block"
+    limbs = None
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         return _cuts(problem, (2, 4, 16))

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from explorer.problem import Problem
+from explorer.problem import Limb, Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.routines import NOTHING
 from explorer.rules.rule import Rule
-from explorer.sparse import gaps, rotations, routing
+from explorer.sparse import gaps, rotations, routing, scatter
 from hqcpy.errors import require_int
 
 _UNROLLINGS = (32, 64, 16, 8, 4)  # multiples of the longest delay that fits the registers, so that none is renamed
 _MOST_STAGES, _MOST_IN_A_PASS, _MOST_UNROLLED = 12, 5, 256
+_REGISTER_BITS = 64
 
 
 class Sparse(Rule):
@@ -20,7 +21,16 @@ class Sparse(Rule):
         return problem.weight is not None
 
 
-class Gaps(Sparse):
+class Shifting(Sparse):
+    """It shifts by secret amounts, for which a limb that is wider than a register must be dealt."""
+
+    limbs = None
+
+    def applies(self, problem: Problem) -> bool:
+        return super().applies(problem) and (problem.limb.dealt or problem.limb.bits <= _REGISTER_BITS)
+
+
+class Gaps(Shifting):
     name = "GAPS"
     summary = "Horner's rule over sorted keys, which lie in work with a margin that stands for the words below c"
     outlined_by = ("stages", "fine", "coarse")
@@ -29,7 +39,9 @@ class Gaps(Sparse):
         most = max(1, (problem.words - 1).bit_length())
         return [
             {"stages": stages, "fine": fine, "coarse": coarse, "unroll": unroll}
-            for stages in sorted(range(1, min(most, 9) + 1), key=lambda stages: abs(stages - 5))
+            for stages in sorted(
+                range(1, min(most, 9) + 1), key=lambda stages: abs(stages - (2 if problem.limb.dealt else 5))
+            )
             for fine in (2, 1, 3)
             for coarse in (3, 2)
             if (fine == 2 or max(fine, 2) <= stages) and (coarse == 3 or stages - fine > 2)
@@ -43,7 +55,7 @@ class Gaps(Sparse):
         gaps.record(r, stages, min(fine, stages), coarse, _unroll(settings))
 
 
-class Direct(Sparse):
+class Direct(Shifting):
     name = "DIRECT"
     summary = "a rotation for each position, read at a secret address in the workspace"
     leakage = "cacheless"
@@ -56,7 +68,7 @@ class Direct(Sparse):
         rotations.record_direct(r, require_int("group", settings["group"], 1, 8), _unroll(settings))
 
 
-class Barrel(Sparse):
+class Barrel(Shifting):
     name = "BARREL"
     summary = "a rotation for each position, with a conditional move for each of its bits"
 
@@ -78,8 +90,23 @@ class Route(Sparse):
         r.multiply(r.c, r.a, dense, n=n)
 
 
+class Scatter(Sparse):
+    name = "SCATTER"
+    summary = "each position held against each limb of a dense operand"
+    implicit = True
+    limbs = tuple(map(Limb, (64, 128, 256, 512)))
+
+    def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        return [{"group": 8}]
+
+    def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
+        dense = r.temporary(r.problem.words)
+        scatter.record(r, dense, r.b, require_int("group", settings["group"], 1, 32))
+        r.multiply(r.c, r.a, dense, n=r.problem.n)
+
+
 def _unroll(settings: Mapping[str, int]) -> int:
     return require_int("unroll", settings["unroll"], 1, _MOST_UNROLLED)
 
 
-GAPS, DIRECT, BARREL, ROUTE = Gaps(), Direct(), Barrel(), Route()
+GAPS, DIRECT, BARREL, ROUTE, SCATTER = Gaps(), Direct(), Barrel(), Route(), Scatter()

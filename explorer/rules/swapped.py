@@ -31,7 +31,7 @@ class Swapped(Rule):
         self.name, self.summary = name, f"{original.summary}, with its own {' and '.join(steps)}"
         self.original, self._steps = original, steps
         self._made: dict[Procedure, Procedure] = {}
-        for trait in ("multiplies", "leakage", "outlined_by", "pays_from", "inlines"):
+        for trait in ("multiplies", "leakage", "outlined_by", "pays_from", "inlines", "needs"):
             setattr(self, trait, getattr(original, trait))
 
     @property

@@ -2,31 +2,29 @@
 
 from functools import cache
 
-from explorer.problem import WORD_BITS
+from explorer.problem import Limb
 from explorer.program.builder import Builder
 from explorer.program.passes import Pass, Recorder, Word
 from explorer.program.routines import View
 
-LOG_WORD_BITS = 5
-
 
 def load_shifted(p: Recorder, bits: int) -> Word:
     """A word that begins so many bits into the stream `low`, and ends in the stream `high`."""
-    return p.load("low") >> bits ^ p.load("high") << WORD_BITS - bits if bits else p.load("low")
+    return p.load("low") >> bits ^ p.load("high") << p.limb.bits - bits if bits else p.load("low")
 
 
 @cache
-def _shifted_copy(bits: int) -> Pass:
-    p = Recorder()
+def _shifted_copy(bits: int, limb: Limb) -> Pass:
+    p = Recorder(limb)
     p.store("margin", load_shifted(p, bits))
     return p.finish("wrap the top bits round")
 
 
 def wrap(r: Builder, margin: View, vector: View, n: int) -> None:
     """Fill in the words that come before the vector's first: its top bits, as far as it has any."""
-    top, bits = divmod(n, WORD_BITS)
+    top, bits = divmod(n, r.limb.bits)
     low, high = (vector.window(top - margin.length + ahead, margin.length) for ahead in (0, 1))
-    r.sweep(_shifted_copy(bits), margin=margin, low=low, high=high)
+    r.sweep(_shifted_copy(bits, r.limb), margin=margin, low=low, high=high)
 
 
 @cache
@@ -37,5 +35,5 @@ def _masking(bits: int) -> Pass:
 
 
 def trim(r: Builder, vector: View, n: int) -> None:
-    top, bits = divmod(n, WORD_BITS)
+    top, bits = divmod(n, r.limb.bits)
     r.sweep(_masking(bits), new=vector.part(top, 1), old=vector.part(top, 1))

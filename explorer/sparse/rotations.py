@@ -5,10 +5,11 @@ The direct method reads from that word, whose address is secret. The barrel move
 
 from functools import cache, lru_cache
 
+from explorer.problem import WORD, Limb
 from explorer.program.builder import Builder, ProductBuilder
 from explorer.program.passes import Pass, Recorder, Word, select, shift_up
 from explorer.program.routines import NOTHING, Procedure, View
-from explorer.sparse.cyclic import LOG_WORD_BITS, trim, wrap
+from explorer.sparse.cyclic import trim, wrap
 
 
 def record_direct(r: ProductBuilder, group: int, unroll: int) -> None:
@@ -18,9 +19,9 @@ def record_direct(r: ProductBuilder, group: int, unroll: int) -> None:
     for way in range(ways):
         c = _begin(r, twice, way, n)
         with r.loop(groups) as i:
-            r.run(_direct(words, ways, group, unroll), c, twice, r.b.moving(i, group))
+            r.run(_direct(words, ways, group, unroll, r.limb), c, twice, r.b.moving(i, group))
         if left:
-            r.run(_direct(words, ways, left, unroll), c, twice, r.b.part(groups * group, left))
+            r.run(_direct(words, ways, left, unroll, r.limb), c, twice, r.b.part(groups * group, left))
         trim(r, c, n)
 
 
@@ -36,11 +37,10 @@ def record_barrel(r: ProductBuilder) -> None:
             for bit in reversed(range(stages)):
                 target = moved.part(0, words + (1 << bit))
                 near, far = source.part(0, target.length), source.part(1 << bit, target.length)
-                r.sweep(_barrel_stage(words, bit), position=position, near=near, far=far, moved=target)
+                r.sweep(_barrel_stage(words, bit, r.limb), position=position, near=near, far=far, moved=target)
                 source = target
-            r.sweep(
-                _add_rotations(1, words, by_address=False), position0=position, a0=source.part(0, words + 1), old=c, c=c
-            )
+            add = _add_rotations(1, words, r.limb, by_address=False)
+            r.sweep(add, position0=position, a0=source.part(0, words + 1), old=c, c=c)
         trim(r, r.c.way(way), n)
 
 
@@ -55,16 +55,16 @@ def _begin(r: ProductBuilder, twice: View, way: int, n: int) -> View:
 
 def _first_word(position: Word, words: int) -> Word:
     """Of the doubled operand: the one whose top bits are shifted into the first word of the rotation."""
-    return position.recorder.constant(words - 1) - (position >> LOG_WORD_BITS)
+    return position.recorder.constant(words - 1) - (position >> position.recorder.limb.log_bits)
 
 
 @cache
-def _add_rotations(count: int, words: int, *, by_address: bool) -> Pass:
+def _add_rotations(count: int, words: int, limb: Limb, *, by_address: bool) -> Pass:
     """It finds the first word of each rotation by its address, or else the streams start there."""
-    p = Recorder()
+    p = Recorder(limb)
     positions = p.loads("position", count)
-    amounts = [position.as_amount() for position in positions]
-    firsts = [_first_word(position, words) for position in positions]
+    amounts = [position.as_amount(limb) for position in positions]
+    firsts = [_first_word(position, words) << limb.log_bits - WORD.log_bits for position in positions]
     p.begin_steps()
     total = p.load("old")
     for i, amount in enumerate(amounts):
@@ -74,19 +74,19 @@ def _add_rotations(count: int, words: int, *, by_address: bool) -> Pass:
 
 
 @lru_cache(maxsize=1 << 8)
-def _direct(words: int, ways: int, count: int, unroll: int) -> Procedure:
-    r = Builder()
+def _direct(words: int, ways: int, count: int, unroll: int, limb: Limb) -> Procedure:
+    r = Builder(limb)
     c, twice = r.argument("c", words, ways=ways).way(0).starting_at(1), r.argument("twice", words + 1, read_only=True)
-    positions = r.argument("positions", count, read_only=True).parts("position", count, 1)
+    positions = r.argument("positions", count, read_only=True, limb=WORD).parts("position", count, 1)
     copies = {f"a{i}": twice for i in range(count)}
-    r.sweep(_add_rotations(count, words, by_address=True), unroll, **positions, **copies, old=c, c=c)
+    r.sweep(_add_rotations(count, words, limb, by_address=True), unroll, **positions, **copies, old=c, c=c)
     text = f"Add to c the rotations by {count} position{'s' * (count > 1)}, read at secret addresses in twice."
     return r.procedure(f"rotations_{count}", text, f"rotations{count}")
 
 
 @cache
-def _barrel_stage(words: int, bit: int) -> Pass:
-    p = Recorder()
+def _barrel_stage(words: int, bit: int, limb: Limb) -> Pass:
+    p = Recorder(limb)
     mask = _first_word(p.load("position"), words).spread(bit)
     p.begin_steps()
     p.store("moved", select(mask, p.load("far"), p.load("near")))

@@ -60,7 +60,7 @@ class ThumbSelection(Selection):
         return pointer
 
     def _select(self, instruction: Instruction) -> None:
-        name, outs, raw, imm, variable, _ = instruction
+        name, outs, raw, imm, variable, *_ = instruction
         args = tuple(map(self.word, raw[:2] if name == "select" else raw))
         if variable:
             if name != "get":
