@@ -1,7 +1,7 @@
 """The codes and samplers of a KEM for x86: which forms there are, their constants, and their files."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from codegen.kem.constants import Sampler
@@ -19,12 +19,13 @@ _NARROW = ("rm_encode", "reed_solomon")
 _INTRINSICS = {
     **{f"all{width}": f"set1_epi{width}" for width in (8, 16, 32)},
     **{f"{name}{width}": f"{name}_epi{width}" for name in ("add", "sub") for width in (8, 16, 32)},
-    **{f"left{width}": f"slli_epi{width}" for width in (16, 64)},
-    **{f"right{width}": f"srli_epi{width}" for width in (16, 64)},
+    **{f"left{width}": f"slli_epi{width}" for width in (16, 32, 64)},
+    **{f"right{width}": f"srli_epi{width}" for width in (16, 32, 64)},
     **{f"pack{width}": f"packus_epi{width}" for width in (16, 32)},
     "signed_right32": "srai_epi32",
     "abs16": "abs_epi16",
     "max16": "max_epu16",
+    "min16": "min_epu16",
     "min32": "min_epu32",
     "dot8": "maddubs_epi16",
     "multiply32": "mullo_epi32",
@@ -43,6 +44,12 @@ _SIGNATURES = (  # each with the template of its vector forms
     ("rm_encode", "rm_encode", "uint32_t *vector, const uint8_t symbols[N1]"),
     ("rm_decode", "rm_decode", "uint8_t symbols[N1], const uint32_t *vector, uint32_t *scratch"),
 )
+
+
+class _Table(NamedTuple):
+    declarator: str
+    meaning: str
+    values: Sequence[object]
 
 
 class _Function(NamedTuple):
@@ -106,40 +113,35 @@ def _reed_muller_tables(kem: HQC) -> dict[str, object]:
     }
 
 
-def _field_tables(kem: HQC, *, by_address: bool) -> list[tuple[str, str, str, Sequence[object]]]:
-    """Name, meaning, dimensions and bytes. `by_address` gives the tables of OptHQC, whose indices are secret."""
+def _field_tables(kem: HQC, *, by_address: bool) -> list[_Table]:
+    """`by_address` gives the tables of OptHQC, whose indices are secret."""
     code, k = kem.pke.reed_solomon, kem.parameters.k
     field, n1, t = code.field, code.n1, code.parity_bytes // 2
+    nibbles = [nibble << shift for shift in (0, 4) for nibble in range(16)]
 
-    def nibble_products(x: int) -> list[int]:
-        return [field.multiply(x, nibble << shift) for shift in (0, 4) for nibble in range(16)]
+    def multiples(factors: Iterable[int], row: Sequence[int]) -> list[list[int]]:
+        return [[field.multiply(factor, x) for x in row] for factor in factors]
 
-    basis = [nibble_products(1 << bit) for bit in range(8)]
-    basis[7] = [-x % 256 for x in basis[7]]
-    powers = [[field.alpha(i * (j + 1)) for j in range(2 * t)] for i in range(n1)]
+    *basis, top = multiples((1 << bit for bit in range(8)), nibbles)
+    basis.append([-x % 256 for x in top])
     exponents = [*range(2 * t + 1, 3 * t + 1), *range(t + 1)]
     terms = [[field.alpha(-i * exponent) for i in range(n1 - _ROW_BYTES, n1)] for exponent in exponents]
-    inverses = [x and field.divide(1, x) for x in range(256)]
-    shared: list[tuple[str, str, str, Sequence[object]]] = [
-        ("POWERS", "What symbol i adds to the syndromes if it is 1.", "[N1][BYTES * WIDE]", powers),
-        ("BASIS", "z^i times the low and then the high nibbles. The last row is negated.", "[8][32]", basis),
-        ("TERMS", "What each coefficient that solve leaves is multiplied by, by symbol.", "[2 * T + 1][BYTES]", terms),
-        ("INVERSES", "1 / x, or zero.", "[256]", inverses),
+    powers = [[field.alpha(i * (j + 1)) for j in range(2 * t)] for i in range(n1)]
+    shared = [
+        _Table("BASIS[8][32]", "z^i times the low and then the high nibbles. The last row is negated.", basis),
+        _Table("TERMS[2 * T + 1][BYTES]", "What each coefficient that solve leaves is multiplied by, by symbol.", terms),
+        _Table("INVERSES[256]", "1 / x, or zero.", [x and field.divide(1, x) for x in range(256)]),
     ]
     if by_address:
-        feedback = [[field.multiply(x, g) for g in reversed(code.generator[:-1])] for x in range(256)]
+        feedback, syndromes = multiples(range(256), code.generator[-2::-1]), [multiples(nibbles, row) for row in powers]
         return [
             *shared,
-            ("FEEDBACK", "x times g, from the top down and without the leading term.", "[256][BYTES * WIDE]", feedback),
-            (
-                "PRODUCTS",
-                "x times the low and then the high nibbles.",
-                "[256][32]",
-                [*map(nibble_products, range(256))],
-            ),
+            _Table("FEEDBACK[256][BYTES * WIDE]", "x times g, from the top down, without the leading term.", feedback),
+            _Table("SYNDROMES[N1][32][BYTES * WIDE]", "Those of each low and high nibble of symbol i.", syndromes),
         ]
     parities = [[*code.encode(bytes(i) + b"\x01" + bytes(k - 1 - i))[: 2 * t]] for i in range(k)]
     return [
         *shared,
-        ("PARITIES", "What message symbol i adds to the parity if it is 1.", "[K][BYTES * WIDE]", parities),
+        _Table("PARITIES[K][BYTES * WIDE]", "The parity of a 1 in message symbol i.", parities),
+        _Table("SYNDROMES[N1][BYTES * WIDE]", "Those of a 1 in symbol i.", powers),
     ]
