@@ -8,7 +8,7 @@ from explorer.problem import WORD, WORD_BITS, WORD_MASK, Limb
 from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, Word, delay
 from explorer.program.routines import View
-from explorer.rules import radix16
+from explorer.rules import radix8, radix16
 from explorer.rules.rule import Rule
 
 
@@ -64,6 +64,15 @@ class Radix16(Leaf):
         return radix16.word_product(a, b)
 
 
+class Radix8(Leaf):
+    name = "R8"
+    summary = "radix 8, on the low word of the integer multiplier"
+    multiplies = True
+
+    def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
+        return radix8.word_product(a, b)
+
+
 class BitSerial(Leaf):
     name = "BIT"
     summary = "bit by bit"
@@ -105,4 +114,4 @@ class Window(Leaf):
         return p.finish("window table")
 
 
-R16, WIN, BIT = Radix16(), Window(), BitSerial()
+R16, R8, WIN, BIT = Radix16(), Radix8(), Window(), BitSerial()
