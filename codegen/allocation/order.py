@@ -23,12 +23,11 @@ def order(
     return list(schedule.done)
 
 
-def orders(ops: Sequence[Op], kept: Collection[int], runs: Iterable[int]) -> Iterator[list[Op]]:
-    """Those that are worth a try: for each length of a run of loads, and also as written unless it multiplies."""
-    for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
-        loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
-        for run in sorted({min(run, len(loads)) for run in runs}):
-            yield order(ops, kept, as_written=as_written, loads=loads, run=run)
+def in_runs(ops: Sequence[Op], kept: Collection[int], runs: Iterable[int], *, as_written: bool) -> Iterator[list[Op]]:
+    """An order for each of these lengths of a run of loads."""
+    loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
+    for run in sorted({min(run, len(loads)) for run in runs}):
+        yield order(ops, kept, as_written=as_written, loads=loads, run=run)
 
 
 def loads_sunk(ops: Sequence[Op]) -> list[Op]:

@@ -6,7 +6,7 @@ from codegen.allocation.assign import assign
 from codegen.allocation.interleave import interleave, interleave_spilled
 from codegen.allocation.liveness import reads
 from codegen.allocation.ops import Boundary, Frame, Op
-from codegen.allocation.order import loads_sunk, orders
+from codegen.allocation.order import in_runs, loads_sunk
 from codegen.allocation.spill import spill
 from codegen.backends.assembly.function import Compiler
 from codegen.backends.assembly.select import Selection
@@ -88,7 +88,9 @@ def _allocate_as_laid_out(ops: list[Op], start: Boundary, end: Boundary, frame: 
 
 def _allocate(ops: list[Op], start: Boundary, end: Boundary, frame: Frame, *, hot: bool) -> tuple[list[Op], Frame]:
     """The fastest of a few schedules."""
-    tried = [(ordered, True) for ordered in orders(ops, end.values, _LOAD_RUNS)]
+    tried = []
+    for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
+        tried += [(ordered, True) for ordered in in_runs(ops, end.values, _LOAD_RUNS, as_written=as_written)]
     if hot and (best := interleave(tried[0][0], end.values, len(REGISTERS), stalls.advance)):
         tried.append((best, False))
     candidates = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from codegen.allocation.assign import assign
 from codegen.allocation.ops import Boundary, Frame, Op
-from codegen.allocation.order import loads_sunk, orders
+from codegen.allocation.order import in_runs, loads_sunk
 from codegen.allocation.spill import spill
 from codegen.backends.assembly.function import Compiler
 from codegen.backends.assembly.select import Selection
@@ -14,7 +14,7 @@ from codegen.backends.rv32.encode import A0, FAR, NAMES, RA, REGISTERS, add_to_s
 from codegen.backends.rv32.select import REACH, RiscVSelection
 from explorer.program.code import Block, Function
 
-_LOAD_RUNS = (1, 2)
+_LOAD_RUNS = (2,)  # the second load fills the stall of the first
 _WORKING_REGISTERS = (4, 10)
 _WORKING_IN_HOT_LOOPS = (2, 4)
 _WORKING_IF_LAID_OUT = (6,)
@@ -50,7 +50,8 @@ class _RiscV(Compiler):
     ) -> tuple[list[Op], Frame]:
         """The fastest of a few schedules."""
         candidates = []
-        for ordered in [loads_sunk(ops)] if block.laid_out else orders(ops, end.values, _LOAD_RUNS):
+        tried = (each for how in (False, True) for each in in_runs(ops, end.values, _LOAD_RUNS, as_written=how))
+        for ordered in [loads_sunk(ops)] if block.laid_out else tried:
             fitted, results = spill(ordered, start, end, len(self.registers), trial := frame.copy())
             candidates.append((stalls.mend(assign(fitted, start.registers, results, self.registers)), trial))
         return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))
