@@ -4,16 +4,23 @@ from codegen.check import Measurement
 from explorer import published
 
 
+def core_of(target: str) -> str:
+    """The core whose published figures a target's are set beside."""
+    return "CV32E40P" if target == "rv32" else "Cortex-M4"
+
+
 def beside_records(measured: Measurement) -> list[dict[str, object]]:
     """A row for each operation. The record may be for another revision, which the row names."""
-    records = published().query(f"record and n == {measured.manifest.n}").sort_values("cycles")
+    manifest = measured.manifest
+    records = published(core_of(manifest.target)).query(f"record and n == {manifest.n}").sort_values("cycles")
     return [
         {
             "operation": operation,
             "cycles": cycles,
             "published": int(best["cycles"]),
             "speed-up": f"{best['cycles'] / cycles:.1f}x",
-            "by": f"{best['work']}, for {best['specification']}",
+            "by": f"{best['work']}, for {best['specification']}"
+            + ", with an accelerator" * ("accelerator" in best["method"]),
         }
         for operation, cycles in measured.cycles.items()
         for best in records[records["operation"] == operation].to_dict("records")[:1]

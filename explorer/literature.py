@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from explorer.tables import results
+from hqcpy.errors import choose
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,8 +17,8 @@ _NUMBERS: dict[str, Callable[[str], float]] = dict.fromkeys(("n", "cycles", "sta
 _NUMBERS["saving_percent"] = float
 
 
-def published() -> pd.DataFrame:
-    """Published Cortex-M4 figures, each with its `source`. Cycles were timed on a NUCLEO-L4R5ZI.
+def published(core: str = "Cortex-M4") -> pd.DataFrame:
+    """Published figures, each with its `source`: for the Cortex-M4 of a NUCLEO-L4R5ZI, or for the CV32E40P.
 
     A row gives `cycles`, and perhaps bytes of `stack`, or else a `saving_percent`. Its `operation` is mul, keygen,
     encaps, decaps or leaf; a threshold gives the least `words` at which a rule is used. `record` marks
@@ -27,8 +28,11 @@ def published() -> pd.DataFrame:
     [3141544, 1753860]
     """
     _format, *lines = (files("explorer") / "data" / "published.csv").read_text("utf-8").splitlines()
+    by_core: dict[str, list[dict[str, str]]] = {}
+    for row in csv.DictReader(lines):
+        by_core.setdefault(row.pop("core") or "Cortex-M4", []).append(row)
     rows = [
         row | {name: read(row[name]) if row[name] else None for name, read in _NUMBERS.items()}
-        for row in csv.DictReader(lines)
+        for row in choose("core", core, by_core)
     ]
     return results([row | {"record": bool(row["record"])} for row in rows], kind="published")

@@ -64,7 +64,7 @@ def _generate(options: Options) -> str:
 
 def _generate_kem(options: Options) -> str:
     from codegen import generate_kem
-    from codegen.records import beside_records
+    from codegen.records import beside_records, core_of
     from explorer.views.text import FOR_READING
 
     if "level" not in options:
@@ -77,7 +77,7 @@ def _generate_kem(options: Options) -> str:
     _say(f"Wrote {options['out']}: {request}")
     text = show_measurement(measurement, style, profile=False)
     if style in FOR_READING:
-        caption = "Our modelled cycles, and the fewest that were published for a Cortex-M4 board:"
+        caption = f"Our modelled cycles, and the fewest that were published for a {core_of(request.target)} board:"
         text += "\n" + show_rows(beside_records(measurement), caption, style)
     return text
 

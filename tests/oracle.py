@@ -49,4 +49,4 @@ def plan_texts(levels=2):
         return "".join(f"{split}(" for split in splits) + leaf + ")" * len(splits)
 
     splits = st.lists(_node(["KA2", "KA3", "KA5", "TC3", "TC4", "SB"]), max_size=levels)
-    return st.builds(nest, splits, _node(["R16", "R16", "WIN", "BIT"]))
+    return st.builds(nest, splits, _node(["R16", "R16", "R8", "WIN", "BIT"]))

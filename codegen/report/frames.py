@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from codegen.check import Measurement
+from codegen.records import core_of
 from explorer import published
 from explorer.tables import results
 from hqcpy import RequestError
@@ -67,7 +68,8 @@ def beside_published(*measurements: Measurement) -> pd.DataFrame:
         for operation, cycles in each.cycles.items()
     ]
     groups = list(dict.fromkeys((row["operation"], row["n"]) for row in ours))
-    records = published().query("record").assign(kind="published").sort_values("cycles").to_dict("records")
+    core = core_of(measurements[0].manifest.target)
+    records = published(core).query("record").assign(kind="published").sort_values("cycles").to_dict("records")
     theirs = [{name: row[name] for name in ours[0]} for row in records if (row["operation"], row["n"]) in groups]
     if not theirs:
         raise RequestError("there are published figures only for the rings of HQC; measure one with a level")
