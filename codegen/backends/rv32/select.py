@@ -42,7 +42,7 @@ class RiscVSelection(Selection):
         return self._once("addi", (pointer,), near) if near else pointer
 
     def _select(self, instruction: Instruction) -> None:
-        name, outs, raw, imm, pointer, _ = instruction
+        name, outs, raw, imm, pointer, *_ = instruction
         if pointer and name != "get":
             far, near = _split(WORD_BYTES * imm)
             base = self._advance(self._indexed(pointer, raw[0] if name == "lookup" else ZERO), far)
