@@ -1,17 +1,34 @@
 """The source files of the sponge and its permutation."""
 
 from codegen.keccak.forms import Form
+from codegen.keccak.lanes import round_lines
 from codegen.render import render
 from codegen.targets import RISCV, TARGETS
 from explorer.keccak.constants import round_constants
 
+_Files = tuple[dict[str, object], dict[str, str]]  # what the templates need, and the template of each file
+
 
 def sources(target: str, prefix: str, *, compact: bool = False, preamble: str = "") -> dict[str, bytes]:
-    """File names and their contents, each of which begins with `preamble`."""
-    form, assembly = Form(target, compact), TARGETS[target].suffix == ".S"
+    """File names and their contents, each of which begins with `preamble`. Those for x86 need PREFIX_cpu.c."""
+    context, templates = _on_lanes(compact) if target == "x86" else _on_halves(Form(target, compact), prefix)
+    context |= {"prefix": prefix, "PREFIX": prefix.upper(), "whole_lanes": target == "x86"}
+    return {
+        f"{prefix}_{name}": preamble.encode() + render(f"keccak/{template}.j2", **context)
+        for name, template in templates.items()
+    }
+
+
+def _on_lanes(compact: bool) -> _Files:
+    context = {"round": round_lines(), "constants": round_constants(halves=1), "vectors": not compact}
+    return context, {"keccak.h": "keccak.h", "keccak.c": "lanes.c"}
+
+
+def _on_halves(form: Form, prefix: str) -> _Files:
+    assembly = TARGETS[form.target].suffix == ".S"
     function, owed = form.compile(form.stored_rows(), prefix)
-    context = {"prefix": prefix, "PREFIX": prefix.upper(), "target": TARGETS[target], "assembly": assembly}
+    context = {"target": TARGETS[form.target], "assembly": assembly}
     context |= {"function": function, "owed": owed, "constants": round_constants()}
     context |= {"complemented": form.complemented, "bytewise": TARGETS[target].assembly is RISCV}
     names = ["keccak.h", "keccak.c", *["keccak_f1600.S"] * assembly]
-    return {f"{prefix}_{name}": preamble.encode() + render(f"keccak/{name}.j2", **context) for name in names}
+    return context, dict(zip(names, names))
