@@ -20,6 +20,7 @@ class Feature(StrEnum):
     KEEP_H = "keep-h"  # a decapsulation that remakes its key expands h only once
     SHARE_R2 = "share-r2"  # one kernel makes h r2 and s r2
     SHARE_Y = "share-y"  # one kernel makes u y and the h y of a remade key
+    SERIAL_HASHING = "serial-hashing"  # on x86, no hash runs beside another
 
 
 _NO_FEATURE = "none"
@@ -32,6 +33,10 @@ def kem_of(request: Request) -> HQC:
     if request.weight not in (None, request.kem.parameters.w):
         raise RequestError("a KEM has the weights of its level and revision; --weight is for products")
     return request.kem
+
+
+def is_x86(request: Request) -> bool:
+    return request.target == "x86"
 
 
 def product_request(request: Request, operation: str, plan: str | None = None) -> Request:
@@ -65,6 +70,10 @@ def _lacks(request: Request, feature: Feature) -> str | None:
         return f"a revision that remakes its key to decapsulate, which {request.revision} does not"
     if feature is Feature.COMPACT_ADDER and request.leakage != "strict":
         return "class strict, as no other has the network"
+    if feature is Feature.COMPACT_ADDER and is_x86(request):
+        return "a target other than x86, which has no such network"
+    if feature is Feature.SERIAL_HASHING and not is_x86(request):
+        return "the target x86, as no other hashes side by side"
     return None
 
 
@@ -72,10 +81,6 @@ def _lacks(request: Request, feature: Feature) -> str | None:
 class Design:
     plans: Mapping[str, Plan]  # by operation, each for one public operand
     features: frozenset[Feature]
-
-    @property
-    def keeps_h(self) -> bool:
-        return Feature.KEEP_H in self.features
 
     @property
     def shared(self) -> list[str]:

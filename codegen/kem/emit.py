@@ -2,6 +2,7 @@
 
 from codegen import keccak
 from codegen.emit import Folder, command
+from codegen.kem import vector
 from codegen.kem.constants import constants
 from codegen.kem.design import Design, Feature, kem_of
 from codegen.kem.layout import Layout, stack
@@ -23,7 +24,7 @@ _C_STACK_MARGIN = 2  # times the predicted stack of a kernel in C, which depends
 
 def layout_of(design: Design, request: Request) -> Layout:
     needs = {name: WORD_BYTES * plan.work_words for name, plan in design.kernels.items()}
-    return Layout(kem_of(request), design.features, needs, routes=request.leakage == "strict")
+    return Layout.of(request, design.features, needs)
 
 
 def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
@@ -58,7 +59,8 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
         "revision": kem.pke.revision,
         "leakage": request.leakage,
         "target": target,
-        "portable": "",
+        "x86": layout.x86,
+        "portable": "_portable" * layout.x86,
         "simd": target.assembly is THUMB,
         "fixed_time_multiply": fixed_time_multiply,
         "multiplies": fixed_time_multiply or "mul" in kernels.operations,
@@ -73,6 +75,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
     templates = {".h": "api.h", "_internal.h": "internal.h", "_kem.c": f"{kem.pke.revision.construction}.c"}
     templates |= {f"_{part}.c": f"{part}.c" for part in _PARTS}
     sources = {prefix + ending: render(f"kem/{template}.j2", **context) for ending, template in templates.items()}
+    sources |= vector.sources(context) if layout.x86 else {}
     compact = Feature.COMPACT_KECCAK in design.features
     hashing = keccak.sources(request.target, prefix, compact=compact, preamble=preamble)
     return Folder.of(manifest, sources | hashing | kernels.sources)

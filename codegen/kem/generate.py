@@ -48,8 +48,7 @@ def generate_kem(
 
     The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
     """
-    own = zip(OPERATIONS, (keygen_plan, encaps_plan, decaps_plan))
-    given = {name: str(plan) for name, text in own if (plan := request.plan if text is None else text) is not None}
+    given = _given_plans(request, (keygen_plan, encaps_plan, decaps_plan))
     search = Search(request, given, None if features is None else parse_features(request, features))
     bench = _Bench(request, check_prefix(prefix), Compiler(cc, cflags))
     claim(Path(out), [f"{prefix}.h"])
@@ -58,6 +57,17 @@ def generate_kem(
     folder, measurement = found or bench.best_that_fits(search.searched(), wanted)
     write(folder, Path(out))
     return measurement
+
+
+def unchecked_kem(request: Request, prefix: str = "hqc") -> Folder:
+    """What `generate_kem` writes if there are no limits, but neither built nor checked."""
+    search = Search(request, _given_plans(request, [None] * len(OPERATIONS)), None)
+    return emit_kem((search.stored() or search.searched())[0].design, request, check_prefix(prefix))
+
+
+def _given_plans(request: Request, texts: Iterable[str | None]) -> dict[str, str]:
+    own = zip(OPERATIONS, texts)
+    return {name: str(plan) for name, text in own if (plan := request.plan if text is None else text) is not None}
 
 
 def _with_room(limits: Limits) -> Limits:

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from codegen.kem.design import Feature
+from codegen.kem.design import Feature, is_x86, kem_of
+from explorer import Request
 from explorer.problem import WORD_BYTES, Problem
 from explorer.sparse import routing
 from hqcpy import HQC
 from hqcpy.parameters import SALT_BYTES
 
 _HASH_BYTES = 32
-_SPONGE_BYTES = 208
+_SPONGE_BYTES, _X86_SPONGE_BYTES = 208, 240
 _ALIGNMENT = 8
+
+VECTOR_SCRATCH_BYTES = 13 * 1024
+"""Enough for each of x86's codes and samplers at each level. The C does not build if that is not so."""
 
 # Bounds on the frames of our C, in bytes. Each check of a built folder holds them to account.
 _ABOVE_A_KERNEL = 256  # from an entry point down to the call of a product
@@ -67,12 +71,31 @@ class Layout:
     features: frozenset[Feature]
     product_bytes: Mapping[str, int]  # the workspace of each operation's own kernel
     routes: bool  # whether supports are added by the routing network
+    x86: bool = False
+
+    @classmethod
+    def of(cls, request: Request, features: frozenset[Feature], product_bytes: Mapping[str, int]) -> Self:
+        x86 = is_x86(request)
+        return cls(kem_of(request), features, product_bytes, routes=request.leakage == "strict" and not x86, x86=x86)
+
+    @property
+    def side_by_side(self) -> bool:
+        return self.x86 and Feature.SERIAL_HASHING not in self.features
+
+    @property
+    def sponges(self) -> int:
+        return 3 if self.side_by_side else 1
+
+    @property
+    def keeps_h(self) -> bool:
+        """Whether h has a vector to itself, as it must if it is expanded beside other work."""
+        return self.side_by_side or Feature.KEEP_H in self.features
 
     @property
     def kernel_bytes(self) -> dict[str, int]:
         """What all the kernels that an operation runs need."""
         adder = WORD_BYTES * routing.scratch_words(self.kem.parameters.wr) if self.routes else _ALIGNMENT
-        own = {name: _aligned(max(size, adder)) for name, size in self.product_bytes.items()}
+        own = {name: _aligned(max(size, adder, VECTOR_SCRATCH_BYTES * self.x86)) for name, size in self.product_bytes.items()}
         return own | {"decaps": max(own.values())}
 
     @property
@@ -81,12 +104,12 @@ class Layout:
         shares = not self.features.isdisjoint((Feature.SHARE_R2, Feature.SHARE_Y))
         product = 2 if shares else 1
         results = [("PRODUCT", product, "a product; else scratch"), ("SECOND", 3, "the other of two")][: 1 + shares]
-        h = product + len(results) if Feature.KEEP_H in self.features else product - 1
+        h = product + len(results) if self.keeps_h else product - 1
         return [("OPERAND", 0, "u or s; else scratch"), *results, ("H", h, "h")]
 
     @property
     def members(self) -> list[Member]:
-        """Those after the sponge. Each is whole words long."""
+        """Those after the sponges. Each is whole words long."""
         p, revision = self.kem.parameters, self.kem.pke.revision
         v5, remakes = revision.construction == "v5", revision.seed_is_secret_key
         count, words = 1 + max(place for _, place, _ in self.vectors), Problem.ring(p.n).words
@@ -114,7 +137,8 @@ class Layout:
 
     @property
     def work_bytes(self) -> int:
-        return _aligned(_SPONGE_BYTES + sum(member.size for member in self.members))
+        sponges = self.sponges * (_X86_SPONGE_BYTES if self.x86 else _SPONGE_BYTES)
+        return _aligned(sponges + sum(member.size for member in self.members))
 
     @property
     def sizes(self) -> dict[str, int]:

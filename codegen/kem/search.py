@@ -144,7 +144,7 @@ class Search:
         return _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
 
     def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Layout:
-        return Layout(self._kem, features, needs, routes=self._request.leakage == "strict")
+        return Layout.of(self._request, features, needs)
 
 
 def _runs(request: Request) -> Counter[str]:

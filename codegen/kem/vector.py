@@ -5,12 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from codegen.kem.constants import Sampler
+from codegen.kem.layout import VECTOR_SCRATCH_BYTES
 from codegen.paths import PATHS, lineage
 from codegen.render import render
 from hqcpy import HQC
-
-SCRATCH_BYTES = 13 * 1024
-"""Enough for each function at each level. The C does not build if that is not so."""
 
 _BITS = {"avx2": 256, "avx512": 512}
 _ROW_BYTES = 32  # the Reed-Solomon code has only the narrower vectors
@@ -88,7 +86,7 @@ def sources(context: Mapping[str, object]) -> dict[str, bytes]:
         "candidate_bytes": [byte for lane in range(4) for byte in (*(3 * lane + i for i in order), -1)],
         "functions": functions,
         "intrinsics": _INTRINSICS,
-        "scratch_bytes": SCRATCH_BYTES,
+        "scratch_bytes": VECTOR_SCRATCH_BYTES,
     }
     files = {f"{prefix}_codes.{suffix}": render(f"kem/vector/codes.{suffix}.j2", **context) for suffix in "hc"}
     for path, bits in _BITS.items():

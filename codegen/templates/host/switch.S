@@ -10,6 +10,8 @@ call_on:
     push %rbx
     push %r12
     push %r13
+    push %r14
+    push %r15
     mov %rsp, %rbp
     mov %rdi, %rsp
     mov %rsi, %r11
@@ -29,6 +31,9 @@ call_on:
     mov 32(%r10), %r8
     mov 40(%r10), %r9
     xor %r10d, %r10d
+    .irp register, eax, r13d, r14d, r15d /* the callee may push these, and the stacks of two calls are compared */
+    xor %\register, %\register
+    .endr
     call *%r11
     mov %rbp, %rsp
     mov %rax, %r13
@@ -43,6 +48,8 @@ call_on:
     xor %edx, %edx
     xsave (%rbx)
 2:  mov %r13, %rax
+    pop %r15
+    pop %r14
     pop %r13
     pop %r12
     pop %rbx
