@@ -29,6 +29,6 @@ def _on_halves(form: Form, prefix: str) -> _Files:
     function, owed = form.compile(form.stored_rows(), prefix)
     context = {"target": TARGETS[form.target], "assembly": assembly}
     context |= {"function": function, "owed": owed, "constants": round_constants()}
-    context |= {"complemented": form.complemented, "bytewise": TARGETS[target].assembly is RISCV}
+    context |= {"complemented": form.complemented, "bytewise": TARGETS[form.target].assembly is RISCV}
     names = ["keccak.h", "keccak.c", *["keccak_f1600.S"] * assembly]
     return context, dict(zip(names, names))

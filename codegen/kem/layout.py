@@ -95,7 +95,10 @@ class Layout:
     def kernel_bytes(self) -> dict[str, int]:
         """What all the kernels that an operation runs need."""
         adder = WORD_BYTES * routing.scratch_words(self.kem.parameters.wr) if self.routes else _ALIGNMENT
-        own = {name: _aligned(max(size, adder, VECTOR_SCRATCH_BYTES * self.x86)) for name, size in self.product_bytes.items()}
+        own = {
+            name: _aligned(max(size, adder, VECTOR_SCRATCH_BYTES * self.x86))
+            for name, size in self.product_bytes.items()
+        }
         return own | {"decaps": max(own.values())}
 
     @property

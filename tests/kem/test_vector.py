@@ -43,7 +43,7 @@ class Forms:
 
     def __call__(self, name, *arguments):
         """What it leaves in each bytearray. The paths must agree."""
-        scratch = [bytearray(random.Random(0).randbytes(vector.SCRATCH_BYTES))] * (name != "rm_encode")
+        scratch = [bytearray(random.Random(0).randbytes(vector.VECTOR_SCRATCH_BYTES))] * (name != "rm_encode")
         named = {str(i): argument for i, argument in enumerate([*arguments, *scratch])}
         calls = [Call(self._library, path, f"hqc_{name}", named) for path in self._paths]
         outcomes = [self._driver.run(call, at_page_end=True).written for call in calls]
