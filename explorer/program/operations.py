@@ -28,7 +28,7 @@ OPERATIONS = {
     "xor": Operation("alu", "{0} ^ {1}"),
     "or": Operation("alu", "{0} | {1}"),
     "and": Operation("alu", "{0} & {1}", vanishes=True),
-    "not": Operation("alu", "{0} ^ WORD_MASK"),
+    "not": Operation("alu", "{0} ^ {ones}"),
     "without": Operation("alu", "{0} & ~{1}"),
     "mask": Operation("alu", "{0} & {imm}", vanishes=True),
     "plus": Operation("alu", "{0} + {1} & {ones}"),
