@@ -127,7 +127,9 @@ def _field_tables(kem: HQC, *, by_address: bool) -> list[_Table]:
     powers = [[field.alpha(i * (j + 1)) for j in range(2 * t)] for i in range(n1)]
     shared = [
         _Table("BASIS[8][32]", "z^i times the low and then the high nibbles. The last row is negated.", basis),
-        _Table("TERMS[2 * T + 1][BYTES]", "What each coefficient that solve leaves is multiplied by, by symbol.", terms),
+        _Table(
+            "TERMS[2 * T + 1][BYTES]", "What each coefficient that solve leaves is multiplied by, by symbol.", terms
+        ),
         _Table("INVERSES[256]", "1 / x, or zero.", [x and field.divide(1, x) for x in range(256)]),
     ]
     if by_address:
