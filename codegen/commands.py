@@ -10,7 +10,7 @@ from codegen.check import Measurement
 from codegen.emit import source_names
 from codegen.output import claim, write
 from codegen.trials import Bench
-from codegen.tuned import stored_plan
+from codegen.tuned import plans_by_path, stored_plan
 from explorer import Request
 from explorer.cost import Prediction
 from explorer.tables import footprint, frame
@@ -63,6 +63,10 @@ def generate(
     """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
     bench = Bench(request, prefix, cc, cflags, jobs=1, progress=False)
     claim(Path(out), source_names(request, prefix))
+    if request.priced_path:
+        folder, measurement = bench.run_paths(plans_by_path(request))
+        write(folder, Path(out))
+        return measurement
     plan = None if request.plan else stored_plan(request)
     stored = request.predict(plan) if plan else None
     trial = bench.run(stored) if stored and request.limits.allow(stored) else None

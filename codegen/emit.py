@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Self
 
-from codegen.kernels import Listings, kernel_names, kernel_sources
+from codegen.kernels import Listings, kernel_names, kernel_sources, work_bytes
 from codegen.manifest import Manifest
 from codegen.render import render
 from codegen.targets import TARGETS
 from explorer import Plan, Request
-from explorer.problem import WORD_BYTES
+from explorer.notation.paths import text_of_paths
+from explorer.targets import TARGETS as PROCESSORS
 from hqcpy.version import VERSION
 
 
@@ -28,23 +29,35 @@ class Folder:
 
 def source_names(request: Request, prefix: str) -> tuple[str, ...]:
     """Of the files that a product may have."""
-    kernel, sort = kernel_names(request.target, prefix)
-    return f"{prefix}.h", kernel, *[sort] * bool(request.weight)
+    *kernels, sort = kernel_names(request.target, prefix)
+    return f"{prefix}.h", *kernels, *[sort] * bool(request.weight)
 
 
-def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
-    """The same arguments give the same bytes, and so does the command in the manifest."""
-    assert plan.problem.n
+def plan_text(plan: Plan | Mapping[str, Plan], target: str) -> str:
+    """As `--plan` takes it."""
+    return str(plan) if isinstance(plan, Plan) else text_of_paths(plan, PROCESSORS[target])
+
+
+def emit(
+    plan: Plan | Mapping[str, Plan], request: Request, prefix: str = "hqc", listings: Listings | None = None
+) -> Folder:
+    """The same arguments give the same bytes, and so does the command in the manifest.
+
+    For x86, give a plan for each path.
+    """
+    text = plan_text(plan, request.target)
+    problem = plan.problem if isinstance(plan, Plan) else next(iter(plan.values())).problem
+    assert problem.n
     manifest = Manifest(
         version=VERSION,
-        command=command("mul", request, prefix, {"plan": plan}),
+        command=command("mul", request, prefix, {"plan": text}),
         target=request.target,
         prefix=prefix,
         leakage=request.leakage,
-        plan=str(plan),
-        work_bytes=WORD_BYTES * plan.work_words,
-        n=plan.problem.n,
-        weight=plan.problem.weight,
+        plan=text,
+        work_bytes=work_bytes(plan, request.target),
+        n=problem.n,
+        weight=problem.weight,
     )
     name, preamble = "mul_sparse" if manifest.weight else "mul", render("preamble.j2", **vars(manifest)).decode()
     kernels = kernel_sources({name: plan}, request.target, prefix, preamble, listings)
@@ -52,7 +65,8 @@ def emit(plan: Plan, request: Request, prefix: str = "hqc", listings: Listings |
         "mul.h.j2",
         **vars(manifest),
         PREFIX=prefix.upper(),
-        words=plan.problem.words,
+        words=problem.words,
+        paths=PROCESSORS[request.target].paths,
         fpu=TARGETS[request.target].fpu,
         operations=kernels.operations,
         stack_bytes=kernels.entries[name].stack_bytes,

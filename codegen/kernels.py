@@ -1,20 +1,26 @@
 """The sources of some plans, with a public entry for each. What they have in common exists once."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from codegen.backends import c
 from codegen.backends.listing import Listing
 from codegen.cancel import checkpoint
+from codegen.paths import PATHS, dispatch_sources, lineage
 from codegen.render import render
 from codegen.targets import TARGETS, Assembly
 from explorer.lower import Part, lower
+from explorer.notation.paths import inherited
+from explorer.plan import Plan
 from explorer.problem import WORD_BYTES
 from explorer.program.code import SORT, Block, Function, Invoke, walk
+from explorer.program.operations import Instruction
 from explorer.program.routines import ForeignCode
+from explorer.targets import TARGETS as PROCESSORS
 
 _CALLER_SAVED_FP_REGISTERS = 16
 _SORT_STACK_BYTES = 160
+_CACHE_LINE, _WORK_ALIGNMENT = 64, 8
 
 Listings = dict[tuple[Part, tuple[str, ...]], Listing]
 """Functions that are compiled already, for one target and prefix, by what they are and all the names in them."""
@@ -37,18 +43,75 @@ class Kernels(NamedTuple):
     operations: set[str]  # all that the code uses
 
 
-def kernel_names(target: str, prefix: str) -> tuple[str, str]:
-    """Of the file with the kernels, and of the one with the sort, if they need it."""
-    return f"{prefix}_mul{TARGETS[target].suffix}", f"{prefix}_sort.c"
+class _Unit(NamedTuple):
+    """The functions of one source file."""
+
+    functions: dict[Part, Function]
+    compiled: dict[Function, Listing]
+    entries: dict[str, Entry]
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        statements = (statement for function in self.compiled for statement in walk(function.body))
+        return [each for block in statements if isinstance(block, Block) for each in block.instructions]
+
+    @property
+    def sorts(self) -> bool:
+        return any(SORT in function.with_callees() for function in self.compiled)
+
+    def foreign(self, prefix: str) -> dict[str, ForeignCode]:
+        return {f"{prefix}_{each.name}": each.foreign for each in self.functions.values() if each.foreign}
+
+    def context(self, prefix: str) -> dict[str, object]:
+        listed = {"functions": list(self.compiled.values()), "entries": list(self.entries.values())}
+        return listed | {"sorts": self.sorts, "foreign": list(self.foreign(prefix))}
+
+
+def kernel_names(target: str, prefix: str) -> tuple[str, ...]:
+    """Of the files that the kernels may have. The last is that of the sort."""
+    paths = PROCESSORS[target].paths
+    for_paths = [*(f"mul_{path}.c" for path in paths), "limbs.h", "cpu.h", "cpu.c"] if paths else []
+    return tuple(f"{prefix}_{name}" for name in (f"mul{TARGETS[target].suffix}", *for_paths, "sort.c"))
+
+
+def work_bytes(plans: Plan | Mapping[str, Plan], target: str) -> int:
+    """What the entry of a plan, or of one for each path, needs. On x86, that includes room to align it."""
+    words = plans.work_words if isinstance(plans, Plan) else max(plan.work_words for plan in plans.values())
+    return WORD_BYTES * words + (_CACHE_LINE - _WORK_ALIGNMENT) * bool(PROCESSORS[target].paths)
 
 
 def kernel_sources(
-    entries: Mapping[str, Part], target: str, prefix: str, preamble: str = "", listings: Listings | None = None
+    entries: Mapping[str, Part | Mapping[str, Part]],
+    target: str,
+    prefix: str,
+    preamble: str = "",
+    listings: Listings | None = None,
 ) -> Kernels:
-    """An entry is a plan, or a procedure with its style. Its name gets the prefix. The C includes PREFIX.h."""
-    back_end, listings, compiled = TARGETS[target], {} if listings is None else listings, {}
-    functions = lower(*entries.values())
-    foreign = {f"{prefix}_{each.name}": each.foreign for each in functions.values() if each.foreign}
+    """An entry is a plan, or a procedure with its style. Its name gets the prefix. The C includes PREFIX.h.
+
+    On x86 it may be one for each of some paths, with the portable one among them.
+    """
+    back_end, listings = TARGETS[target], {} if listings is None else listings
+    shared = {"preamble": preamble, "prefix": prefix, "PREFIX": prefix.upper()}
+    main, *_, sort = kernel_names(target, prefix)
+    if PROCESSORS[target].paths:
+        by_path = {name: each if isinstance(each, Mapping) else {PATHS[0]: each} for name, each in entries.items()}
+        units, sources = _for_paths(by_path, target, prefix, shared, listings)
+        sources |= dispatch_sources(prefix, preamble)
+    else:
+        units, sources = [_unit(cast(Mapping[str, Part], entries), target, prefix, listings)], {}
+    operations = {each.op for unit in units for each in unit.instructions}
+    if not sources:
+        context = shared | units[0].context(prefix) | {"target": back_end, "operations": operations}
+        sources[main] = render(f"mul{back_end.suffix}.j2", **context)
+    for name, code in (item for unit in units for item in unit.foreign(prefix).items()):
+        sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source  # it gets our prefix
+    sources |= {sort: render("sort.c.j2", **shared)} if any(unit.sorts for unit in units) else {}
+    return Kernels(sources, units[0].entries, operations)
+
+
+def _unit(entries: Mapping[str, Part], target: str, prefix: str, listings: Listings) -> _Unit:
+    back_end, functions, compiled = TARGETS[target], lower(*entries.values()), {}
     for part, function in ((part, function) for part, function in functions.items() if function.body):
         key = part, tuple(each.name for each in function.with_callees())
         if key not in listings:
@@ -58,17 +121,39 @@ def kernel_sources(
     public = {
         name: _entry(f"{prefix}_{name}", functions[part], compiled, back_end.assembly) for name, part in entries.items()
     }
-    statements = [statement for function in compiled for statement in walk(function.body)]
-    operations = {each.op for block in statements if isinstance(block, Block) for each in block.instructions}
-    sorts = any(isinstance(call, Invoke) and call.function is SORT for call in statements)
-    shared = {"preamble": preamble, "prefix": prefix, "PREFIX": prefix.upper()}
-    own = {"target": back_end, "functions": list(compiled.values()), "entries": list(public.values()), "sorts": sorts}
-    own["foreign"] = list(foreign)
-    main, sort = kernel_names(target, prefix)
-    sources = {main: render(f"mul{back_end.suffix}.j2", **shared, **own, operations=operations)}
-    for name, code in foreign.items():  # the macro gives the user's function our prefix
-        sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source
-    return Kernels(sources | ({sort: render("sort.c.j2", **shared)} if sorts else {}), public, operations)
+    return _Unit(functions, compiled, public)
+
+
+def _for_paths(
+    entries: Mapping[str, Mapping[str, Part]], target: str, prefix: str, shared: Mapping[str, str], listings: Listings
+) -> tuple[list[_Unit], dict[str, bytes]]:
+    """A file for each path that has a plan which none below it has, and one that chooses among them."""
+    owners = {name: _owners(parts, target) for name, parts in entries.items()}
+    units, sources = dict[str, _Unit](), {}
+    for path in PATHS:
+        if own := {name: parts[path] for name, parts in entries.items() if path in owners[name]}:
+            units[path] = unit = _unit(own, target, prefix, listings)
+            steps = [unit.compiled.get(f) for part, f in unit.functions.items() if not isinstance(part, Plan)]
+            context = {**shared, **unit.context(prefix), "path": path, "steps": steps}
+            sources[f"{prefix}_mul_{path}.c"] = render("x86/path.c.j2", **context)
+    limbs = {each.limb for unit in units.values() for each in unit.instructions}
+    widest = max(limbs).bits
+    vectors = {"vectors": [bits for bits in (128, 256, 512) if bits <= widest]}
+    sources[f"{prefix}_limbs.h"] = render(
+        "x86/limbs.h.j2", **shared, **vectors, dealt=[x.bits for x in limbs if x.dealt]
+    )
+    choices = [(entry, owners[name]) for name, entry in units[PATHS[0]].entries.items()]
+    sources[f"{prefix}_mul.c"] = render("x86/mul.c.j2", **shared, entries=choices, alignment=_CACHE_LINE)
+    return list(units.values()), sources
+
+
+def _owners(parts: Mapping[str, Part], target: str) -> dict[str, list[str]]:
+    """The paths that get code, each with all that run it."""
+    owners: dict[str, list[str]] = {}
+    for path in PATHS:
+        part = inherited(parts, PROCESSORS[target], path)
+        owners.setdefault([each for each in lineage(path) if parts.get(each) == part][-1], []).append(path)
+    return owners
 
 
 def _foreign_stack(code: ForeignCode | None) -> int:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from codegen.backends import c
+from codegen.backends import c, x86
 from codegen.backends.listing import Listing
 from codegen.backends.m4 import function as m4
 from codegen.backends.rv32 import function as rv32
-from codegen.processors import M4, M4F, RV32, Processor
+from codegen.processors import HOST, M4, M4F, RV32, Processor
 from explorer.program.code import Function
 
 
@@ -39,4 +39,5 @@ TARGETS = {
     "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4, assembly=THUMB),
     "c": Target(c.compile_function, ".c", M4, ("model", "host")),
     "rv32": Target(rv32.compile_function, ".S", RV32, ("model", "rtl"), RISCV),
+    "x86": Target(x86.compile_function, ".c", HOST, ("host",)),
 }

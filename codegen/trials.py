@@ -1,7 +1,7 @@
 """Trying plans: emit, build, check and time them, and hold them to the limits as built."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -13,7 +13,7 @@ from codegen.kernels import Listings
 from codegen.manifest import check_prefix
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
-from explorer import Request
+from explorer import Plan, Request
 from explorer.cost import Prediction
 from explorer.ranking import best, closest
 from hqcpy import CheckFailed, RequestError
@@ -51,6 +51,16 @@ class Bench:
             return Trial(prediction, folder, check(folder, self._compiler))
         except CheckFailed as failure:
             raise CheckFailed(f"{failure} (plan {prediction.plan})") from None
+
+    def run_paths(self, plans: Mapping[str, Plan]) -> tuple[Folder, Measurement]:
+        """For x86. The limits hold for the whole folder, as built."""
+        for path, plan in plans.items():
+            prediction = self._request.by_path[path].predict(plan)
+            require_buildable(prediction.cycles, prediction.flash)
+        folder = emit(plans, self._request, self._prefix, self._listings)
+        if not self._request.limits.allow(built := check(folder, self._compiler)):
+            raise self._request.limits.refusal(built, built.cycles["mul"], "as built, with all paths")
+        return folder, built
 
     def best_that_fit(self, count: int) -> list[Trial]:
         """Up to `count` of the best predicted plans that keep the limits when built, the fastest first."""
