@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 import explorer
-from benchmarks.training import Case, dense_plans, sparse_plans
+from benchmarks.training import Case, dense_plans, joint_plans, sparse_plans
 from codegen.check import check
 from codegen.emit import emit
 from codegen.kernels import Listings
@@ -34,16 +34,8 @@ from explorer.targets import TARGETS
 # Where the fit starts: the processor's manual, and four bytes an instruction.
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
 BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 17, "layer": 100}
-PRIORS = {
-    "cycles": np.array([BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
-    "flash": np.array([3.5 * BOOK_CYCLES.get(kind, 8) for kind in KINDS]),
-    "stack": np.zeros(len(KINDS)),
-}
-SPREADS = {  # how far a price may be expected to lie from there
-    "cycles": 0.3 + 0.3 * PRIORS["cycles"],
-    "flash": 1.0 + 0.3 * PRIORS["flash"],
-    "stack": np.array([{"entry": 20, "carry": 2, "call": 2}.get(kind, 0.1) for kind in KINDS]),
-}
+OTHER_BOOKS = {"rv32": {"shift": 1, "multiply": 5, "select": 3, "slide": 3, "carry": 0.2, "exchange": 13}}
+MAIN_LEAVES = {"rv32": "R8"}
 NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}  # the relative error that one sample may be expected to have
 
 
@@ -91,25 +83,35 @@ def _counts(node: Plan) -> dict[tuple[str, str], Counts]:
     return total
 
 
-def fit(data: list[Sample]) -> Prices:
+def _beliefs(target: str) -> dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    """For each metric the prior prices, and how far a price may be expected to lie from there."""
+    book = BOOK_CYCLES | OTHER_BOOKS.get(target, {})
+    cycles = np.array([book.get(kind, 8) for kind in KINDS], np.float64)
+    stack = np.array([{"entry": 20, "carry": 2, "call": 2}.get(kind, 0.1) for kind in KINDS])
+    flash = 3.5 * cycles
+    return {"cycles": (cycles, 0.3 + 0.3 * cycles), "flash": (flash, 1.0 + 0.3 * flash), "stack": (0 * stack, stack)}
+
+
+def fit(data: list[Sample], target: str) -> Prices:
     """A price is the prior, plus a correction for its style, plus one for its rule."""
     general_of = dict(sorted({group for sample in data for group in sample.counts}))
     names = [*general_of, *sorted(set(general_of.values()))]
     tables: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
     for metric, row in METRICS.items():
+        prior, spread = _beliefs(target)[metric]
         design = np.zeros((len(data), len(names), len(KINDS)))
         for i, sample in enumerate(data):
             for pair, counts in sample.counts.items():
                 design[i, [names.index(name) for name in pair]] += counts[row]
         figures = np.array([sample.figures[metric] for sample in data])
-        residuals = figures - design[:, : len(general_of)].sum(axis=1) @ PRIORS[metric]
+        residuals = figures - design[:, : len(general_of)].sum(axis=1) @ prior
         importance = np.array([max(sample.share, 0.3) if metric == "cycles" else 1 for sample in data])
         weights = importance / (NOISE[metric] * np.maximum(figures, 50))
-        matrix = (design * SPREADS[metric]).reshape(len(data), -1) * weights[:, None]
+        matrix = (design * spread).reshape(len(data), -1) * weights[:, None]
         solution = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (residuals * weights))
-        corrections = dict(zip(names, solution.reshape(len(names), -1) * SPREADS[metric]))
+        corrections = dict(zip(names, solution.reshape(len(names), -1) * spread))
         for name in names:
-            tables[name].append(PRIORS[metric] + corrections[name] + corrections.get(general_of.get(name, ""), 0))
+            tables[name].append(prior + corrections[name] + corrections.get(general_of.get(name, ""), 0))
     return Prices({name: np.array(rows) for name, rows in tables.items()})
 
 
@@ -117,7 +119,7 @@ def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]
     listed = list(cases)
     with ProcessPoolExecutor() as pool:
         batches = tqdm(pool.map(partial(samples, target), listed), target, len(listed), disable=None)
-        return fit([sample for batch in batches for sample in batch]).tables
+        return fit([sample for batch in batches for sample in batch], target).tables
 
 
 def main() -> None:
@@ -128,8 +130,10 @@ def main() -> None:
     parser.add_argument("--sparse", action="store_true", help="keep the prices of the dense rules")
     options, general = parser.parse_args(), {style.value for style in Style}
     for target in options.targets:
-        tables = stored_prices(target).tables if options.sparse else fitted(target, dense_plans())
-        tables |= {group: table for group, table in fitted(target, sparse_plans()).items() if group not in general}
+        dense = dense_plans(MAIN_LEAVES.get(target, "R16"))
+        tables = stored_prices(target).tables if options.sparse else fitted(target, dense)
+        sparse = fitted(target, joint_plans()) | fitted(target, sparse_plans())
+        tables |= {group: table for group, table in sparse.items() if group not in general}
         path = Path(explorer.__file__).parent / "data" / f"prices-{target}.json"
         path.write_bytes(Prices(tables).to_json().encode())
 

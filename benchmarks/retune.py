@@ -1,7 +1,7 @@
-"""Remake the plans that `generate` uses without a search: python -m benchmarks.retune [FAMILY ...]"""
+"""Remake the plans that `generate` uses without a search: python -m benchmarks.retune [--target T] [FAMILY ...]"""
 
+import argparse
 import json
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
@@ -40,13 +40,14 @@ def winner(request: Request) -> dict[str, object]:
 
 
 def main() -> None:
-    families = sys.argv[1:] or FAMILIES
-    cases = [
-        request
-        for family, target in product(families, [name for name, each in TARGETS.items() if not each.paths])
-        for request in requests(family, target)
-    ]
-    plans = [entry for entry in stored_entries() if entry["family"] not in families]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", metavar="FAMILY", default=list(FAMILIES))
+    parser.add_argument("--target", action="append", choices=TARGETS, help="keep the plans of the other targets")
+    options = parser.parse_args()
+    targets = options.target or [name for name, each in TARGETS.items() if not each.paths]
+    stale = list(product(options.families, targets))
+    cases = [request for family, target in stale for request in requests(family, target)]
+    plans = [entry for entry in stored_entries() if (entry["family"], entry["target"]) not in stale]
     with ProcessPoolExecutor() as pool:
         plans += tqdm(pool.map(winner, cases), total=len(cases), disable=None)
     text = json.dumps({"format": 1, "plans": plans}, indent=1) + "\n"

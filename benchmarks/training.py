@@ -33,16 +33,17 @@ class Case(NamedTuple):
     weight: int | None = None
 
 
-def dense_plans() -> Iterator[Case]:
+def dense_plans(main: str = "R16") -> Iterator[Case]:
+    """`main` is the leaf that the target's best plans have."""
     rng = random.Random(1)
 
     def ring(words: int) -> int:
         return 32 * words - rng.randrange(32)
 
-    for leaf in LEAVES:
+    for leaf in dict.fromkeys([main, *LEAVES]):
         kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
         for words in range(1, MAX_INLINE_WORDS + 1):
-            tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == "R16" or rule[0] != "T")]
+            tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == main or rule[0] != "T")]
             for top in [leaf, *tops]:
                 yield Case(ring(words), f"{top} {kernels}")
             if words > 3:
@@ -56,9 +57,9 @@ def dense_plans() -> Iterator[Case]:
                 for _ in range(2 if 2 < cut < 10 else 1):
                     words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
                     options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
-                    yield Case(ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 R16[looped]@1-24")
+                    yield Case(ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 {main}[looped]@1-24")
         for words, text in TRANSFORMS:
-            yield Case(ring(words), text.replace("STYLE", style) + " KA2@25-999 R16[looped]@1-24")
+            yield Case(ring(words), text.replace("STYLE", style) + f" KA2@25-999 {main}[looped]@1-24")
 
 
 def sparse_plans() -> Iterator[Case]:
@@ -80,3 +81,10 @@ def sparse_plans() -> Iterator[Case]:
     for style, most_words in product(styles, (10, 30, 100, 200, 400)):
         yield case(f"BARREL[{style}]", 4 * most_words)
         yield case(f"ROUTE[{style}] KA2@25-999 R16[looped]@1-24", most_words + 40)
+
+
+def joint_plans() -> Iterator[Case]:
+    rng = random.Random(3)
+    for style, group, unroll in product(("unrolled", "looped"), (5, 6, 7), (4, 16, 64)):
+        text = f"DIRECT[{style},group={group},joint=1,unroll={unroll}]"
+        yield Case(rng.randrange(6_000, 48_000), text, rng.randrange(10, 160))

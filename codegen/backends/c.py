@@ -43,6 +43,7 @@ _EXPRESSIONS = {
     "mac": "{wide} + (uint64_t){2} * {3}",
     "below": "{prefix}_below({0}, {1})",
     "select": "{1} ^ (({0} ^ {1}) & {2})",
+    "sink": "{0} >> {1}",
     "amount": "{0} & 31",
 }
 _HALVES = {

@@ -43,6 +43,7 @@ OPERATIONS = {
     "select": Operation("select", "{0} if {2} else {1}"),  # {2} is all ones or zero, here and in the next
     "divert": Operation("select", "({0} << {bits} if {2} else {0}) + {1}", results=2, carries=True),
     "slide": Operation("slide", "({0} << {2}) + {1}", results=2, carries=True),
+    "sink": Operation("slide", "{0} >> {1}"),  # {1} is a plain number below {bits}
     "amount": Operation("alu", "{0} % {bits}"),  # for `slide` alone, so a back end may give it another form
     "deal": Operation("slide", "{0}", vanishes=True),  # from a plain limb to a dealt one, and back
     "collect": Operation("slide", "{0}", vanishes=True),

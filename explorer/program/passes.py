@@ -114,6 +114,11 @@ def slide(word: Word, amount: Word) -> Word:
     return word.recorder.apply("slide", word, word.recorder.zero, amount)[0]
 
 
+def sink(word: Word, bits: Word) -> Word:
+    """word >> bits, for a count that is below the word's width and may be secret."""
+    return word.recorder.apply("sink", word, bits)[0]
+
+
 def shift_up(word: Word, amount: Word) -> Word:
     """The same for a whole stream: what leaves a word enters the next. The amount is one for all steps."""
     return _carrying("slide", word, amount, 1)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from explorer.problem import Limb, Problem
+from explorer.problem import WORD, Limb, Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.routines import NOTHING
 from explorer.rules.rule import Rule
 from explorer.sparse import gaps, rotations, routing, scatter
-from hqcpy.errors import require_int
+from hqcpy.errors import RequestError, require_int
 
 _UNROLLINGS = (32, 64, 16, 8, 4)  # multiples of the longest delay that fits the registers, so that none is renamed
 _MOST_STAGES, _MOST_IN_A_PASS, _MOST_UNROLLED = 12, 5, 256
@@ -62,10 +62,14 @@ class Direct(Shifting):
     outlined_by = ("group",)
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        return [{"group": group, "unroll": unroll} for group in (2, 1, 3) for unroll in _UNROLLINGS]
+        groups = [(2, 0), (1, 0), (3, 0), *((group, 1) for group in (5, 6, 7) if problem.limb == WORD)]
+        return [{"group": group, "joint": joint, "unroll": unroll} for group, joint in groups for unroll in _UNROLLINGS]
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        rotations.record_direct(r, require_int("group", settings["group"], 1, 8), _unroll(settings))
+        group, joint = require_int("group", settings["group"], 1, 8), require_int("joint", settings["joint"], 0, 1)
+        if joint and r.limb != WORD:
+            raise RequestError(f"a joint carry is for words, not for limbs of {r.limb.bits} bits")
+        rotations.record_direct(r, group, _unroll(settings), joint=bool(joint))
 
 
 class Barrel(Shifting):

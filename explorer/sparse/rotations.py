@@ -5,23 +5,23 @@ The direct method reads from that word, whose address is secret. The barrel move
 
 from functools import cache, lru_cache
 
-from explorer.problem import WORD, Limb
+from explorer.problem import WORD, WORD_BITS, Limb
 from explorer.program.builder import Builder, ProductBuilder
-from explorer.program.passes import Pass, Recorder, Word, select, shift_up
+from explorer.program.passes import Pass, Recorder, Word, delay, select, shift_up, sink, slide
 from explorer.program.routines import NOTHING, Procedure, View
 from explorer.sparse.cyclic import trim, wrap
 
 
-def record_direct(r: ProductBuilder, group: int, unroll: int) -> None:
+def record_direct(r: ProductBuilder, group: int, unroll: int, *, joint: bool) -> None:
     n, words, ways = r.problem.n, r.problem.words, r.problem.publics
     assert n
     twice, (groups, left) = r.temporary(2 * words), divmod(r.b.length, group)
     for way in range(ways):
         c = _begin(r, twice, way, n)
         with r.loop(groups) as i:
-            r.run(_direct(words, ways, group, unroll, r.limb), c, twice, r.b.moving(i, group))
+            r.run(_direct(words, ways, group, unroll, r.limb, joint), c, twice, r.b.moving(i, group))
         if left:
-            r.run(_direct(words, ways, left, unroll, r.limb), c, twice, r.b.part(groups * group, left))
+            r.run(_direct(words, ways, left, unroll, r.limb, joint), c, twice, r.b.part(groups * group, left))
         trim(r, c, n)
 
 
@@ -73,15 +73,35 @@ def _add_rotations(count: int, words: int, limb: Limb, *, by_address: bool) -> P
     return p.finish("add rotations of a")
 
 
+@cache
+def _add_jointly(count: int, words: int) -> Pass:
+    """The same by address, with one carry for all rotations.
+
+    What a shift by s pushes out of x is x >> 31 - s >> 1, since no shift goes by 32. They share that last shift too.
+    """
+    p = Recorder()
+    positions, most = p.loads("position", count), WORD_BITS - 1
+    shifts = [(position.as_amount(), p.constant(most).without(position)) for position in positions]
+    firsts = [_first_word(position, words) for position in positions]
+    p.begin_steps()
+    total, carry = p.load("old"), p.zero
+    for i, (up, down) in enumerate(shifts):
+        x = p.lookup(f"a{i}", firsts[i])
+        total, carry = total ^ slide(x, up), carry ^ sink(x, down)
+    p.store("c", total ^ delay(carry, 1) >> 1)
+    return p.finish("add rotations of a, with a joint carry")
+
+
 @lru_cache(maxsize=1 << 8)
-def _direct(words: int, ways: int, count: int, unroll: int, limb: Limb) -> Procedure:
+def _direct(words: int, ways: int, count: int, unroll: int, limb: Limb, joint: bool) -> Procedure:
     r = Builder(limb)
     c, twice = r.argument("c", words, ways=ways).way(0).starting_at(1), r.argument("twice", words + 1, read_only=True)
     positions = r.argument("positions", count, read_only=True, limb=WORD).parts("position", count, 1)
     copies = {f"a{i}": twice for i in range(count)}
-    r.sweep(_add_rotations(count, words, limb, by_address=True), unroll, **positions, **copies, old=c, c=c)
+    add = _add_jointly(count, words) if joint else _add_rotations(count, words, limb, by_address=True)
+    r.sweep(add, unroll, **positions, **copies, old=c, c=c)
     text = f"Add to c the rotations by {count} position{'s' * (count > 1)}, read at secret addresses in twice."
-    return r.procedure(f"rotations_{count}", text, f"rotations{count}")
+    return r.procedure(f"rotations_{count}", text, "joint" if joint else f"rotations{count}")
 
 
 @cache

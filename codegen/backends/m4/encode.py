@@ -30,6 +30,7 @@ _WIDE = {
     "spread": "sbfx {0}, {1}, #{imm}, #1",
     "shl": "lsl.w {0}, {1}, #{imm}",
     "shr": "lsr.w {0}, {1}, #{imm}",
+    "sink": "lsr.w {0}, {1}, {2}",
     "ror": "ror.w {0}, {1}, #{imm}",
     "mul": "umull {0}, {1}, {2}, {3}",
     "mac": "umlal {0}, {1}, {4}, {5}",

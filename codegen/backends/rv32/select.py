@@ -11,7 +11,7 @@ from explorer.program.operations import ZERO, Instruction, Variable
 
 REACH = 1 << 11  # an immediate lies from -REACH to REACH - 1
 _PLAIN = {"xor": "xor", "or": "or", "and": "and", "plus": "add", "minus": "sub", "shl": "slli", "shr": "srli"}
-_PLAIN |= {"not": "not"}
+_PLAIN |= {"sink": "srl", "not": "not"}
 
 
 def _split(value: int) -> tuple[int, int]:
