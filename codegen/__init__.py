@@ -1,9 +1,10 @@
-"""Turn plans into C and Cortex-M4 assembly; build, check and time them."""
+"""Turn plans into C and assembly; build, check and time them."""
 
 from codegen.check import Measurement, measure
 from codegen.commands import generate, tune
 from codegen.external import external
 from codegen.kem.generate import generate_kem
+from codegen.native.kem import NativeHQC
 from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published
@@ -12,6 +13,7 @@ from codegen.sweeps import sweep
 
 __all__ = [
     "Measurement",
+    "NativeHQC",
     "beside_published",
     "external",
     "generate",

@@ -40,6 +40,7 @@ class Compiler:
         self._is_clang = "clang" in banner.lower()
         self._optimisation = "-O2" if self._is_clang else "-O3"
         self.description = " ".join([re.sub(r" \(http.*", "", banner), self._optimisation, *self._flags])
+        self.identity = self._command, self.description, platform.machine()  # in the keys of the cache
 
     def probe(self, processor: Processor) -> None:
         """So that a compiler or a flag that cannot work is not taken for a fault of the code."""
@@ -86,8 +87,7 @@ class Compiler:
         inputs = {f"folder/{name}": data for name, data in sorted(sources.items())}
         inputs |= {f"harness/{name}": data for name, data in harness.items()}
         options = [*_COMMON, self._optimisation, *options, *self._flags, "-o", _OUTPUT]
-        key = self._command, self.description, platform.machine(), options, inputs
-        return cached_build(key, lambda: self._link(inputs, options))
+        return cached_build((*self.identity, options, inputs), lambda: self._link(inputs, options))
 
     def _link(self, inputs: Sources, options: list[str]) -> bytes:
         with tempfile.TemporaryDirectory(prefix="hqc-build-", ignore_cleanup_errors=True) as scratch:

@@ -1,6 +1,7 @@
 """The key encapsulation, as users call it."""
 
 from secrets import token_bytes
+from typing import Protocol
 
 from hqcpy.constructions import CONSTRUCTIONS
 from hqcpy.errors import RequestError
@@ -8,6 +9,16 @@ from hqcpy.parameters import SALT_BYTES, SECURITY_BITS, Parameters, parse_level
 from hqcpy.pke import PKE
 from hqcpy.revisions import find_revision
 from hqcpy.ring import Multiplier, multiply
+
+
+class Operations(Protocol):
+    """What computes, once the lengths are checked and the random bytes drawn."""
+
+    def keygen(self, drawn: bytes) -> tuple[bytes, bytes]: ...
+
+    def encaps(self, pk: bytes, m: bytes, salt: bytes) -> tuple[bytes, bytes]: ...
+
+    def decaps(self, sk: bytes, ct: bytes) -> bytes: ...
 
 
 class HQC:
@@ -32,9 +43,10 @@ class HQC:
             self.parameters = rules.levels[self.level]
             self.name = f"HQC-{SECURITY_BITS[self.level] if rules.construction == 'round4' else self.level}"
         self.pke = PKE(self.parameters, rules, multiplier)
-        self._construction = CONSTRUCTIONS[rules.construction](self.pke)
-        self.keygen_draws = self._construction.draws
-        self.pk_bytes, self.sk_bytes = self._construction.pk_bytes, self._construction.sk_bytes
+        construction = CONSTRUCTIONS[rules.construction](self.pke)
+        self._operations: Operations = construction
+        self.keygen_draws = construction.draws
+        self.pk_bytes, self.sk_bytes = construction.pk_bytes, construction.sk_bytes
         self.ct_bytes = self.parameters.vector_bytes + self.parameters.codeword_bytes + SALT_BYTES
         self.ss_bytes = rules.shared_secret_bytes
 
@@ -46,11 +58,11 @@ class HQC:
 
     def keygen(self, seed: bytes | None = None) -> tuple[bytes, bytes]:
         """Return (pk, sk). `seed` holds all the bytes that KeyGen draws, in order."""
-        return self._construction.keygen(self._given_or_drawn("seed", seed, sum(self.keygen_draws)))
+        return self._operations.keygen(self._given_or_drawn("seed", seed, sum(self.keygen_draws)))
 
     def encaps(self, pk: bytes, m: bytes | None = None, salt: bytes | None = None) -> tuple[bytes, bytes]:
         """Return (ct, ss)."""
-        return self._construction.encaps(
+        return self._operations.encaps(
             self._checked("public key", pk, self.pk_bytes),
             self._given_or_drawn("message", m, self.parameters.k),
             self._given_or_drawn("salt", salt, SALT_BYTES),
@@ -58,7 +70,7 @@ class HQC:
 
     def decaps(self, sk: bytes, ct: bytes) -> bytes:
         """Return ss. A forged ciphertext gives an unrelated secret, not an error."""
-        return self._construction.decaps(
+        return self._operations.decaps(
             self._checked("secret key", sk, self.sk_bytes), self._checked("ciphertext", ct, self.ct_bytes)
         )
 

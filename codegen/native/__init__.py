@@ -1,0 +1,1 @@
+"""Calling a generated KEM from Python."""

@@ -1,0 +1,79 @@
+"""A generated KEM, built for this machine and loaded into this process."""
+
+import ctypes
+from collections.abc import Sequence
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.cache import cached_build
+from codegen.kem.generate import unchecked_kem
+from codegen.paths import PATHS
+from codegen.processors import HOST
+from codegen.toolchain import Compiler
+from explorer import Request
+from explorer.jobs.version import code_version
+from hqcpy import HQC, CheckFailed, RequestError
+
+Array = NDArray[np.uint8]
+
+
+class _Rows(ctypes.Structure):
+    _fields_ = (("first", ctypes.c_char_p), ("stride", ctypes.c_ssize_t))
+
+
+class Library:
+    """`path` is one of `PATHS`, or None for the best that the processor has. No length is checked here."""
+
+    def __init__(self, kem: HQC, path: str | None, compiler: Compiler) -> None:
+        def build() -> bytes:
+            compiler.probe(HOST)
+            folder = unchecked_kem(Request(level=kem.level, revision=kem.revision, target="x86"))
+            harness = {"batch.c": (files("codegen") / "templates" / "batch.c").read_bytes()}
+            return compiler.build(folder.sources, "", HOST, harness=harness)
+
+        # A library holds its choice of path, so each choice gets a file of its own.
+        toolkit = code_version(("hqcpy", "explorer", "codegen"))
+        file = cached_build((toolkit, str(kem), compiler.identity, path), build)
+        try:
+            self._code = ctypes.CDLL(str(file))
+        except OSError as error:
+            raise RequestError(f"cannot load what {compiler.description} built: {error}") from None
+        if path is not None and self._code.hqc_force_path(PATHS.index(path)):
+            best = PATHS[self._code.hqc_path()]
+            raise RequestError(f"this processor cannot run the path {path}; the best that it has is {best}")
+        self.path: str = PATHS[self._code.hqc_path()]
+        if self._code.selftest():
+            raise CheckFailed(f"{kem} fails its self-test on path {self.path}, as built by {compiler.description}")
+
+        self.outputs = {
+            "keygen": (kem.pk_bytes, kem.sk_bytes),
+            "encaps": (kem.ct_bytes, kem.ss_bytes),
+            "decaps": (kem.ss_bytes,),
+        }
+
+    def keygen(self, drawn: bytes) -> tuple[bytes, bytes]:
+        pk, sk = self._once("keygen", drawn)
+        return pk, sk
+
+    def encaps(self, pk: bytes, m: bytes, salt: bytes) -> tuple[bytes, bytes]:
+        ct, ss = self._once("encaps", pk, m + salt)
+        return ct, ss
+
+    def decaps(self, sk: bytes, ct: bytes) -> bytes:
+        return self._once("decaps", ct, sk)[0]
+
+    def over_rows(self, operation: str, arrays: Sequence[Array]) -> None:
+        """The outputs and then the inputs, as in C. They have equally many rows, and each row is contiguous."""
+        self._run(operation, len(arrays[0]), [(array.ctypes.data, array.strides[0]) for array in arrays])
+
+    def _once(self, operation: str, *inputs: bytes) -> list[bytes]:
+        outputs = [ctypes.create_string_buffer(size) for size in self.outputs[operation]]
+        self._run(operation, 1, [(first, 0) for first in (*map(ctypes.addressof, outputs), *inputs)])
+        return [output.raw for output in outputs]
+
+    def _run(self, operation: str, count: int, rows: Sequence[tuple[object, int]]) -> None:
+        """ctypes releases the GIL."""
+        if getattr(self._code, f"{operation}_batch")(ctypes.c_ssize_t(count), (_Rows * len(rows))(*rows)):
+            raise MemoryError(f"no memory for the workspace of {operation}")
