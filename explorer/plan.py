@@ -13,7 +13,7 @@ MAX_INLINE_WORDS = 8
 
 
 def default_style(rule: Rule, problem: Problem) -> Style:
-    short = problem.words <= MAX_INLINE_WORDS and problem.n is None
+    short = problem.words * problem.limb.words <= MAX_INLINE_WORDS and problem.n is None
     return Style.INLINE if short and rule.inlines else Style.UNROLLED
 
 

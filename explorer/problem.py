@@ -37,6 +37,7 @@ class Limb(NamedTuple):
 
 
 WORD = Limb(WORD_BITS)
+LANE = Limb(128)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,9 +53,10 @@ class Problem:
     publics: int = 1  # so many public operands share b. Their words are interleaved in a, and the results' in c
     weight: int | None = None
     limb: Limb = WORD  # of c, a and a dense b. Positions are words
+    in_lanes: bool = False  # each lane of the limbs holds a plain product of its own
 
     def __post_init__(self) -> None:
-        if not 0 < self.bits <= 2 * MAX_N or (self.n and self.words != -(-self.n // self.limb.bits)):
+        if not 0 < self.factor_bits <= 2 * MAX_N or (self.n and self.words != -(-self.n // self.limb.bits)):
             raise RequestError(f"there is no such problem as {self!r}; for a ring, use Problem.ring(n)")
         if self.weight is not None:
             require_int("the weight", self.weight, 1, self.n or 0)
@@ -71,6 +73,11 @@ class Problem:
         return self.words * self.limb.bits
 
     @property
+    def factor_bits(self) -> int:
+        """Of one polynomial that is multiplied."""
+        return self.words * LANE.bits if self.in_lanes else self.bits
+
+    @property
     def is_plain(self) -> bool:
         """Whether the whole product is wanted, as it stands."""
         return self.n is None and not self.high
@@ -81,11 +88,20 @@ class Problem:
 
     def solution(self, a: int, b: int) -> int:
         """By the reference's arithmetic."""
+        if self.in_lanes:
+            return sum(self._in_lane(a >> at, b >> at) << at for at in range(0, self.limb.bits, LANE.bits))
         return multiply(a, b, self.n) if self.n else carryless(a, b) >> self.bits * self.high
+
+    def _in_lane(self, a: int, b: int) -> int:
+        def spaced(x: int, old: int, new: int) -> int:
+            return sum((x >> old * i & LANE.ones) << new * i for i in range(self.result_words))
+
+        product = carryless(spaced(a, self.limb.bits, LANE.bits), spaced(b, self.limb.bits, LANE.bits))
+        return spaced(product, LANE.bits, self.limb.bits)
 
     def __str__(self) -> str:
         length = f"{self.words} {'word' if self.limb == WORD else 'limb'}{'s' * (self.words != 1)}"
-        length += f" of {self.limb.bits} bits" * (self.limb != WORD)
+        length += f" of {self.limb.bits} bits" * (self.limb != WORD) + " in lanes" * self.in_lanes
         operands = f"the ring of n = {self.n}" + f" in {length}" * (self.limb != WORD) if self.n else length
         operands += f" at weight {self.weight}" * bool(self.weight)
         return operands + " (high half)" * self.high + f" ({self.publics} public operands)" * (self.publics > 1)

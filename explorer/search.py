@@ -228,7 +228,7 @@ _searcher = lru_cache(maxsize=2)(_Search)
 def _size(problem: Problem) -> tuple[bool, int, bool, bool, int]:
     """A ring may go from words to wider limbs, which pads it. After that, limbs only get narrower."""
     as_given = problem.n is not None and problem.limb == WORD
-    return as_given, problem.bits, not problem.is_plain, problem.weight is not None, problem.limb.bits
+    return as_given, problem.factor_bits, not problem.is_plain, problem.weight is not None, problem.limb.bits
 
 
 def _can_join(level: Level, children: tuple[Estimate, ...]) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 
 from codegen.backends import c
 from codegen.backends.listing import Listing
-from explorer.problem import Limb
+from explorer.problem import LANE, Limb
 from explorer.program.code import Block, Function, Repeat, Statement
 from explorer.program.operations import Instruction
 
@@ -33,10 +33,7 @@ def _forms(
         "unit": _call("unit", plain, "{0}, {1}"),
         "count": _call("count", plain, "{0}"),
     }
-    halves["divert"] = (
-        _call("select", plain, "{2}, {1}, {0}"),
-        "{0}",
-    )  # it hands on the limb, whether it is taken or not
+    halves["divert"] = _call("select", plain, "{2}, {1}, {0}"), "{0}"  # it hands on the limb, taken or not
     load, store = _call("load", plain, "{pointer} + {index}"), _call("store", plain, "{pointer} + {index}, {0}")
     return c.Forms(type_, zero, load, store, {**common, **own}, halves)
 
@@ -50,14 +47,17 @@ def _integer() -> c.Forms:
         "ror": "{0} >> {imm} | {0} << (64 - {imm})",
         "spread": "{prefix}_spread_64({0}, {imm})",
     }
-    turned = "{prefix}_turn_64({0}, {2})"
-    return _forms(Limb(64), "uint64_t", "0", own, slide=("{prefix}_join_64({high}, {1}, {2})", turned))
+    slide = "{prefix}_join_64({high}, {1}, {2})", "{prefix}_turn_64({0}, {2})"
+    return _forms(Limb(64), "uint64_t", "0", own, slide=slide, mul=("{0} * {1}", "{prefix}_high_64({0}, {1})"))
 
 
 def _vector(limb: Limb) -> c.Forms:
     constant, stem = partial(_constant, limb), f"_mm{limb.bits}".replace("128", "")
     own: dict[str, str | Callable[[int], str]] = {"constant": constant, "mask": lambda imm: f"{{0}} & {constant(imm)}"}
     own |= {op: _call(op, limb, "{0}, {imm}") for op in ("shl", "shr")}
+    own["clmul"] = f"{stem}_clmulepi64_{'si' if limb == LANE else 'epi'}128({{0}}, {{1}}, {{imm:#04x}})"
+    own["straddle"] = f"{stem}_alignr_epi8({{1}}, {{0}}, 8)"
+    own["unzip"] = partial(_unzip, limb)
     halves = {}
     if limb.dealt:
         own |= {op: _call(op, limb, "{0}") for op in ("deal", "collect")}
@@ -65,6 +65,12 @@ def _vector(limb: Limb) -> c.Forms:
         halves = {"slide": (join, _call("turn", limb, "{0}, {2}"))}
         halves["slide_either"] = join, _call("turn_either", limb, "{4}, {0}, {3}, {2}")
     return _forms(limb, f"__m{limb.bits}i", f"{stem}_setzero_si{limb.bits}()", own, **halves)
+
+
+def _unzip(limb: Limb, first: int) -> str:
+    if limb.bits == 512:
+        return f"_mm512_shuffle_i64x2({{0}}, {{1}}, {(0x88, 0xDD)[first]:#x})"
+    return f"_mm256_permute2x128_si256({{0}}, {{1}}, {(0x20, 0x31)[first]:#x})"
 
 
 def _constant(limb: Limb, value: int) -> str:

@@ -118,7 +118,8 @@ class ProductBuilder(Builder):
         if a.length != b.length:
             raise ValueError(f"the operands of a product have {a.length} and {b.length} words; pad one with `copy`")
         if a.length:
-            self.solve(Problem(words=a.length, n=n, high=high, publics=a.ways, limb=a.limb), c, a, b)
+            in_lanes = self.problem.in_lanes
+            self.solve(Problem(words=a.length, n=n, high=high, publics=a.ways, limb=a.limb, in_lanes=in_lanes), c, a, b)
 
     def solve(self, problem: Problem, c: View, a: View, b: View) -> None:
         if self._turns:

@@ -40,6 +40,9 @@ OPERATIONS = {
     "below": Operation("alu", "-({0} < {1}) & {ones}"),
     "mul": Operation("multiply", "{0} * {1}", results=2, vanishes=True),
     "mac": Operation("multiply", "({0} | {1} << {bits}) + {2} * {3}", results=2),
+    "clmul": Operation("multiply", "lanes.clmul({0}, {1}, {imm}, {bits})", vanishes=True),
+    "straddle": Operation("shift", "lanes.straddle({0}, {1}, {bits})"),
+    "unzip": Operation("slide", "lanes.unzip({0}, {1}, {imm}, {bits})"),
     "select": Operation("select", "{0} if {2} else {1}"),  # {2} is all ones or zero, here and in the next
     "divert": Operation("select", "({0} << {bits} if {2} else {0}) + {1}", results=2, carries=True),
     "slide": Operation("slide", "({0} << {2}) + {1}", results=2, carries=True),

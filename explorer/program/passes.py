@@ -105,6 +105,19 @@ def mac(lo: Word, hi: Word, a: Word, b: Word) -> tuple[Word, ...]:
     return lo.recorder.apply("mac", lo, hi, a, b)
 
 
+def clmul(x: Word, i: int, y: Word, j: int) -> Word:
+    """In each lane, half i of x times half j of y. `explorer.program.lanes` defines this and the next two."""
+    return x.recorder.apply("clmul", x, y, imm=i | j << 4)[0]
+
+
+def straddle(x: Word, y: Word) -> Word:
+    return x.recorder.apply("straddle", x, y)[0]
+
+
+def unzip(x: Word, y: Word, first: int) -> Word:
+    return x.recorder.apply("unzip", x, y, imm=first)[0]
+
+
 def select(mask: Word, if_set: Word, if_clear: Word) -> Word:
     return mask.recorder.apply("select", if_set, if_clear, mask)[0]
 

@@ -6,17 +6,21 @@ from functools import partial
 from typing import Any
 
 from explorer.problem import WORD, WORD_BYTES, Problem
+from explorer.program import lanes
 from explorer.program.code import Address, Block, Function, Invoke, Statement
 from explorer.program.operations import OPERATIONS, ZERO, Instruction
 
 _SORT = " memory[begin:end] = sorted(memory[begin:end])"
 
 
-def to_python(entry: Function) -> Callable[..., None]:
-    """A function of a list of words, the memory, and the index in it of each argument."""
+def to_python(entry: Function, **replaced: Callable[..., Any]) -> Callable[..., None]:
+    """A function of a list of words, the memory, and the index in it of each argument.
+
+    Words that are no ints need their own `joined` and `split`.
+    """
     functions = entry.with_callees()
     names = {function: f"f{number}" for number, function in enumerate(functions)}
-    namespace: dict[str, Any] = {"joined": joined, "split": split, f"v{ZERO}": 0}
+    namespace: dict[str, Any] = {"joined": joined, "split": split, "lanes": lanes, f"v{ZERO}": 0, **replaced}
     lines = []
     for function in functions:
         lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")

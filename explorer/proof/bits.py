@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import zip_longest
+from operator import xor
 from typing import NoReturn
 
-from explorer.problem import WORD_BITS
+from explorer.problem import WORD_BITS, WORD_MASK
 
+_WIDEST_MASK = 64  # that is made from one bit
 _MOST_PRODUCTS = 4_000_000  # of monomials, which takes some seconds
 
 
@@ -85,7 +88,7 @@ class Symbol:
 
     def __neg__(self) -> Symbol:
         """Of a single bit."""
-        return Symbol(self._algebra, self.bits[:1] * WORD_BITS)
+        return Symbol(self._algebra, self.bits[:1] * _WIDEST_MASK)
 
     def _refuse(self, *_: object) -> NoReturn:
         raise NotBitLogic
@@ -95,4 +98,12 @@ class Symbol:
 
 
 def bits_of(word: Symbol | int) -> list[int]:
-    return word.bits if isinstance(word, Symbol) else [word >> i & 1 for i in range(WORD_BITS)]
+    return word.bits if isinstance(word, Symbol) else [word >> i & 1 for i in range(max(WORD_BITS, word.bit_length()))]
+
+
+def joined(words: Sequence[Symbol]) -> Symbol:
+    return reduce(xor, (word << WORD_BITS * i for i, word in enumerate(words)))
+
+
+def split(limb: Symbol, words: int) -> list[Symbol]:
+    return [limb >> WORD_BITS * i & WORD_MASK for i in range(words)]

@@ -9,18 +9,19 @@ from typing import Any
 from explorer.lower import Part, lower
 from explorer.notation.read import parse_plan
 from explorer.plan import Plan
-from explorer.problem import WORD_BITS, Problem
+from explorer.problem import LANE, WORD_BITS, Problem
 from explorer.program.python import to_python
 from explorer.program.routines import Procedure
 from explorer.program.stretches import Style
-from explorer.proof.bits import Algebra, NotBitLogic, Symbol, bits_of
+from explorer.proof.bits import Algebra, NotBitLogic, Symbol, bits_of, joined, split
 from explorer.rules import RULES
+from explorer.rules.lanes import InLanes
 from explorer.rules.rule import Rule, recordable
 from explorer.rules.swapped import Swapped
 from explorer.run import runner
 from hqcpy.errors import CheckFailed
 
-_LONGEST_PROVED = 7  # words
+_LONGEST_PROVED = 256  # bits
 _TRIALS = 12
 _SCRATCH = "scratch"  # the name of an argument in which a step may leave anything
 
@@ -29,7 +30,7 @@ def test(rule: Rule) -> str:
     """On extreme and random operands. Says how many."""
     rng, problems = random.Random(0), recordable(rule)
     for problem in problems:
-        bits = problem.n or WORD_BITS * problem.words
+        bits = problem.n or problem.bits
         dense = [1, (1 << bits) - 1, 1 << bits - 1, *(rng.getrandbits(bits) for _ in range(_TRIALS - 3))]
         sparse = [sum(1 << i for i in rng.sample(range(bits), problem.weight or 0)) for _ in dense]
         _compare(_plan(rule, problem, "R16"), list(zip(dense, sparse if problem.weight else dense[:3] + dense[:2:-1])))
@@ -38,7 +39,7 @@ def test(rule: Rule) -> str:
 
 def prove(rule: Rule) -> str | None:
     """Run it on symbolic operands, with its subproblems solved bit by bit. Says where it holds."""
-    problems = [each for each in recordable(rule) if each.words <= _LONGEST_PROVED and not each.weight]
+    problems = [each for each in recordable(rule) if each.bits <= _LONGEST_PROVED and not each.weight]
     with suppress(NotBitLogic):
         for problem in problems:
             _prove_on(_plan(rule, problem, "BIT"))
@@ -60,7 +61,11 @@ def prove_steps(rule: Swapped) -> str | None:
 
 
 def _plan(rule: Rule, problem: Problem, leaf: str) -> Plan:
-    return parse_plan(f"{rule.name} {leaf}[looped]@1-999999", problem, [*RULES, rule])
+    """Vector limbs have a leaf of their own, which takes short operands alone."""
+    finish = f"{leaf}[looped]@1-999999"
+    if problem.limb.bits >= LANE.bits:
+        finish = f"KA2@2-999999 {'VCLMUL' if problem.in_lanes or isinstance(rule, InLanes) else 'CLMUL'}@1"
+    return parse_plan(f"{rule.name} {finish}", problem, [*RULES, rule])
 
 
 def _compare(plan: Plan, operands: Sequence[tuple[int, int]]) -> None:
@@ -80,16 +85,17 @@ def _run(part: Part, buffers: Sequence[Sequence[Symbol]]) -> list[list[int]]:
     """The bits of each buffer afterwards."""
     memory: list[Any] = [word for buffer in buffers for word in buffer]
     starts = [0, *accumulate(map(len, buffers))]
-    to_python(lower(part)[part])(memory, *starts[:-1])
+    to_python(lower(part)[part], joined=joined, split=split)(memory, *starts[:-1])
     padded = [(bits_of(word) + [0] * WORD_BITS)[:WORD_BITS] for word in memory]
     return [[bit for word in padded[start:end] for bit in word] for start, end in pairwise(starts)]
 
 
 def _prove_on(plan: Plan) -> None:
     problem, algebra = plan.problem, Algebra()
-    bits, stride = problem.n or WORD_BITS * problem.words, WORD_BITS * problem.words
-    a, b = ([algebra.word(min(WORD_BITS, bits - i)) for i in range(0, bits, WORD_BITS)] for _ in "ab")
-    c, work = ([algebra.word() for _ in range(size)] for size in (problem.result_words, plan.work_words))
+    bits, stride = problem.n or problem.bits, problem.bits
+    a, b = ([algebra.word(min(WORD_BITS, bits - i)) for i in range(0, stride, WORD_BITS)] for _ in "ab")
+    sizes = problem.result_words * problem.limb.words, plan.work_words
+    c, work = ([algebra.word() for _ in range(size)] for size in sizes)
     difference = _run(plan, [c, a, b, work])[0]
     for i, x in enumerate(bit for word in a for bit in word.bits):
         for j, y in enumerate(bit for word in b for bit in word.bits):

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from explorer.rules.clmul import CLMUL, VCLMUL
 from explorer.rules.fafft import CRT, FAFFT
 from explorer.rules.half import HALF
 from explorer.rules.karatsuba import KA2, KA3, KA5
+from explorer.rules.lanes import IN_LANES
 from explorer.rules.leaves import BIT, R8, R16, WIN
 from explorer.rules.limbs import DEALT, PLAIN
 from explorer.rules.ring import MOD
@@ -20,7 +22,7 @@ class Family(NamedTuple):
     marks: tuple[Rule, ...] = ()  # in a plan of the family, every long product leads to one of these
 
 
-_TOOM = (ROUTE, SCATTER, *PLAIN, MOD, TC4, TC3, KA5, KA3, KA2, SB, R16, R8, WIN, BIT)
+_TOOM = (ROUTE, SCATTER, *PLAIN, MOD, TC4, TC3, KA5, KA3, KA2, SB, *IN_LANES, CLMUL, VCLMUL, R16, R8, WIN, BIT)
 _DENSE = (*_TOOM, FAFFT, CRT, HALF)
 _SPARSE = (*DEALT, GAPS, DIRECT, BARREL)
 RULES = (*_DENSE, *_SPARSE)

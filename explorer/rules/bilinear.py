@@ -46,9 +46,13 @@ class Bilinear(Rule):
         first, last = self._interpolation.ends
         outer = {first: r.c.part(0, 2 * k), last: r.c.part(2 * (self.blocks - 1) * k, 2 * k)}
         products = [outer[i] if i in outer else r.temporary(2 * factor.length, like=r.c) for i, factor in enumerate(a)]
-        for i in sorted(range(len(products)), key=outer.__contains__):  # until the outer ones come, c is scratch
-            r.multiply(products[i], a[i], b[i])
+        order = sorted(range(len(products)), key=outer.__contains__)  # until the outer ones come, c is scratch
+        self.multiply(r, [(products[i], a[i], b[i]) for i in order])
         self._interpolation.record(r, products, k)
+
+    def multiply(self, r: ProductBuilder, products: Sequence[tuple[View, View, View]]) -> None:
+        for c, a, b in products:
+            r.multiply(c, a, b)
 
     @cached_property
     def _evaluation(self) -> "_Evaluation":

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
-from explorer.problem import WORD, WORD_BITS, WORD_MASK, Limb
+from explorer.problem import WORD, WORD_BITS, Limb
 from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder, Word, delay
 from explorer.program.routines import View
@@ -59,9 +59,10 @@ class Radix16(Leaf):
     name = "R16"
     summary = "radix 16, on the integer multiplier"
     multiplies = True
+    limbs = (WORD, Limb(64))
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
-        return radix16.word_product(a, b)
+        return radix16.word_product(a, b) if a.bits == WORD_BITS else radix16.wide_product(a, b)
 
 
 class Radix8(Leaf):
@@ -90,28 +91,31 @@ class Window(Leaf):
 
     name = "WIN"
     summary = "a window table, indexed by the public operand"
+    limbs = (WORD, Limb(64))
     _WIDTH = 4
 
     def prepare(self, r: ProductBuilder, b: View) -> dict[str, View]:
         table = r.temporary(1 << self._WIDTH)
-        r.sweep(self._tabulate, b=b, **{f"multiple{i}": table.part(i, 1) for i in range(table.length)})
+        r.sweep(_tabulate(self._WIDTH, r.limb), b=b, **{f"multiple{i}": table.part(i, 1) for i in range(table.length)})
         return {"table": table.every(0)}
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         p = a.recorder
-        total = _add_bit_products((p.zero, p.zero), a, b, range(WORD_BITS - self._WIDTH + 1, WORD_BITS))
-        for bit in range(0, WORD_BITS, self._WIDTH):
-            total = _add_shifted(total, p.lookup("table", (a >> bit) & ((1 << self._WIDTH) - 1)), bit)
+        total = _add_bit_products((p.zero, p.zero), a, b, range(a.bits - self._WIDTH + 1, a.bits))
+        for bit in range(0, a.bits, self._WIDTH):
+            nibble = (a >> bit) & ((1 << self._WIDTH) - 1)
+            total = _add_shifted(total, p.lookup("table", nibble << p.limb.words.bit_length() - 1), bit)
         return total
 
-    @cached_property
-    def _tabulate(self) -> Pass:
-        p = Recorder()
-        b, multiples = p.load("b") & (WORD_MASK >> (self._WIDTH - 1)), [p.zero]
-        for bit in range(self._WIDTH):
-            multiples += [multiple ^ (b << bit) for multiple in multiples]
-        p.stores("multiple", multiples)
-        return p.finish("window table")
+
+@cache
+def _tabulate(width: int, limb: Limb) -> Pass:
+    p = Recorder(limb)
+    b, multiples = p.load("b") & (limb.ones >> (width - 1)), [p.zero]
+    for bit in range(width):
+        multiples += [multiple ^ (b << bit) for multiple in multiples]
+    p.stores("multiple", multiples)
+    return p.finish("window table")
 
 
 R16, R8, WIN, BIT = Radix16(), Radix8(), Window(), BitSerial()

@@ -6,9 +6,10 @@ long as no digit reaches 16. One product reaches 8, so sums need masks in betwee
 of every digit, and searches for the order of products that needs the fewest masks.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
 from itertools import permutations, product
+from operator import xor
 from typing import NamedTuple
 
 from explorer.problem import WORD_BITS
@@ -42,6 +43,22 @@ def word_product(a: Word, b: Word) -> tuple[Word, Word]:
             sum_lo, sum_hi = sum_lo ^ lo, sum_hi ^ hi
         result_lo, result_hi = result_lo ^ (sum_lo & mask), result_hi ^ (sum_hi & mask)
     return result_lo, result_hi
+
+
+def wide_product(a: Word, b: Word) -> tuple[Word, Word]:
+    """On 64 bits one product would reach 16, so the top digit of b is set aside. It times a lane has no carries."""
+    p, top = a.recorder, a.bits - LANES
+    masks = [mask << WORD_BITS | mask for mask in LANE_MASKS]
+
+    def times(factors: Iterable[tuple[int, int]]) -> list[Word]:
+        products = [mac(p.zero, p.zero, a & of_a, b & of_b) for of_a, of_b in factors]
+        return [reduce(xor, halves) for halves in zip(*products)]
+
+    lo, hi = times((mask, (1 << LANES) - 1 << top) for mask in masks)
+    for lane, mask in enumerate(masks):
+        counts = times((masks[i], masks[lane - i] % (1 << top)) for i in range(LANES))
+        lo, hi = lo ^ counts[0] & mask, hi ^ counts[1] & mask
+    return lo, hi
 
 
 @cache
