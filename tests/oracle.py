@@ -32,7 +32,7 @@ def sparse_plan_texts():
     passes = st.integers(1, 7), st.integers(0, 4), st.integers(1, 4)
     return st.one_of(
         st.builds("GAPS[stages={},fine={},coarse={},unroll={},{}]".format, *passes, unroll, style),
-        st.builds("DIRECT[group={},unroll={},{}]".format, st.integers(1, 5), unroll, style),
+        st.builds("DIRECT[group={},joint={},unroll={},{}]".format, st.integers(1, 7), st.integers(0, 1), unroll, style),
         st.builds("BARREL[{}]".format, style),
         st.builds("ROUTE[{}](KA2(BIT[looped]))".format, style),
     )
