@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 from unittest.mock import patch
 
 from Crypto.Hash import SHAKE256
@@ -28,7 +29,7 @@ def hashes_of(operation: Callable[[], object]) -> Callable[[], object]:
             lengths[self._key] = length
             return _digest(*self._key, length)
 
-    recorders = {name: partial(Recorded, name) for name in ("sha3_256", "sha3_512", "shake_256")}
+    recorders: dict[str, Any] = {name: partial(Recorded, name) for name in ("sha3_256", "sha3_512", "shake_256")}
     with patch.multiple(constructions, **recorders), patch.object(SHAKE256, "new", recorders["shake_256"]):
         operation()
     return lambda: [_digest(name, data, length) for (name, data), length in lengths.items()]

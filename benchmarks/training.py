@@ -1,7 +1,7 @@
 """The seeded plans that prices are fitted on. No level of HQC is among them."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -88,3 +88,45 @@ def joint_plans() -> Iterator[Case]:
     for style, group, unroll in product(("unrolled", "looped"), (5, 6, 7), (4, 16, 64)):
         text = f"DIRECT[{style},group={group},joint=1,unroll={unroll}]"
         yield Case(rng.randrange(6_000, 48_000), text, rng.randrange(10, 160))
+
+
+def x86_plans() -> Iterator[Case]:
+    """Random trees on each limb, as the times of whole plans must tell their rules apart."""
+    rng = random.Random(4)
+
+    def rule(names: Iterable[str]) -> str:
+        return f"{rng.choice([*names])}[{rng.choice(['unrolled', 'unrolled', 'looped'])}]"
+
+    def tree(leaf: str, longest: int) -> str:
+        """Toom's factors are longer than its blocks, so it is not for the shortest operands."""
+        return f"{rule(('TC3', 'TC4', 'KA2', 'KA3'))}@{3 * longest + 9}-9999 " + (
+            f"{rule(BLOCKS if longest > 4 else ('KA2', 'KA3'))}@{longest + 1}-{3 * longest + 8} {leaf}@1-{longest}"
+        )
+
+    def vector_tree(bits: int, *, in_lanes: bool) -> str:
+        products = f"[products={rng.choice((3, 3, 4))}]"
+        if in_lanes:
+            return (
+                f"L{bits}({rule(('KA2L', 'KA3L', 'TC3L', 'TC4L'))}(*)) {tree('VCLMUL' + products, rng.randint(3, 20))}"
+            )
+        return f"L{bits} {tree('CLMUL' + products, rng.randint(4, 20) * 128 // bits)}"
+
+    for bits, in_lanes, count in (128, False, 40), (256, False, 40), (512, False, 16), (256, True, 36), (512, True, 48):
+        for i in range(count):
+            weight = rng.randrange(10, 160) if i % 6 == 0 else None
+            yield Case(rng.randrange(bits * 16, bits * 100), vector_tree(bits, in_lanes=in_lanes), weight)
+    for i, leaf in product(range(14), LEAVES):
+        longest, style = rng.choice([(1, "inline"), (1, "inline"), (3, "unrolled"), (6, "looped")])
+        kernels = f"KA2@4 KA3@3 KA2@2 {leaf}@1" if style == "inline" else f"{leaf}[{style}]@1-{longest}"
+        upper = tree("", 4 if style == "inline" else longest).rpartition(" ")[0]
+        yield Case(rng.randrange(1000, 12_000), f"L64 {upper} {kernels}", 30 if i == 0 else None)
+    for words, text in TRANSFORMS[3:9]:
+        yield Case(32 * words - 5, text.replace("STYLE", "unrolled") + " KA2@25-999 WIN[looped]@1-24")
+    for limb, i in product(("L64", "D256", "D512"), range(30)):
+        stages, style = rng.randint(1, 4) + 2 * (limb == "L64"), f"{rng.choice(['unrolled', 'unrolled', 'looped'])}"
+        options = f"{style},unroll={rng.choice((4, 8, 16, 32, 64))}"
+        text = (
+            f"DIRECT[{options},group={rng.randint(1, 3)}]" if i % 5 == 0 else f"BARREL[{style}]" if i % 14 == 1 else ""
+        )
+        text = text or f"GAPS[{options},stages={stages},fine={rng.randint(1, 3)},coarse={rng.randint(2, 3)}]"
+        yield Case(rng.randrange(9_000, 64_000), f"{limb}({text})", rng.randrange(10, 160))

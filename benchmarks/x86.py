@@ -79,8 +79,8 @@ def x86_gf2x() -> str:
             generate(Request(n=n, target="x86"), folder)
             ours = Examined(read_folder(Path(folder)), compiler)
         words, draw = -(-n // 64), random.Random(n).randbytes
-        arguments = {"c": bytearray(16 * words), "a": draw(8 * words), "b": draw(8 * words)}
-        calls = [Call(gf2x, "portable", "mul", {**arguments, "words": words})]
+        c, a, b = bytearray(16 * words), draw(8 * words), draw(8 * words)
+        calls = [Call(gf2x, "portable", "mul", {"c": c, "a": a, "b": b, "words": words})]
         theirs, *times = cycles_of(calls + [ours.calls(path)["mul"][0] for path in ours.examiners])
         rows = {f"`{path}`": f"{own / 1000:,.1f} ({theirs / own:.1f}x)" for path, own in zip(ours.examiners, times)}
         return {"Debian's gf2x, without the reduction": f"{theirs / 1000:,.0f}"} | rows

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codegen.check import Measurement
 from codegen.emit import source_names
 from codegen.output import claim, write
+from codegen.races import PathBench, first_that_fits, to_race
+from codegen.toolchain import Compiler
 from codegen.trials import Bench
 from codegen.tuned import plans_by_path, stored_plan
 from explorer import Request
@@ -33,19 +36,35 @@ def tune(
     jobs: int | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Build, check and time the `top` predicted plans, and rank them by modelled cycles. `out` gets the winner."""
-    bench = Bench(request, prefix, cc, cflags, jobs, progress)
+    """Build, check and time the `top` predicted plans, and rank them by their cycles. `out` gets the winner.
+
+    For x86 that is done on each path that this machine has, from the best path down.
+    """
+    compiler, top = Compiler(cc, cflags), require_int("top", top, 1, MAX_TOP)
+    bench = Bench(request, prefix, compiler, jobs, progress)
     if out is not None:
         claim(Path(out), source_names(request, prefix))
-    trials = bench.best_that_fit(require_int("top", top, 1, MAX_TOP))
-    if out is not None:
-        write(trials[0].folder, Path(out))
+    if request.priced_path:
+        paths = {
+            str(each.path): PathBench(each, prefix, compiler, jobs, progress) for each in to_race(request, compiler)
+        }
+        ranked = {path: own.best_that_fit(top) for path, own in paths.items()}
+        if out is not None:
+            winners = {path: trials[0].prediction.plan for path, trials in ranked.items()}
+            offers = chain([next(plans_by_path(request)) | winners], plans_by_path(request))
+            write(first_that_fits(offers, request, prefix, compiler)[0], Path(out))
+        trials = [trial for own in ranked.values() for trial in own]
+    else:
+        trials = bench.best_that_fit(top)
+        if out is not None:
+            write(trials[0].folder, Path(out))
     return tuned_frame(request, [(trial.prediction, trial.measurement) for trial in trials])
 
 
 def tuned_frame(request: Request, results: Sequence[tuple[Prediction, Measurement]]) -> pd.DataFrame:
     rows = [
         {
+            **({"path": [*measured.paths][-1]} if measured.paths else {}),
             "predicted": prediction.cycles,
             "cycles": measured.cycles["mul"],
             "error_percent": round(100 * (prediction.cycles / measured.cycles["mul"] - 1), 1),
@@ -54,17 +73,21 @@ def tuned_frame(request: Request, results: Sequence[tuple[Prediction, Measuremen
         }
         for prediction, measured in results
     ]
-    return frame(rows, request, kind=results[0][1].kind, compiler=results[0][1].compiler)
+    first = results[0][1]
+    table = frame(rows, request, kind=first.kind, compiler=first.compiler, **{"host": first.host} if first.host else {})
+    table.attrs.pop("path", None)  # it is a column
+    return table
 
 
 def generate(
     request: Request, out: str | Path, *, prefix: str = "hqc", cc: str | None = None, cflags: str = ""
 ) -> Measurement:
     """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
-    bench = Bench(request, prefix, cc, cflags, jobs=1, progress=False)
+    compiler = Compiler(cc, cflags)
+    bench = Bench(request, prefix, compiler, jobs=1, progress=False)
     claim(Path(out), source_names(request, prefix))
     if request.priced_path:
-        folder, measurement = bench.run_paths(plans_by_path(request))
+        folder, measurement = first_that_fits(plans_by_path(request), request, prefix, compiler)
         write(folder, Path(out))
         return measurement
     plan = None if request.plan else stored_plan(request)

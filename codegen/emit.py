@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Self
 
-from codegen.kernels import Listings, kernel_names, kernel_sources, work_bytes
+from codegen.kernels import Listings, kernel_names, kernel_sources
 from codegen.manifest import Manifest
+from codegen.plans import Plans, each_of, plan_text, work_bytes
 from codegen.render import render
 from codegen.targets import TARGETS
-from explorer import Plan, Request
-from explorer.notation.paths import text_of_paths
+from explorer import Request
 from explorer.targets import TARGETS as PROCESSORS
 from hqcpy.version import VERSION
 
@@ -33,20 +33,13 @@ def source_names(request: Request, prefix: str) -> tuple[str, ...]:
     return f"{prefix}.h", *kernels, *[sort] * bool(request.weight)
 
 
-def plan_text(plan: Plan | Mapping[str, Plan], target: str) -> str:
-    """As `--plan` takes it."""
-    return str(plan) if isinstance(plan, Plan) else text_of_paths(plan, PROCESSORS[target])
-
-
-def emit(
-    plan: Plan | Mapping[str, Plan], request: Request, prefix: str = "hqc", listings: Listings | None = None
-) -> Folder:
+def emit(plan: Plans, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
     """The same arguments give the same bytes, and so does the command in the manifest.
 
     For x86, give a plan for each path.
     """
     text = plan_text(plan, request.target)
-    problem = plan.problem if isinstance(plan, Plan) else next(iter(plan.values())).problem
+    problem = each_of(plan)[0].problem
     assert problem.n
     manifest = Manifest(
         version=VERSION,

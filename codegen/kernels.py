@@ -7,6 +7,7 @@ from codegen.backends import c
 from codegen.backends.listing import Listing
 from codegen.cancel import checkpoint
 from codegen.paths import PATHS, dispatch_sources, lineage
+from codegen.plans import CACHE_LINE
 from codegen.render import render
 from codegen.targets import TARGETS, Assembly
 from explorer.lower import Part, lower
@@ -20,7 +21,6 @@ from explorer.targets import TARGETS as PROCESSORS
 
 _CALLER_SAVED_FP_REGISTERS = 16
 _SORT_STACK_BYTES = 160
-_CACHE_LINE, _WORK_ALIGNMENT = 64, 8
 
 Listings = dict[tuple[Part, tuple[str, ...]], Listing]
 """Functions that are compiled already, for one target and prefix, by what they are and all the names in them."""
@@ -72,12 +72,6 @@ def kernel_names(target: str, prefix: str) -> tuple[str, ...]:
     paths = PROCESSORS[target].paths
     for_paths = [*(f"mul_{path}.c" for path in paths), "limbs.h", "cpu.h", "cpu.c"] if paths else []
     return tuple(f"{prefix}_{name}" for name in (f"mul{TARGETS[target].suffix}", *for_paths, "sort.c"))
-
-
-def work_bytes(plans: Plan | Mapping[str, Plan], target: str) -> int:
-    """What the entry of a plan, or of one for each path, needs. On x86, that includes room to align it."""
-    words = plans.work_words if isinstance(plans, Plan) else max(plan.work_words for plan in plans.values())
-    return WORD_BYTES * words + (_CACHE_LINE - _WORK_ALIGNMENT) * bool(PROCESSORS[target].paths)
 
 
 def kernel_sources(
@@ -143,7 +137,7 @@ def _for_paths(
         "x86/limbs.h.j2", **shared, **vectors, dealt=[x.bits for x in limbs if x.dealt]
     )
     choices = [(entry, owners[name]) for name, entry in units[PATHS[0]].entries.items()]
-    sources[f"{prefix}_mul.c"] = render("x86/mul.c.j2", **shared, entries=choices, alignment=_CACHE_LINE)
+    sources[f"{prefix}_mul.c"] = render("x86/mul.c.j2", **shared, entries=choices, alignment=CACHE_LINE)
     return list(units.values()), sources
 
 

@@ -1,8 +1,8 @@
 """Trying plans: emit, build, check and time them, and hold them to the limits as built."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
@@ -13,13 +13,15 @@ from codegen.kernels import Listings
 from codegen.manifest import check_prefix
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
-from explorer import Plan, Request
+from explorer import Request
 from explorer.cost import Prediction
 from explorer.ranking import best, closest
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import require_int
 
 _MOST_MISSES = 8  # plans that fitted in prediction alone, before the search turns to the leanest
+
+T = TypeVar("T")
 
 
 class Trial(NamedTuple):
@@ -35,32 +37,23 @@ def require_buildable(cycles: int, flash: int) -> None:
 
 
 class Bench:
-    def __init__(
-        self, request: Request, prefix: str, cc: str | None, cflags: str, jobs: int | None, progress: bool
-    ) -> None:
+    def __init__(self, request: Request, prefix: str, compiler: Compiler, jobs: int | None, progress: bool) -> None:
         self._request, self._prefix, self._progress = request, check_prefix(prefix), progress
         self._jobs = (os.cpu_count() or 1) if jobs is None else require_int("jobs", jobs, 1, 256)
-        self._compiler = Compiler(cc, cflags)
+        self._compiler = compiler
         self._compiler.probe(TARGETS[request.target].processor)
         self._listings: Listings = {}
 
     def run(self, prediction: Prediction) -> Trial:
-        require_buildable(prediction.cycles, prediction.flash)
-        folder = emit(prediction.plan, self._request, self._prefix, self._listings)
+        folder = self._emit(prediction)
         try:
             return Trial(prediction, folder, check(folder, self._compiler))
         except CheckFailed as failure:
             raise CheckFailed(f"{failure} (plan {prediction.plan})") from None
 
-    def run_paths(self, plans: Mapping[str, Plan]) -> tuple[Folder, Measurement]:
-        """For x86. The limits hold for the whole folder, as built."""
-        for path, plan in plans.items():
-            prediction = self._request.by_path[path].predict(plan)
-            require_buildable(prediction.cycles, prediction.flash)
-        folder = emit(plans, self._request, self._prefix, self._listings)
-        if not self._request.limits.allow(built := check(folder, self._compiler)):
-            raise self._request.limits.refusal(built, built.cycles["mul"], "as built, with all paths")
-        return folder, built
+    def _emit(self, prediction: Prediction) -> Folder:
+        require_buildable(prediction.cycles, prediction.flash)
+        return emit(prediction.plan, self._request, self._prefix, self._listings)
 
     def best_that_fit(self, count: int) -> list[Trial]:
         """Up to `count` of the best predicted plans that keep the limits when built, the fastest first."""
@@ -87,7 +80,10 @@ class Bench:
         return sorted(fitting, key=lambda trial: trial.measurement.cycles["mul"])
 
     def _run_all(self, batch: Sequence[Prediction]) -> list[Trial]:
+        return self._each(self.run, batch, "build, check, time")
+
+    def _each(self, work: Callable[[Prediction], T], batch: Sequence[Prediction], label: str) -> list[T]:
         """Threads do: the compiler and the emulator run outside the interpreter."""
         with workers(self._jobs) as pool:
-            trials, quiet = pool.map(self.run, batch), not self._progress or len(batch) == 1
-            return list(tqdm(trials, "build, check, time", len(batch), leave=False, unit="plan", disable=quiet))
+            done, quiet = pool.map(work, batch), not self._progress or len(batch) == 1
+            return list(tqdm(done, label, len(batch), leave=False, unit="plan", disable=quiet))

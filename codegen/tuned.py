@@ -1,11 +1,14 @@
 """The stored winners of tuning. `python -m benchmarks.retune` remakes them."""
 
 import json
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 from explorer import Plan, Request, parse_plan
 from explorer.ranking import best, closest
+
+_FLASH_OF_A_PATH = (None, 32 << 10, 16 << 10, 8 << 10, 4 << 10, 1)
 
 
 def key(request: Request) -> dict[str, object]:
@@ -31,17 +34,23 @@ def stored_plan(request: Request) -> Plan | None:
     return parse_plan(min(matching, key=lambda entry: entry["cycles"])["plan"], request.problem) if matching else None
 
 
-def plans_by_path(request: Request) -> dict[str, Plan]:
-    """For each path of x86: the given plan, else the stored one if it fits, else the best predicted."""
-    return {path: _plan_of_path(each) for path, each in request.by_path.items()}
+def plans_by_path(request: Request) -> Iterator[dict[str, Plan]]:
+    """Sets of a plan for each path of x86: the fastest first, and then ever leaner ones. Given plans stay."""
+    requests, seen = request.by_path, []
+    for flash in _FLASH_OF_A_PATH:
+        if (plans := {path: _plan_of_path(each, flash) for path, each in requests.items()}) not in seen:
+            seen.append(plans)
+            yield plans
 
 
-def _plan_of_path(request: Request) -> Plan:
+def _plan_of_path(request: Request, flash: int | None) -> Plan:
     if request.given_plan:
         return request.given_plan
-    if (stored := stored_plan(request)) and request.limits.allow(request.predict(stored)):
+    limits, stored = request.limits._replace(flash=flash), stored_plan(request)
+    if (
+        stored
+        and {node.rule for node in stored.nodes()} <= set(request.rules)
+        and limits.allow(request.predict(stored))
+    ):
         return stored
-    if fitting := best(request.candidates(), request.limits):
-        return fitting[0].plan
-    leanest = closest(request.candidates(), request.limits)
-    raise request.limits.refusal(leanest, leanest.cycles, f"predicted, on the path {request.path}")
+    return [*best(request.candidates(), limits), closest(request.candidates(), limits)][0].plan

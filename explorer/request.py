@@ -130,7 +130,7 @@ class Request:
 
     @cached_property
     def price_table(self) -> Prices:
-        stored = stored_prices("-".join(filter(None, (self.target, self.priced_path))))
+        stored = stored_prices(self.target)
         return read_prices(Path(self.prices), stored) if isinstance(self.prices, str | Path) else self.prices or stored
 
     @cached_property

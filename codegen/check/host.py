@@ -13,6 +13,7 @@ from codegen.host.library import Call, Library
 from codegen.host.machine import HostMachine
 from codegen.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
 from codegen.host.valgrind import follow_secrets
+from codegen.paths import PATHS, dispatch_sources
 from codegen.runner.calls import Leak
 from codegen.toolchain import Compiler
 from hqcpy import CheckFailed
@@ -25,21 +26,23 @@ Timings = dict[str, dict[str, int]]
 
 
 class Examined:
-    """A folder that gave right answers on every path that this processor has, with the calls that showed it."""
+    """A folder that gave right answers on each of the paths that this processor has, with the calls that showed it."""
 
-    def __init__(self, folder: Folder, compiler: Compiler) -> None:
+    def __init__(self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS) -> None:
         require_host()
-        manifest, self.examiners = folder.manifest, dict[str, Examiner]()
+        self.manifest = manifest = folder.manifest
+        self.examiners: dict[str, Examiner] = {}
         self.library = library = Library.of(folder.sources, compiler, manifest.prefix)
         if library.static > (allowed := _CHOSEN_PATH_BYTES * bool(library.force)):
             raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
         wipes = manifest.kind == "kem" and manifest.leakage != "variable-time"
         with Driver() as driver:
-            for path in driver.paths(library):
+            for path in (path for path in driver.paths(library) if path in paths):
                 self.subject, machine = subject_of(manifest), HostMachine(driver, library, path, wipes=wipes)
                 self.examiners[path] = Examiner(machine, manifest, self.subject.entries, MAX_CYCLES)
                 with self._on(path):
                     self.subject.examine(self.examiners[path])
+        self.ram = checked_ram(folder, self.subject, *self.examiners.values()) + library.static
 
     def calls(self, path: str) -> dict[str, list[Call]]:
         """For each operation its first call, and those that must take the same time."""
@@ -50,7 +53,10 @@ class Examined:
 
     def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
         """By Valgrind where it can run, and else by comparing calls. Returns what each path has passed."""
-        followed = follow_secrets(self.library, lambda path: [calls[0] for calls in self.calls(path).values()])
+        if self.manifest.leakage != "strict":
+            return {}
+        firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.examiners}
+        followed = follow_secrets(self.library, firsts)
         comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
         with Driver() as driver:
             for path, compare in product([p for p in self.examiners if p not in followed], comparisons.values()):
@@ -74,30 +80,25 @@ def _times_differ(driver: Driver, first: Call, second: Call) -> str | None:
 
 
 def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:
-    examined, manifest = Examined(folder, compiler), folder.manifest
-    ram = checked_ram(folder, examined.subject, *examined.examiners.values())
-    passed = examined.check_leakage(thorough=thorough) if manifest.leakage == "strict" else {}
-    (timings,) = time_together([examined])
-    *_, chosen = timings.values()
-    return Measurement(
-        kind="measured",
-        compiler=compiler.description,
-        cycles={operation: chosen[operation] for operation in examined.subject.main},
-        ram=ram + examined.library.static,
-        flash=examined.library.flash,
-        loop=0,
-        profile={},
-        manifest=manifest,
-        other_cycles={operation: each for operation, each in chosen.items() if operation not in examined.subject.main},
-        host=processor_name(),
-        paths={path: OnPath(cycles, passed.get(path, ())) for path, cycles in timings.items()},
-    )
+    return race([folder], compiler, thorough=thorough)[0]
 
 
-def time_together(folders: Sequence[Examined], paths: Sequence[str] = ()) -> list[Timings]:
+def race(
+    folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = PATHS, *, thorough: bool = False
+) -> list[Measurement]:
+    """Check each folder on those of the paths that the host has, and time them all against each other."""
+    examined = [Examined(folder, compiler, paths) for folder in folders]
+    passed = [each.check_leakage(thorough=thorough) for each in examined]
+    return [
+        _measurement(each, compiler, {path: OnPath(cycles, checks.get(path, ())) for path, cycles in timings.items()})
+        for each, checks, timings in zip(examined, passed, time_together(examined))
+    ]
+
+
+def time_together(folders: Sequence[Examined]) -> list[Timings]:
     """The folders take turns in one process. So do their operations, but a slow path does not hold up a fast one."""
     timings = [Timings() for _ in folders]
-    for path in paths or dict.fromkeys(path for each in folders for path in each.examiners):
+    for path in dict.fromkeys(path for each in folders for path in each.examiners):
         having = [(own, each) for own, each in zip(timings, folders) if path in each.examiners]
         calls = [(own, name, alike[0]) for own, each in having for name, alike in each.calls(path).items()]
         for (own, name, _), cycles in zip(calls, cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having))):
@@ -105,6 +106,24 @@ def time_together(folders: Sequence[Examined], paths: Sequence[str] = ()) -> lis
     return timings
 
 
-def race(folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = ()) -> list[Timings]:
-    """Check the results of each folder, and time them all against each other: on those paths, or on all."""
-    return time_together([Examined(folder, compiler) for folder in folders], paths)
+def _measurement(examined: Examined, compiler: Compiler, paths: dict[str, OnPath]) -> Measurement:
+    chosen, main = [*paths.values()][-1].cycles, examined.subject.main
+    return Measurement(
+        kind="measured",
+        compiler=compiler.description,
+        cycles={operation: chosen[operation] for operation in main},
+        ram=examined.ram,
+        flash=examined.library.flash,
+        loop=0,
+        profile={},
+        manifest=examined.manifest,
+        other_cycles={operation: cycles for operation, cycles in chosen.items() if operation not in main},
+        host=processor_name(),
+        paths=paths,
+    )
+
+
+def host_paths(compiler: Compiler) -> list[str]:
+    """Those that this processor has."""
+    with Driver() as driver:
+        return driver.paths(Library.of(dispatch_sources("hqc"), compiler))

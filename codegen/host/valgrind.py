@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 
 from codegen.host.driver import Driver, Ended
 from codegen.host.library import Call, Library
@@ -16,16 +16,16 @@ _BIT_OF_A_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\xc0-
 """BT, BTS, BTR and BTC on a register. Valgrind emulates them on the stack, and so sees an address that is not there."""
 
 
-def follow_secrets(library: Library, calls_of: Callable[[str], Iterable[Call]]) -> list[str]:
+def follow_secrets(library: Library, calls: Mapping[str, Iterable[Call]]) -> list[str]:
     """Make the calls of each path that Valgrind can run, and list those paths: none if it is not installed."""
     if not (valgrind := shutil.which("valgrind")):
         return []
     with Driver([valgrind, *_OPTIONS], _SLOWDOWN) as driver:
         try:
-            paths = driver.paths(library)
+            paths = [path for path in driver.paths(library) if path in calls]
         except Ended:  # it cannot start here, or cannot read this compiler's output
             return []
-        for call in (call for path in paths for call in calls_of(path)):
+        for call in (call for path in paths for call in calls[path]):
             _judge(call, driver.run(call, at_page_end=False).base, driver.log())
     return paths
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
-from explorer import Plan, Request
+from codegen.plans import Plans, plan_text, shared_by
+from explorer import Request
 from hqcpy import HQC, RequestError
 from hqcpy.errors import choose
 
@@ -79,7 +80,7 @@ def _lacks(request: Request, feature: Feature) -> str | None:
 
 @dataclass(frozen=True)
 class Design:
-    plans: Mapping[str, Plan]  # by operation, each for one public operand
+    plans: Mapping[str, Plans]  # by operation, each for one public operand
     features: frozenset[Feature]
 
     @property
@@ -88,12 +89,11 @@ class Design:
         return [operation for operation in OPERATIONS if publics_in(operation, self.features) > 1]
 
     @cached_property
-    def kernels(self) -> dict[str, Plan]:
+    def kernels(self) -> dict[str, Plans]:
         """The plans as they run."""
-        return {name: plan.shared_by(publics_in(name, self.features)) for name, plan in self.plans.items()}
+        return {name: shared_by(plans, publics_in(name, self.features)) for name, plans in self.plans.items()}
 
-    @property
-    def options(self) -> dict[str, str]:
+    def options(self, target: str) -> dict[str, str]:
         """Those of `hqc generate kem` that give this design with no search."""
         features = ",".join(feature for feature in Feature if feature in self.features) or _NO_FEATURE
-        return {"features": features} | {f"{name}-plan": str(plan) for name, plan in self.plans.items()}
+        return {"features": features} | {f"{name}-plan": plan_text(own, target) for name, own in self.plans.items()}

@@ -8,11 +8,10 @@ from codegen.kem.design import Design, Feature, kem_of
 from codegen.kem.layout import Layout, stack
 from codegen.kernels import Listings, kernel_sources
 from codegen.manifest import Manifest
+from codegen.plans import cost, plan_text, work_bytes
 from codegen.render import render
 from codegen.targets import TARGETS, THUMB
 from explorer import Request
-from explorer.lower import Part
-from explorer.problem import WORD_BYTES
 from explorer.program.stretches import Style
 from explorer.sparse import routing
 from explorer.targets import TARGETS as PROCESSORS
@@ -23,7 +22,7 @@ _C_STACK_MARGIN = 2  # times the predicted stack of a kernel in C, which depends
 
 
 def layout_of(design: Design, request: Request) -> Layout:
-    needs = {name: WORD_BYTES * plan.work_words for name, plan in design.kernels.items()}
+    needs = {name: work_bytes(plans, request.target) for name, plans in design.kernels.items()}
     return Layout.of(request, design.features, needs)
 
 
@@ -32,24 +31,24 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
     kem, layout, target = kem_of(request), layout_of(design, request), TARGETS[request.target]
     manifest = Manifest(
         version=VERSION,
-        command=command("kem", request, prefix, design.options),
+        command=command("kem", request, prefix, design.options(request.target)),
         kind="kem",
         target=request.target,
         prefix=prefix,
         leakage=request.leakage,
-        plan={name: str(plan) for name, plan in design.plans.items()},
+        plan={name: plan_text(plans, request.target) for name, plans in design.plans.items()},
         work_bytes=layout.work_bytes,
         n=kem.parameters.n,
         level=kem.level,
         revision=kem.revision,
     )
     preamble = render("preamble.j2", **vars(manifest)).decode()
-    products: dict[str, Part] = {f"mul_{name}": plan for name, plan in design.kernels.items()}
+    products = {f"mul_{name}": plans for name, plans in design.kernels.items()}
     weights = {"add_key": kem.parameters.w, "add_noise": kem.parameters.wr} if layout.routes else {}
     style = Style.LOOPED if Feature.COMPACT_ADDER in design.features else Style.UNROLLED
     adders = {name: (routing.adder(manifest.n, weight), style) for name, weight in weights.items()}
-    kernels = kernel_sources(products | adders, request.target, prefix, preamble, listings)
-    predicted = max(request.predict(plan).ram - WORD_BYTES * plan.work_words for plan in design.kernels.values())
+    kernels = kernel_sources({**products, **adders}, request.target, prefix, preamble, listings)
+    predicted = max(cost(plans, request).stack for plans in design.kernels.values())
     fixed_time_multiply = PROCESSORS[request.target].fixed_time_multiply
     context = constants(kem) | {
         "preamble": preamble,

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from codegen.check import Measurement, check
 from codegen.emit import Folder
+from codegen.host.library import Library
 from codegen.kem.design import OPERATIONS, Feature, parse_features
 from codegen.kem.emit import emit_kem
 from codegen.kem.search import Offer, Search
 from codegen.kernels import Listings
 from codegen.manifest import check_prefix
 from codegen.output import claim, write
+from codegen.processors import HOST
 from codegen.runner.image import Image
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
@@ -124,4 +126,6 @@ class _Bench:
 
     def _flash(self, folder: Folder) -> int:
         """The check will find this build in the cache."""
+        if self._processor is HOST:
+            return Library.of(folder.sources, self._compiler).flash
         return Image(self._compiler.build(folder.sources, f"{self._prefix}_keypair_derand", self._processor)).flash

@@ -7,21 +7,22 @@ from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
-from codegen.kem.design import OPERATIONS, Design, Feature, features_of, kem_of, product_request, publics_in
+from codegen.kem.design import OPERATIONS, Design, Feature, features_of, is_x86, kem_of, product_request, publics_in
 from codegen.kem.layout import Layout, stack
-from codegen.tuned import stored_plan
-from explorer import Plan, Request, workload
+from codegen.plans import Plans, cost, each_of, plan_text, shared_by
+from codegen.tuned import plans_by_path, stored_plan
+from explorer import Request, workload
 from explorer.limits import Limits
-from explorer.problem import WORD_BYTES
 from explorer.ranking import pareto_set
 from explorer.rules.leaves import WIN
 from explorer.rules.rule import Rule
 from hqcpy import RequestError
 
 # Enough to weigh the features against the products. Figures come from the built code.
-_CYCLES_A_HASHED_BYTE = 80
+_CYCLES_A_HASHED_BYTE, _ON_X86 = 80, 8
 _VECTORS_HASHED = 7  # by the three operations together
 _SLOWDOWN = {Feature.COMPACT_KECCAK: 0.1, Feature.COMPACT_ADDER: 0.04}  # as a share of the hashing
+_USELESS_ON_X86 = (Feature.SHARE_R2, Feature.SHARE_Y, Feature.KEEP_H, Feature.SERIAL_HASHING)
 _WORTH_OF_MEMORY = 0.04  # an exponent: twice the RAM and flash together must save 3 % of the cycles
 _BESIDES = 16 << 10  # bytes of flash around the products, roughly
 _TRUST_IN_TUNING = 0.98  # a tuned plan beats others that are predicted to be a little faster
@@ -38,7 +39,7 @@ class Offer(NamedTuple):
 class _Kernel(NamedTuple):
     text: str
     publics: int
-    plan: Plan  # for one public operand
+    plans: Plans  # for one public operand
     cycles: float
     work: int
     stack: int
@@ -59,7 +60,8 @@ class Search:
 
     def __init__(self, request: Request, given: Mapping[str, str], features: frozenset[Feature] | None) -> None:
         self._request, self._kem, self._given = request, kem_of(request), given
-        self._features = list(_subsets(features_of(request))) if features is None else [features]
+        useful = [feature for feature in features_of(request) if not (is_x86(request) and feature in _USELESS_ON_X86)]
+        self._features = list(_subsets(useful)) if features is None else [features]
         self._runs = _runs(request)
         self._tuned = self._tuned_plans()
         self._kernel = cache(self._priced_kernel)
@@ -82,18 +84,28 @@ class Search:
             return offers
         raise RequestError("no plan here can multiply two public operands at once; leave out share-r2 and share-y")
 
+    def _product(self, operation: str, text: str | None = None) -> Request:
+        request = product_request(self._request, operation, text)
+        return _WithoutWindow(**{field.name: getattr(request, field.name) for field in fields(request)})
+
     def _front(self, operation: str) -> list[str]:
-        limits, request = self._request.limits, product_request(self._request, operation)
+        limits, request = self._request.limits, self._product(operation)
         if limits.ram:
             limits = limits._replace(ram=max(1, limits.ram - self._layout(frozenset(), {operation: 0}).work_bytes))
-        options = {field.name: getattr(request, field.name) for field in fields(request)}
-        candidates = _WithoutWindow(**options).candidates(limits)
+        if is_x86(request):
+            return [plan_text(each, request.target) for each in plans_by_path(replace(request, max_ram=limits.ram))]
+        candidates = request.candidates(limits)
         front = pareto_set(candidates, Limits(loop=limits.loop)) or pareto_set(candidates, Limits())
         return [str(prediction.plan) for prediction in front]
 
     def _tuned_plans(self) -> list[str]:
-        """The sparse winner and the dense one, as far as the family allows. None unless all of those are stored."""
+        """The sparse winner and the dense one, as far as the family allows. None unless all of those are stored.
+
+        On x86, the winners at each weight.
+        """
         request, family = product_request(self._request, "keygen"), self._request.family
+        if is_x86(request):
+            return [plan_text(next(plans_by_path(self._product(name))), request.target) for name in OPERATIONS[:2]]
         asked = [replace(request, family="sparse")] if family in (None, "sparse") else []
         asked += [replace(request, weight=None)] if family != "sparse" else []
         plans = [plan for each in asked if (plan := stored_plan(each)) and all(n.rule is not WIN for n in plan.nodes())]
@@ -120,10 +132,12 @@ class Search:
         runs = self._runs - Counter(["keygen"] * (Feature.SHARE_Y in features))
         runs["encaps"] //= kernels["encaps"].publics
         vectors = _VECTORS_HASHED + (remakes and Feature.KEEP_H not in features)
-        hashing = _CYCLES_A_HASHED_BYTE * vectors * self._kem.parameters.vector_bytes
+        hashing = (
+            (_ON_X86 if is_x86(self._request) else _CYCLES_A_HASHED_BYTE) * vectors * self._kem.parameters.vector_bytes
+        )
         work = self._layout(features, {name: each.work for name, each in kernels.items()}).work_bytes
         return Offer(
-            Design({name: each.plan for name, each in kernels.items()}, features),
+            Design({name: each.plans for name, each in kernels.items()}, features),
             sum(runs[name] * each.cycles for name, each in kernels.items())
             + hashing * (1 + sum(_SLOWDOWN.get(feature, 0) for feature in features)),
             work + stack(max(each.stack for each in kernels.values())).optimised,
@@ -134,14 +148,16 @@ class Search:
     def _priced_kernel(self, operation: str, text: str, publics: int) -> _Kernel | None:
         """None if a user's rule does not serve that weight, or so many public operands."""
         try:
-            plan = product_request(self._request, operation, text).given_plan
+            request = self._product(operation, text)
         except RequestError:
             return None
-        if not plan or not all(node.rule.applies(node.problem) for node in plan.shared_by(publics).nodes()):
+        plans = next(plans_by_path(request)) if is_x86(request) else request.given_plan
+        assert plans
+        shared = shared_by(plans, publics)
+        if not all(node.rule.applies(node.problem) for plan in each_of(shared) for node in plan.nodes()):
             return None
-        shared, cycles, ram, flash, loop = self._request.predict(plan.shared_by(publics))
-        work, trust = WORD_BYTES * shared.work_words, _TRUST_IN_TUNING if text in self._tuned else 1
-        return _Kernel(text, publics, plan, trust * cycles, work, ram - work, flash, loop)
+        cycles, *sizes = cost(shared, self._request)
+        return _Kernel(text, publics, plans, cycles * (_TRUST_IN_TUNING if text in self._tuned else 1), *sizes)
 
     def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Layout:
         return Layout.of(self._request, features, needs)

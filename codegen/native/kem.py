@@ -38,7 +38,7 @@ class NativeHQC(HQC):
     ) -> None:
         super().__init__(parse_level(level), revision)
         path = None if path is None else choose("path", path, dict(zip(PATHS, PATHS)))
-        self._options = {"path": path, "cc": cc, "cflags": cflags}
+        self._options: dict[str, Any] = {"path": path, "cc": cc, "cflags": cflags}
         self._operations = self._library = Library(self, path, Compiler(cc, cflags))
         self.path = self._library.path
 

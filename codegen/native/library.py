@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,5 +76,7 @@ class Library:
 
     def _run(self, operation: str, count: int, rows: Sequence[tuple[object, int]]) -> None:
         """ctypes releases the GIL."""
-        if getattr(self._code, f"{operation}_batch")(ctypes.c_ssize_t(count), (_Rows * len(rows))(*rows)):
+        if getattr(self._code, f"{operation}_batch")(
+            ctypes.c_ssize_t(count), (_Rows * len(rows))(*starmap(_Rows, rows))
+        ):
             raise MemoryError(f"no memory for the workspace of {operation}")

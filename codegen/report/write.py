@@ -17,6 +17,7 @@ from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_f
 from codegen.report.page import claim_page, page
 from codegen.report.recipe import Recipe
 from codegen.report.study import Study
+from codegen.toolchain import Compiler
 from codegen.trials import Bench
 from explorer import Request
 from explorer.problem import MAX_N
@@ -46,9 +47,11 @@ def write_report(
     out, top = Path(out), require_int("top", top, 1, MAX_TOP)
     if artifact is not None and out.resolve().is_relative_to(Path(artifact).resolve()):
         raise RequestError("the artifact gets a copy of the page, so give an --out that lies outside it")
+    if request.priced_path:
+        raise RequestError("a report's figures can be rebuilt exactly, and those of x86 cannot; use tune --format")
     claim_page(out)
     chosen = None if lengths is None else [require_int("a ring length", n, 1, MAX_N) for n in lengths]
-    options, bench = recipe.options_of(request), Bench(request, "hqc", cc, cflags, jobs, progress)
+    options, bench = recipe.options_of(request), Bench(request, "hqc", Compiler(cc, cflags), jobs, progress)
     with ExitStack() as stack:
         if artifact is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hqc-report-")))

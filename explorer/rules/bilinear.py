@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
-from explorer.problem import Problem
+from explorer.problem import Limb, Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.passes import Pass, Recorder
 from explorer.program.routines import View
@@ -17,6 +19,13 @@ Formula = Callable[..., Sequence[Series]]
 _LONGEST_BLOCK_WITH_A_SPARE_CUT = 48  # above this, a word more or less in a block changes next to nothing
 
 
+class Sums(NamedTuple):
+    """Formulas that only add."""
+
+    factors: list[list[int]]  # the blocks that each is the sum of
+    result: list[list[int]]  # for each of its blocks, halves of products: 2p is the low one of product p
+
+
 class Bilinear(Rule):
     """Cut both operands into `blocks` blocks of `cut` words, of which the top one may be short.
 
@@ -24,7 +33,7 @@ class Bilinear(Rule):
     coefficients of the result, of which the first and the last must be products as they stand.
     """
 
-    limbs = None
+    limbs: tuple[Limb, ...] | None = None
 
     def __init__(self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula) -> None:
         self.name, self.summary, self.blocks = name, summary, require_int("blocks", blocks, 2, 32)
@@ -55,6 +64,13 @@ class Bilinear(Rule):
             r.multiply(c, a, b)
 
     @cached_property
+    def sums(self) -> Sums:
+        factors = self._evaluation.factors
+        coefficients = self.interpolate(*Series.inputs(Recorder(), "product", len(factors)))
+        assert all(map(_is_plain_sum, [*factors, *coefficients]))
+        return Sums(list(map(_inputs_of, factors)), _halves_in_blocks(coefficients))
+
+    @cached_property
     def _evaluation(self) -> "_Evaluation":
         return _Evaluation(self)
 
@@ -75,6 +91,11 @@ def _is_plain_sum(series: Series) -> bool:
 
 def _inputs_of(series: Series) -> list[int]:
     return sorted(i for i, _ in series.terms or ())
+
+
+def _halves_in_blocks(coefficients: Sequence[Series]) -> list[list[int]]:
+    terms = [[], *map(_inputs_of, coefficients), []]
+    return [[2 * p for p in own] + [2 * p + 1 for p in below] for below, own in pairwise(terms)]
 
 
 class _Evaluation:
@@ -120,11 +141,7 @@ class _Sums:
         self.inner_blocks = range(1, len(coefficients))
         recorder = Recorder()
         halves = recorder.loads("half", 2 * len(products))
-        subsets = [
-            [2 * p for p in _inputs_of(coefficients[i])] + [2 * p + 1 for p in _inputs_of(coefficients[i - 1])]
-            for i in self.inner_blocks
-        ]
-        recorder.stores("c", shared_sums(halves, subsets), first=1)
+        recorder.stores("c", shared_sums(halves, _halves_in_blocks(coefficients)[1:-1]), first=1)
         self.pass_ = recorder.finish(name)
 
     def record(self, r: ProductBuilder, products: list[View], k: int) -> None:

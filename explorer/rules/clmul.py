@@ -5,18 +5,22 @@ result, have a Karatsuba tree of their own, and are moved into place once, when 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import zip_longest
+from operator import itemgetter, xor
 
 from explorer.problem import LANE, Limb, Problem
 from explorer.program.builder import ProductBuilder
 from explorer.program.lanes import low_halves
 from explorer.program.passes import Pass, Recorder, Word, clmul, straddle
 from explorer.program.routines import View
+from explorer.program.sums import shared_sums
+from explorer.rules.bilinear import Bilinear
+from explorer.rules.karatsuba import KA2, KA3, KA5
 from explorer.rules.rule import Rule
 from hqcpy.errors import require_int
 
-LONGEST = 16  # lanes of an operand
+LONGEST = 20  # lanes of an operand
 _LONGEST_UNMOVED = 4  # on more, the separate trees would not fit the registers
 
 Lanes = list[Word]
@@ -24,22 +28,33 @@ Product = Callable[[Lanes, Lanes], Lanes]
 
 
 def _sum(*terms: Lanes) -> Lanes:
-    total = terms[0]
-    for term in terms[1:]:
-        total = [x ^ y if x and y else x or y for x, y in zip_longest(total, term)]
-    return total
+    return [reduce(xor, filter(None, column)) for column in zip_longest(*terms)]
+
+
+@cache
+def _split(length: int) -> tuple[int, Bilinear]:
+    """The fewest products of single lanes, and the formula that leads to them."""
+
+    def products(rule: Bilinear) -> int:
+        k = -(-length // rule.blocks)
+        return sum(_split(min(k, length - k * blocks[0]))[0] for blocks in rule.sums.factors)
+
+    rules = [rule for rule in (KA2, KA3, KA5) if -(-length // rule.blocks) * (rule.blocks - 1) < length]
+    return min(((products(rule), rule) for rule in rules), key=itemgetter(0), default=(1, KA2))
 
 
 def _karatsuba(a: Lanes, b: Lanes, base: Product, longest: int = 1) -> Lanes:
-    """The refined formula, on values in registers, down to operands that are short enough for `base`."""
+    """On values in registers, down to operands that are short enough for `base`."""
     if len(a) <= longest:
         return base(a, b)
-    k = -(-len(a) // 2)
-    low, high = _karatsuba(a[:k], b[:k], base, longest), _karatsuba(a[k:], b[k:], base, longest)
-    shared = _sum(low[k:], high[:k])
-    middle = _karatsuba(_sum(a[:k], a[k:]), _sum(b[:k], b[k:]), base, longest)
-    lanes = [*low[:k], *_sum(shared, low[:k], middle[:k]), *_sum(shared, high[k:], middle[k:]), *high[k:]]
-    return lanes[: 2 * k + len(high)]
+    rule, zero = _split(len(a))[1], a[0].recorder.zero
+    k, products = -(-len(a) // rule.blocks), []
+    for blocks in rule.sums.factors:
+        x, y = (_sum(*(operand[i * k :][:k] for i in blocks)) for operand in (a, b))
+        products.append(_karatsuba(x, y, base, longest))
+    halves = [[*product, *[zero] * 2 * k][h * k :][:k] for product in products for h in (0, 1)]
+    columns = [shared_sums(column, rule.sums.result) for column in zip(*halves)]
+    return [lane for block in zip(*columns) for lane in block][: 2 * (len(a) - k) + len(products[0])]
 
 
 def _halves(i: int, j: int) -> Product:

@@ -125,8 +125,8 @@ def test_what_a_call_leaves_behind(code, registers, on_the_stack, compiler):
 
 
 def test_a_race_times_each_folder_on_the_paths_asked_for(compiler):
-    timings = race([planted(), planted("BRANCH")], compiler, ["portable"])
-    assert [{path: list(cycles) for path, cycles in each.items()} for each in timings] == [{"portable": ["mul"]}] * 2
+    measured = race([planted(), planted()], compiler, ["portable"])
+    assert [(list(each.paths), list(each.cycles)) for each in measured] == [(["portable"], ["mul"])] * 2
 
 
 def test_another_host_is_refused(compiler, monkeypatch):

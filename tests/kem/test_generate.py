@@ -110,7 +110,7 @@ def test_a_searched_kem_has_no_window_leaf():
     request = Request(level=1, target="c", family="toom")
     assert "WIN" in str(request.candidates()[0].prediction.plan)
     search = Search(request, {}, frozenset())
-    assert not any("WIN" in str(offer.design.options) for offer in [*search.stored(), *search.searched()[:50]])
+    assert not any("WIN" in str(offer.design.plans) for offer in [*search.stored(), *search.searched()[:50]])
 
 
 @full
