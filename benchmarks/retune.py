@@ -1,4 +1,7 @@
-"""Remake the plans that `generate` uses without a search: python -m benchmarks.retune [--target T] [FAMILY ...]"""
+"""Remake the plans that `generate` uses without a search: python -m benchmarks.retune [--target T] [FAMILY ...]
+
+For x86, all families are timed on this machine, which needs every path and should be idle.
+"""
 
 import argparse
 import json
@@ -16,9 +19,19 @@ from explorer import Request
 from explorer.ranking import best
 from explorer.rules import FAMILIES
 from explorer.targets import TARGETS
-from hqcpy import HQC
+from hqcpy import HQC, REVISIONS
+from hqcpy.parameters import SECURITY_BITS
 
 MAX_FLASH = "96KiB"  # more buys about two percent
+MAX_FLASH_OF_A_PATH = "48KiB"
+
+
+def x86_requests() -> Iterator[Request]:
+    """A dense plan for each ring, and the best of any family at each weight."""
+    for level in SECURITY_BITS:
+        sets = [HQC(level, revision).parameters for revision in REVISIONS]
+        for weight in (None, *sorted({weight for each in sets for weight in (each.w, each.wr)})):
+            yield from Request(level=level, weight=weight, target="x86", max_flash=MAX_FLASH_OF_A_PATH).by_path.values()
 
 
 def requests(family: str, target: str) -> Iterator[Request]:
@@ -33,10 +46,11 @@ def requests(family: str, target: str) -> Iterator[Request]:
 
 def winner(request: Request) -> dict[str, object]:
     """Of the plans that are predicted so close to the best that they could win."""
-    predicted = [each.cycles for each in best(request.candidates(), request.limits)[:4]]
-    close = sum(cycles < 1.04 * predicted[0] for cycles in predicted)
-    row = codegen.tune(request, top=close, jobs=1, progress=False).iloc[0]
-    return key(request) | {"cycles": int(row["cycles"]), "plan": str(row["plan"])}
+    most, margin, jobs = (5, 1.15, None) if request.path else (4, 1.04, 1)
+    predicted = [each.cycles for each in best(request.candidates(), request.limits)[:most]]
+    close = sum(cycles < margin * predicted[0] for cycles in predicted)
+    row = codegen.tune(request, top=close, jobs=jobs, progress=False).iloc[0]
+    return {"family": None} | key(request) | {"cycles": int(row["cycles"]), "plan": str(row["plan"])}
 
 
 def main() -> None:
@@ -44,12 +58,15 @@ def main() -> None:
     parser.add_argument("families", nargs="*", metavar="FAMILY", default=list(FAMILIES))
     parser.add_argument("--target", action="append", choices=TARGETS, help="keep the plans of the other targets")
     options = parser.parse_args()
-    targets = options.target or [name for name, each in TARGETS.items() if not each.paths]
-    stale = list(product(options.families, targets))
+    targets = options.target or list(TARGETS)
+    stale = [(family, target) for family in options.families for target in targets if target != "x86"]
     cases = [request for family, target in stale for request in requests(family, target)]
     plans = [entry for entry in stored_entries() if (entry["family"], entry["target"]) not in stale]
     with ProcessPoolExecutor() as pool:
         plans += tqdm(pool.map(winner, cases), total=len(cases), disable=None)
+    if "x86" in targets:  # one race at a time
+        plans = [entry for entry in plans if entry["target"] != "x86"]
+        plans += map(winner, tqdm(list(x86_requests()), disable=None))
     text = json.dumps({"format": 1, "plans": plans}, indent=1) + "\n"
     (Path(codegen.__file__).parent / "data" / "tuned.json").write_bytes(text.encode())
 

@@ -41,6 +41,7 @@ class Kernels(NamedTuple):
     sources: dict[str, bytes]
     entries: dict[str, Entry]
     operations: set[str]  # all that the code uses
+    value_bytes: int  # of all that one function computes, at most
 
 
 class _Unit(NamedTuple):
@@ -52,8 +53,7 @@ class _Unit(NamedTuple):
 
     @property
     def instructions(self) -> list[Instruction]:
-        statements = (statement for function in self.compiled for statement in walk(function.body))
-        return [each for block in statements if isinstance(block, Block) for each in block.instructions]
+        return [each for function in self.compiled for each in _instructions(function)]
 
     @property
     def sorts(self) -> bool:
@@ -65,6 +65,10 @@ class _Unit(NamedTuple):
     def context(self, prefix: str) -> dict[str, object]:
         listed = {"functions": list(self.compiled.values()), "entries": list(self.entries.values())}
         return listed | {"sorts": self.sorts, "foreign": list(self.foreign(prefix))}
+
+
+def _instructions(function: Function) -> list[Instruction]:
+    return [each for block in walk(function.body) if isinstance(block, Block) for each in block.instructions]
 
 
 def kernel_names(target: str, prefix: str) -> tuple[str, ...]:
@@ -101,7 +105,8 @@ def kernel_sources(
     for name, code in (item for unit in units for item in unit.foreign(prefix).items()):
         sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source  # it gets our prefix
     sources |= {sort: render("sort.c.j2", **shared)} if any(unit.sorts for unit in units) else {}
-    return Kernels(sources, units[0].entries, operations)
+    words = max(sum(each.limb.words for each in _instructions(own)) for unit in units for own in unit.compiled)
+    return Kernels(sources, units[0].entries, operations, WORD_BYTES * words)
 
 
 def _unit(entries: Mapping[str, Part], target: str, prefix: str, listings: Listings) -> _Unit:

@@ -76,6 +76,7 @@ def _measurement(row: Row, base: Request) -> tuple[Plan, float]:
             level=row.cells.get("level"),
             n=None if "level" in row.cells else n,
             weight=weight,
+            target=base.target,
             plan=row.required("plan"),
             leakage=LEAKAGE_CLASSES[-1],
             extra_rules=base.extra_rules,

@@ -86,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     refit = _command(commands, "refit", "fit a target's prices to cycles that you measured")
     refit.add_argument("measurements", metavar="FILE", help="a sheet with the columns plan, cycles, and n or level")
     refit.add_argument("--out", type=_path, metavar="FILE", required=True, help="the price table to write")
-    refit.add_argument("--target", help="m4f (the default), m4 or c")
+    refit.add_argument("--target", help="m4f (the default), m4, c, rv32 or x86")
     refit.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
     _format(refit)
 
@@ -156,7 +156,7 @@ def _request(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--leakage", metavar="CLASS", help="strict (the default), cacheless or variable-time")
     group.add_argument(
-        "--multiply-secrets", action="store_true", help="target c: the core's multiplier takes a fixed time, so use it"
+        "--multiply-secrets", action="store_true", help="targets c and x86: use the integer multiplier on secrets"
     )
 
 
@@ -168,7 +168,7 @@ def _output(command: argparse.ArgumentParser, purpose: str, *, required: bool) -
 
 
 def _compiler(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--cc", help="a GCC or Clang for Arm, such as arm-none-eabi-gcc (default: the built-in Clang)")
+    command.add_argument("--cc", help="a GCC or Clang for the target (default: the built-in Clang)")
     command.add_argument("--cflags", metavar="FLAGS", help="further compiler flags, as in --cflags=-Os")
     command.add_argument("--jobs", type=_positive, help="plans that tune works on at once (default: one a core)")
 

@@ -48,7 +48,8 @@ def _tune(options: Options) -> str:
     table = tune(request, **options)
     if "out" in options:
         _say(f"Wrote the winner to {options['out']}")
-    caption = f"{request}\nCycles of one product, predicted and modelled; bytes as built by {table.attrs['compiler']}."
+    kind = table.attrs["kind"] + (f" on {table.attrs['host']}" if "host" in table.attrs else "")
+    caption = f"{request}\nCycles of one product, predicted and {kind}; bytes as built by {table.attrs['compiler']}."
     return show_frame(table, caption, style)
 
 
@@ -76,7 +77,7 @@ def _generate_kem(options: Options) -> str:
     measurement = generate_kem(request, **options)
     _say(f"Wrote {options['out']}: {request}")
     text = show_measurement(measurement, style, profile=False)
-    if style in FOR_READING:
+    if style in FOR_READING and not measurement.host:
         caption = f"Our modelled cycles, and the fewest that were published for a {core_of(request.target)} board:"
         text += "\n" + show_rows(beside_records(measurement), caption, style)
     return text

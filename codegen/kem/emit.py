@@ -49,6 +49,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
     adders = {name: (routing.adder(manifest.n, weight), style) for name, weight in weights.items()}
     kernels = kernel_sources({**products, **adders}, request.target, prefix, preamble, listings)
     predicted = max(cost(plans, request).stack for plans in design.kernels.values())
+    deepest = max(entry.stack_bytes or _C_STACK_MARGIN * predicted for entry in kernels.entries.values())
     fixed_time_multiply = PROCESSORS[request.target].fixed_time_multiply
     context = constants(kem) | {
         "preamble": preamble,
@@ -66,7 +67,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
         "design": design,
         "layout": layout,
         "sizes": layout.sizes,
-        "stack": stack(max(entry.stack_bytes or _C_STACK_MARGIN * predicted for entry in kernels.entries.values())),
+        "stack": stack(request, deepest, kernels.value_bytes),
         "products": products,
         "adders": adders,
         "word": lambda *words: ", ".join(f"{word:#010x}" for word in words),

@@ -51,7 +51,7 @@ def generate_kem(
     The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
     """
     given = _given_plans(request, (keygen_plan, encaps_plan, decaps_plan))
-    search = Search(request, given, None if features is None else parse_features(request, features))
+    search = Search(request, given, _given_features(request, features))
     bench = _Bench(request, check_prefix(prefix), Compiler(cc, cflags))
     claim(Path(out), [f"{prefix}.h"])
     wanted = request.limits if cc else _with_room(request.limits)
@@ -61,10 +61,14 @@ def generate_kem(
     return measurement
 
 
-def unchecked_kem(request: Request, prefix: str = "hqc") -> Folder:
+def unchecked_kem(request: Request, features: str | None = None) -> Folder:
     """What `generate_kem` writes if there are no limits, but neither built nor checked."""
-    search = Search(request, _given_plans(request, [None] * len(OPERATIONS)), None)
-    return emit_kem((search.stored() or search.searched())[0].design, request, check_prefix(prefix))
+    search = Search(request, _given_plans(request, [None] * len(OPERATIONS)), _given_features(request, features))
+    return emit_kem((search.stored() or search.searched())[0].design, request)
+
+
+def _given_features(request: Request, features: str | Iterable[str] | None) -> frozenset[Feature] | None:
+    return None if features is None else parse_features(request, features)
 
 
 def _given_plans(request: Request, texts: Iterable[str | None]) -> dict[str, str]:

@@ -23,6 +23,7 @@ _ABOVE_A_KERNEL = 256  # from an entry point down to the call of a product
 _WITHOUT_KERNELS = 640  # down to the bottom of Keccak or of a decoder
 _ENTRY = 128  # the entry points, and the function that wipes but for its array
 _UNOPTIMISED = 4  # times as much without optimisation, or with 64-bit registers
+_ON_X86, _ON_X86_UNOPTIMISED, _PLACES_OF_A_VALUE = 4 << 10, 128 << 10, 8
 
 
 class Member(NamedTuple):
@@ -37,7 +38,11 @@ class Stack(NamedTuple):
     entry: int = _ENTRY  # bytes in use besides
 
 
-def stack(kernel_stack_bytes: int) -> Stack:
+def stack(request: Request, kernel_stack_bytes: int, value_bytes: int = 0) -> Stack:
+    """Without optimisation, each vector that a function for x86 computes has its places on the stack."""
+    if is_x86(request):
+        deepest = _aligned(_ON_X86 + kernel_stack_bytes)
+        return Stack(deepest, _ON_X86_UNOPTIMISED + _PLACES_OF_A_VALUE * value_bytes)
     deepest = _aligned(max(_WITHOUT_KERNELS, _ABOVE_A_KERNEL + kernel_stack_bytes))
     return Stack(deepest, _UNOPTIMISED * deepest)
 

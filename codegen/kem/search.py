@@ -140,7 +140,7 @@ class Search:
             Design({name: each.plans for name, each in kernels.items()}, features),
             sum(runs[name] * each.cycles for name, each in kernels.items())
             + hashing * (1 + sum(_SLOWDOWN.get(feature, 0) for feature in features)),
-            work + stack(max(each.stack for each in kernels.values())).optimised,
+            work + stack(self._request, max(each.stack for each in kernels.values())).optimised,
             sum({(each.text, each.publics): each.flash for each in kernels.values()}.values()),
             max(each.loop for each in kernels.values()),
         )

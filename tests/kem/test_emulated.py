@@ -18,7 +18,7 @@ from codegen.toolchain import Compiler
 from hqcpy import HQC, REVISIONS, CheckFailed
 
 full = pytest.mark.full
-TARGETS = ("m4f", "m4", "c")
+TARGETS = ("m4f", "m4", "c", "rv32")
 SMALL = (1, "v5.0", "m4f", "cacheless")
 
 
@@ -28,6 +28,15 @@ def test_a_sample_of_the_answers(kem, arm_gcc):
     built = Emulated(folder_of(*kem), arm_gcc)
     assert_known_answers(built, count=1)
     assert_edge_cases(built, every=6)
+
+
+@pytest.mark.parametrize("cc", [None, "riscv_gcc"])
+def test_on_rv32(cc, request):
+    folder = folder_of(*((1, "v5.1", "rv32", "cacheless") if cc else (1, "2023-04-30", "rv32", "strict")))
+    built = Emulated(folder, cc := cc and request.getfixturevalue(cc))
+    assert_known_answers(built, count=1)
+    assert_edge_cases(built, every=6)
+    check(folder, Compiler(cc))
 
 
 @full

@@ -44,11 +44,11 @@ def portable(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def folder(portable, monkeypatch):
-    """Portable C, which stands for code of target rv32."""
-    monkeypatch.setitem(TARGETS, "c", replace(TARGETS["c"], processor=RV32, places=("model", "rtl")))
-    return portable
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rv32")
+    generate(Request(n=200, target="rv32", plan="KA2(R16)"), folder)
+    return folder
 
 
 @pytest.fixture(scope="module")
