@@ -21,7 +21,7 @@ import explorer
 from benchmarks.samples import Sample, built_for_the_host, measured, modelled
 from benchmarks.training import Case, dense_plans, joint_plans, sparse_plans, x86_plans
 from explorer.prices import METRICS, Prices, stored_prices
-from explorer.program.counts import KINDS
+from explorer.program.counts import KINDS, Counts
 from explorer.program.stretches import Style
 from explorer.targets import TARGETS
 
@@ -29,8 +29,8 @@ from explorer.targets import TARGETS
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
 BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 17, "layer": 100}
 OTHER_BOOKS = {"rv32": {"shift": 1, "multiply": 5, "select": 3, "slide": 3, "carry": 0.2, "exchange": 13}}
-OTHER_BOOKS["x86"] = dict.fromkeys(("alu", "shift", "select", "load", "store", "carry"), 0.3)
-OTHER_BOOKS["x86"] |= {"multiply": 2, "turn": 1, "call": 4, "entry": 4, "exchange": 0.4, "layer": 10}
+OTHER_BOOKS["x86"] = {"alu": 0.15, "shift": 0.3, "select": 0.5, "slide": 0.7, "load": 0.1, "store": 0.2, "carry": 0.05}
+OTHER_BOOKS["x86"] |= {"multiply": 1.5, "turn": 1, "call": 4, "entry": 4, "exchange": 0.4, "layer": 10}
 MAIN_LEAVES = {"rv32": "R8"}
 NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}  # the relative error that one sample may be expected to have
 
@@ -40,7 +40,10 @@ def _beliefs(target: str) -> dict[str, tuple[NDArray[np.float64], NDArray[np.flo
     book = BOOK_CYCLES | OTHER_BOOKS.get(target, {})
     cycles = np.array([book.get(kind, 8) for kind in KINDS], np.float64)
     stack = np.array([{"entry": 20, "carry": 2, "call": 2}.get(kind, 0.1) for kind in KINDS])
-    flash = np.maximum(3.5 * cycles, 5 * (target == "x86"))
+    if target == "x86":  # its times are noisy, and its spills are large
+        flash, wide = np.maximum(3.5 * cycles, 5), np.maximum(3 * stack, 1)
+        return {"cycles": (cycles, 0.06 * cycles), "flash": (flash, 0.3 * flash), "stack": (0 * stack, wide)}
+    flash = 3.5 * cycles
     return {"cycles": (cycles, 0.3 + 0.3 * cycles), "flash": (flash, 1.0 + 0.3 * flash), "stack": (0 * stack, stack)}
 
 
@@ -68,19 +71,29 @@ def fit(samples: list[Sample], target: str) -> Prices:
     return Prices({name: np.array(rows) for name, rows in tables.items()})
 
 
+def _unrolled(sample: Sample) -> Sample:
+    """On x86, loops have the same prices however they are unrolled: the noise would hide the difference."""
+    counts: dict[tuple[str, str], Counts] = {}
+    for (own, general), each in sample.counts.items():
+        group = own.replace("looped", "unrolled"), general.replace("looped", "unrolled")
+        counts[group] = counts.get(group, 0) + each
+    return sample._replace(counts=counts)
+
+
 def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]:
     listed = list(cases)
     with ProcessPoolExecutor() as pool:
         if target == "x86":
             built = list(tqdm(pool.map(built_for_the_host, listed), target, len(listed), disable=None))
-            return fit(list(measured(built)), target).tables
+            return fit(list(map(_unrolled, measured(built))), target).tables
         batches = tqdm(pool.map(partial(modelled, target), listed), target, len(listed), disable=None)
         return fit([sample for batch in batches for sample in batch], target).tables
 
 
 def tables_of(target: str, *, sparse_alone: bool) -> dict[str, NDArray[np.float64]]:
     if target == "x86":
-        return fitted(target, x86_plans())
+        tables = fitted(target, x86_plans())
+        return tables | {name.replace("unrolled", "looped"): table for name, table in tables.items()}
     dense, general = dense_plans(MAIN_LEAVES.get(target, "R16")), {style.value for style in Style}
     tables = stored_prices(target).tables if sparse_alone else fitted(target, dense)
     sparse = fitted(target, joint_plans()) | fitted(target, sparse_plans())

@@ -41,7 +41,7 @@ class Stack(NamedTuple):
 def stack(request: Request, kernel_stack_bytes: int, value_bytes: int = 0) -> Stack:
     """Without optimisation, each vector that a function for x86 computes has its places on the stack."""
     if is_x86(request):
-        deepest = _aligned(_ON_X86 + kernel_stack_bytes)
+        deepest = _aligned(_ON_X86 + 3 * kernel_stack_bytes // 2)
         return Stack(deepest, _ON_X86_UNOPTIMISED + _PLACES_OF_A_VALUE * value_bytes)
     deepest = _aligned(max(_WITHOUT_KERNELS, _ABOVE_A_KERNEL + kernel_stack_bytes))
     return Stack(deepest, _UNOPTIMISED * deepest)
