@@ -20,6 +20,7 @@ from hqcpy import CheckFailed
 
 _CHOSEN_PATH_BYTES = 4
 _CONTRASTS = 2  # for each operation, at most
+_SMALL_SHARE = 0.01  # of a call's time
 
 Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
@@ -75,8 +76,12 @@ class Examined:
 
 
 def _times_differ(driver: Driver, first: Call, second: Call) -> str | None:
-    cycles = difference_in_time(driver, first, second)
-    return f"its time differs by about {cycles:,} cycles" if cycles else None
+    """A processor's clock follows its power, and so the data, a little. Single steps tell that from a small leak."""
+    if not (cycles := difference_in_time(driver, first, second)):
+        return None
+    if cycles < _SMALL_SHARE * driver.time([first], 9).min():
+        return driver.parting(first, second)
+    return f"its time differs by about {cycles:,} cycles"
 
 
 def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:

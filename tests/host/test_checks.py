@@ -90,6 +90,14 @@ def test_the_timing_test_finds_a_leak(compiler, monkeypatch):
         Examined(planted("SLOW_IF_ZERO", PATHS.index(HERE[-1])), compiler).check_leakage(thorough=False)
 
 
+def test_a_small_difference_in_time_fails_only_if_single_steps_differ(compiler, monkeypatch):
+    without_valgrind(monkeypatch)
+    monkeypatch.setattr("codegen.check.host.difference_in_time", lambda *_: 1e-9)
+    assert Examined(planted(), compiler, ["portable"]).check_leakage(thorough=False) == {"portable": ("timing test",)}
+    with pytest.raises(Leak, match="a branch differs"):
+        Examined(planted("BRANCH"), compiler, ["portable"]).check_leakage(thorough=False)
+
+
 @pytest.mark.parametrize("fault", ["BRANCH", "ADDRESS", "VECTOR_ADDRESS", "DIVISION", "BIT_SET"])
 def test_single_steps_find_what_is_too_small_to_time(fault, compiler):
     library = Library.of(planted(fault).sources, compiler)
