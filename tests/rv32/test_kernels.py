@@ -123,13 +123,13 @@ def test_the_low_leaf_needs_no_high_product():
 @pytest.mark.parametrize(
     ("options", "cycles"),
     [
-        ({"level": 1}, 0),
-        pytest.param({"level": 3}, 0, marks=FULL),
-        pytest.param({"level": 5}, 0, marks=FULL),
-        pytest.param({"level": 1, "family": "toom"}, 0, marks=FULL),
-        pytest.param({"level": 1, "family": "sparse"}, 0, marks=FULL),
-        ({"level": 1, "family": "sparse", "leakage": "cacheless"}, 0),
-        pytest.param({"level": 5, "family": "sparse", "leakage": "cacheless"}, 0, marks=FULL),
+        ({"level": 1}, 900_000),
+        pytest.param({"level": 3}, 2_170_000, marks=FULL),
+        pytest.param({"level": 5}, 3_700_000, marks=FULL),
+        pytest.param({"level": 1, "family": "toom"}, 1_710_000, marks=FULL),
+        pytest.param({"level": 1, "family": "sparse"}, 1_230_000, marks=FULL),
+        ({"level": 1, "family": "sparse", "leakage": "cacheless"}, 208_000),
+        pytest.param({"level": 5, "family": "sparse", "leakage": "cacheless"}, 1_320_000, marks=FULL),
     ],
     ids=str,
 )
