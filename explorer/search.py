@@ -97,7 +97,7 @@ class _Search:
     ) -> None:
         self._top = _Goal(problem, marked=bool(marks))
         self._rules, self._prices, self._max_loop, self._marks = rules, prices, max_loop, marks
-        self._widens = any(rule.widens for rule in rules)
+        self._widens = any(rule.widens for rule in rules) and not marks  # the transforms are on words
         self._levels = cache(self._find_levels)
         self._starts = cache(self._find_starts)
         self._best = cache(self._find_best)

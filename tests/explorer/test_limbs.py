@@ -79,3 +79,9 @@ def test_a_path_takes_the_plan_of_the_best_below_it():
 def test_wrong_requests_are_refused(options, message):
     with pytest.raises(RequestError, match=message):
         Request(**{"n": 999, "weight": 3, "target": "x86"} | options)
+
+
+@pytest.mark.parametrize("family", ["toom", "fafft", "sparse"])
+def test_every_family_has_plans_for_x86(family):
+    plan = Request(n=999, weight=3, target="x86", family=family).candidates()[0].prediction.plan
+    assert runner(plan)([7], 0b10101) == [multiply(7, 0b10101, 999)]
