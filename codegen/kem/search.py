@@ -105,7 +105,8 @@ class Search:
         """
         request, family = product_request(self._request, "keygen"), self._request.family
         if is_x86(request):
-            return [plan_text(next(plans_by_path(self._product(name))), request.target) for name in OPERATIONS[:2]]
+            wanted = [self._product(name) for name in OPERATIONS[:2] if name not in self._given]
+            return [plan_text(next(plans_by_path(each)), request.target) for each in wanted]
         asked = [replace(request, family="sparse")] if family in (None, "sparse") else []
         asked += [replace(request, weight=None)] if family != "sparse" else []
         plans = [plan for each in asked if (plan := stored_plan(each)) and all(n.rule is not WIN for n in plan.nodes())]
