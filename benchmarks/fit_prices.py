@@ -29,8 +29,8 @@ from explorer.targets import TARGETS
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
 BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 17, "layer": 100}
 OTHER_BOOKS = {"rv32": {"shift": 1, "multiply": 5, "select": 3, "slide": 3, "carry": 0.2, "exchange": 13}}
-OTHER_BOOKS["x86"] = {"alu": 0.15, "shift": 0.3, "select": 0.5, "slide": 0.7, "load": 0.1, "store": 0.2, "carry": 0.05}
-OTHER_BOOKS["x86"] |= {"multiply": 1.5, "turn": 1, "call": 4, "entry": 4, "exchange": 0.4, "layer": 10}
+OTHER_BOOKS["x86"] = {"alu": 0.2, "shift": 0.2, "select": 0.5, "slide": 0.7, "load": 0.03, "store": 0.06, "carry": 0.05}
+OTHER_BOOKS["x86"] |= {"multiply": 1.4, "turn": 0.5, "call": 0.5, "entry": 0.5, "exchange": 0.4, "layer": 10}
 MAIN_LEAVES = {"rv32": "R8"}
 NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}  # the relative error that one sample may be expected to have
 

@@ -23,7 +23,8 @@ from hqcpy import HQC, REVISIONS
 from hqcpy.parameters import SECURITY_BITS
 
 MAX_FLASH = "96KiB"  # more buys about two percent
-MAX_FLASH_OF_A_PATH = "48KiB"
+MAX_FLASH_OF_A_PATH = "24KiB"  # more gains nothing, as it spills from the processor's cache of instructions
+_WORTH_OF_RAM = 0.04  # an exponent: on x86, a dense plan must beat a sparse one by more than the noise
 
 
 def x86_requests() -> Iterator[Request]:
@@ -46,10 +47,13 @@ def requests(family: str, target: str) -> Iterator[Request]:
 
 def winner(request: Request) -> dict[str, object]:
     """Of the plans that are predicted so close to the best that they could win."""
-    most, margin, jobs = (5, 1.15, None) if request.path else (4, 1.04, 1)
+    most, margin, jobs = (5, 1.25, None) if request.path else (4, 1.04, 1)
     predicted = [each.cycles for each in best(request.candidates(), request.limits)[:most]]
     close = sum(cycles < margin * predicted[0] for cycles in predicted)
-    row = codegen.tune(request, top=close, jobs=jobs, progress=False).iloc[0]
+    table = codegen.tune(request, top=close, jobs=jobs, progress=False)
+    row = table.iloc[
+        (table["cycles"] * table["ram"] ** (_WORTH_OF_RAM * bool(request.path and request.weight))).argmin()
+    ]
     return {"family": None} | key(request) | {"cycles": int(row["cycles"]), "plan": str(row["plan"])}
 
 

@@ -120,6 +120,9 @@ def x86_plans() -> Iterator[Case]:
         kernels = f"KA2@4 KA3@3 KA2@2 {leaf}@1" if style == "inline" else f"{leaf}[{style}]@1-{longest}"
         upper = tree("", 4 if style == "inline" else longest).rpartition(" ")[0]
         yield Case(rng.randrange(1000, 12_000), f"L64 {upper} {kernels}", 30 if i == 0 else None)
+    for bits in (64, 256, 256, 256):
+        routed = tree("CLMUL" if bits > 64 else "WIN", 4)
+        yield Case(rng.randrange(2000, bits * 100), f"ROUTE(L{bits}(*)) {routed}", rng.randrange(60, 160))
     for words, text in TRANSFORMS[3:9]:
         yield Case(32 * words - 5, text.replace("STYLE", "unrolled") + " KA2@25-999 WIN[looped]@1-24")
     for limb, i in product(("L64", "D256", "D512"), range(30)):

@@ -8,7 +8,7 @@ from typing import Any
 from explorer import Plan, Request, parse_plan
 from explorer.ranking import best, closest
 
-_FLASH_OF_A_PATH = (None, 32 << 10, 16 << 10, 8 << 10, 4 << 10, 1)
+_FLASH_OF_A_PATH = (24 << 10, 12 << 10, 6 << 10, 3 << 10, 1)  # more than the first gains nothing
 
 
 def key(request: Request) -> dict[str, object]:
@@ -43,7 +43,7 @@ def plans_by_path(request: Request) -> Iterator[dict[str, Plan]]:
             yield plans
 
 
-def _plan_of_path(request: Request, flash: int | None) -> Plan:
+def _plan_of_path(request: Request, flash: int) -> Plan:
     if request.given_plan:
         return request.given_plan
     limits, stored = request.limits._replace(flash=flash), stored_plan(request)

@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <cpuid.h>
 #include <dlfcn.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -224,6 +225,9 @@ int main(void)
 {
     static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM };
     uint8_t *stack = guarded(STACK);
+#ifdef M_MMAP_MAX
+    mallopt(M_MMAP_MAX, 0); /* so that equal requests put their buffers at equal addresses, which their stacks hold */
+#endif
     sigaltstack(&(stack_t){ .ss_sp = guarded(STACK), .ss_size = STACK }, NULL);
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         sigaction(signals[i], &(struct sigaction){ .sa_sigaction = report, .sa_flags = SA_SIGINFO | SA_ONSTACK }, NULL);

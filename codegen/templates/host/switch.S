@@ -1,5 +1,6 @@
 /* call_on(stack, entry, values, saved, has_xsave): see driver.c. `saved` is zero on entry. */
 #define VECTOR_STATE 0xe6 /* of SSE, AVX and AVX-512 */
+#define IN_USE 512
 #define SCALARS 3072
 
     .text
@@ -47,6 +48,7 @@ call_on:
     mov $VECTOR_STATE, %eax
     xor %edx, %edx
     xsave (%rbx)
+    movq $0, IN_USE(%rbx) /* an interrupt can change whether registers of zeros count as in use */
 2:  mov %r13, %rax
     pop %r15
     pop %r14
