@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from benchmarks.training import Case
 from codegen.check import check
-from codegen.check.host import Examined, time_together
+from codegen.check.host import Examined
 from codegen.emit import Folder, emit
+from codegen.host.timing import cycles_of
 from codegen.kernels import Listings
 from codegen.races import emit_alone
 from codegen.toolchain import Compiler
@@ -18,6 +19,8 @@ from explorer.prices import METRICS, groups, on_limb
 from explorer.program.code import SORT, Invoke, walk
 from explorer.program.counts import Counts, count
 from explorer.program.stretches import Style
+
+_RUNS, _CYCLES_OF_A_RUN = 120, 4 * 10**9  # a neighbour on the same core can slow every call for minutes
 
 
 class Sample(NamedTuple):
@@ -67,15 +70,17 @@ def built_for_the_host(case: Case) -> tuple[Request, Folder]:
 
 
 def measured(built: Sequence[tuple[Request, Folder]]) -> Iterator[Sample]:
-    """The host gives no profile, so these are of whole plans, which are all timed in one run."""
+    """The host gives no profile, so these are of whole plans, which are all timed together."""
     compiler = Compiler()
     examined = [Examined(folder, compiler, [str(request.path)]) for request, folder in built]
-    for (request, _), own, timings in zip(built, examined, time_together(examined)):
+    calls = [own.calls(str(request.path))["mul"][0] for (request, _), own in zip(built, examined)]
+    runs = [cycles_of(calls, _CYCLES_OF_A_RUN) for _ in range(_RUNS)]
+    for (request, _), own, cycles in zip(built, examined, map(min, *runs)):
         plan, path = request.given_plan, str(request.path)
         assert plan
         functions = lower(plan)
         flash = sum(len(own.library.functions.get(f"hqc_{each.name}", ())) for each in functions.values())
-        yield Sample(_counts(_runs(plan).items()), {"cycles": timings[path]["mul"]})
+        yield Sample(_counts(_runs(plan).items()), {"cycles": cycles})
         yield Sample(_counts((part, 1) for part in functions), {"flash": flash})
         yield Sample(_counts((part, 1) for part in _descent(plan)), {"stack": own.examiners[path].runs["mul"][0].stack})
 
