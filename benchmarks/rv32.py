@@ -18,7 +18,7 @@ from codegen.kem.design import OPERATIONS
 from explorer import Request, published
 
 REVISION = "2023-04-30"  # that of Ras et al.
-MOST_MILLIONS = {
+MOST_MILLIONS: dict[str, list[tuple[float, ...]]] = {
     "strict": [(1.8, 4.4, 6.8), (5.1, 12.0, 17.8), (9.0, 17.2, 27.5)],
     "cacheless": [(0.65, 1.8, 3.2), (1.5, 4.1, 6.5), (2.7, 7.3, 11.7)],
     "fafft": [(3.0,), (6.2,), (6.2,)],
@@ -47,7 +47,7 @@ def _levels(leakage: str, family: str | None = None) -> list[Built]:
     """A product of that family, or else the KEM."""
     with ProcessPoolExecutor() as pool:
         found = list(pool.map(_build, _requests(leakage=leakage, family=family)))
-    for name, built, targets in zip(HQC_RINGS, found, MOST_MILLIONS.get(family or leakage, ())):
+    for name, built, targets in zip(HQC_RINGS, found, MOST_MILLIONS.get(family or leakage, [])):
         for (operation, cycles), most in zip(built.simulated.cycles.items(), targets):
             _MISSES.extend([f"{name}, {leakage}: {operation} takes more than {most} M cycles"] * (cycles > most * 1e6))
     return found

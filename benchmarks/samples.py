@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks.training import Case
 from codegen.check import check
 from codegen.check.host import Examined
@@ -15,9 +17,9 @@ from codegen.races import emit_alone
 from codegen.toolchain import Compiler
 from explorer import Plan, Request
 from explorer.lower import Part, lower
-from explorer.prices import METRICS, groups, on_limb
+from explorer.prices import METRICS, groups, on_limb, set_up_group
 from explorer.program.code import SORT, Invoke, walk
-from explorer.program.counts import Counts, count
+from explorer.program.counts import KINDS, Counts, count
 from explorer.program.stretches import Style
 
 _RUNS, _CYCLES_OF_A_RUN = 120, 4 * 10**9  # a neighbour on the same core can slow every call for minutes
@@ -55,8 +57,16 @@ def modelled(target: str, case: Case) -> list[Sample]:
         figures = {metric: float(sum(each[metric] for each in own)) for metric in METRICS}
         share = figures["cycles"] / measured.cycles["mul"]
         figures["cycles"] /= own[0]["calls"]
-        found.append(Sample(_counts([(part, 1)]), figures, share))
+        found.append(Sample(_counts([(part, 1)]) | _set_up(part), figures, share))
     return found
+
+
+def _set_up(part: Part) -> dict[tuple[str, str], Counts]:
+    if not isinstance(part, Plan) or part.style is not Style.INLINE:
+        return {}
+    counts = np.zeros((len(METRICS), len(KINDS)), np.int64)
+    counts[METRICS["cycles"], KINDS.index("entry")] = 1
+    return {(set_up_group(node.rule.kind), "set-up"): counts for node in part.nodes() if not node.children}
 
 
 def built_for_the_host(case: Case) -> tuple[Request, Folder]:

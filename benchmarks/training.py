@@ -48,6 +48,8 @@ def dense_plans(main: str = "R16") -> Iterator[Case]:
                 yield Case(ring(words), f"{top} {kernels}")
             if words > 3:
                 yield Case(ring(words), f"KA2({leaf})")
+        for rule in ("KA2", "KA3", "KA5"):
+            yield Case(32 * BLOCKS[rule] - 1, f"{rule}[looped]({leaf})")
         for style in ("unrolled", "looped"):
             for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
                 yield Case(ring(words), f"{leaf}[{style}]")

@@ -7,6 +7,7 @@ from pathlib import Path
 from codegen.check import Measurement, check
 from codegen.emit import emit
 from codegen.manifest import MAX_WORK_BYTES
+from codegen.records import core_of
 from codegen.targets import TARGETS
 from codegen.toolchain import Compiler
 from explorer import Problem, Request
@@ -55,15 +56,14 @@ def external(
     cycles = _MOST_CYCLES_A_WORD_PRODUCT * problem.words**2
     code = ForeignCode(problem, function, suffix, _marked(text, path, suffix), cycles, 0, _MOST_STACK_BYTES, 0)
     base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, leakage=leakage)
-    trial = replace(
-        base, plan=check_name(name), extra_rules=[Foreign(name, code, work_words, base.leakage, multiplies)]
-    )
+    traits = work_words, base.leakage, multiplies, core_of(base.target)
+    trial = replace(base, plan=check_name(name), extra_rules=[Foreign(name, code, *traits)])
     compiler = Compiler(cc, cflags)
     compiler.probe(TARGETS[base.target].processor)
     try:
         if problem.is_plain:  # where n is whole words, the fold hides a mix-up of the two halves
             _checked(replace(trial, n=WORD_BITS * problem.words - 1), compiler)
-        return Foreign(name, _priced(code, trial, _checked(trial, compiler)), work_words, base.leakage, multiplies)
+        return Foreign(name, _priced(code, trial, _checked(trial, compiler)), *traits)
     except CheckFailed as failure:
         raise CheckFailed(f"{function} in {path}: {failure}") from None
 
@@ -89,8 +89,11 @@ def _checked(request: Request, compiler: Compiler) -> Measurement:
 
 
 def _priced(code: ForeignCode, request: Request, measured: Measurement) -> ForeignCode:
-    """Whatever ran and is not generated is the user's."""
+    """Whatever ran and is not generated is the user's. The host gives no profile, so there all of it is."""
     assert request.given_plan
+    if measured.host:
+        stack = measured.ram - measured.manifest.work_bytes
+        return replace(code, cycles=measured.cycles["mul"], flash=measured.flash, stack=stack)
     generated = [function.name for function in lower(request.given_plan).values() if function.body]
     ours = {f"hqc_{name}" for name in ("mul", "mul_sparse", *generated)}
     theirs = [figures for name, figures in measured.profile.items() if name.partition(".")[0] not in ours]

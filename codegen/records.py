@@ -2,11 +2,12 @@
 
 from codegen.check import Measurement
 from explorer import published
+from explorer.targets import TARGETS
 
 
 def core_of(target: str) -> str:
     """The core whose published figures a target's are set beside."""
-    return "CV32E40P" if target == "rv32" else "Cortex-M4"
+    return TARGETS[target].core
 
 
 def beside_records(measured: Measurement) -> list[dict[str, object]]:

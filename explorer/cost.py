@@ -60,25 +60,39 @@ class Level:
     reserved: tuple[int, ...]  # bytes of workspace in use during each of those
     scratch: int
     code: Code
+    set_up: float  # cycles of a function that has this level inlined, however often
 
     @classmethod
     def of(cls, problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
         routine = routine_of(rule, problem, settings)
         reserved = tuple(WORD_BYTES * routine.reserved[child] for child in routine.calls)
         code = _code(routine, rule.kind, style, prices)
-        return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code)
+        set_up = prices.set_up(on_limb(rule.kind, routine.limb)) if style is Style.INLINE else 0
+        return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code, set_up)
 
 
 class Estimate:
     """A priced plan. The search makes a great many, so the plan itself is built only on demand."""
 
-    __slots__ = ("_plan", "callees", "children", "cycles", "flash", "level", "loop", "own_flash", "stack", "work")
+    __slots__ = (
+        "_plan",
+        "callees",
+        "children",
+        "cycles",
+        "flash",
+        "level",
+        "loop",
+        "own_flash",
+        "set_up",
+        "stack",
+        "work",
+    )
 
     def __init__(self, level: Level, children: tuple[Estimate, ...]) -> None:
         self.level, self.children = level, children
         self._plan: Plan | None = None
         cycles, flash, own_stack, loop = level.code.price
-        work, stack = level.scratch, 0.0
+        work, stack, set_up = level.scratch, 0.0, level.set_up
         callees: dict[Estimate | Code, int] = dict(level.code.below.items())
         for child, calls, reserved in zip(children, level.calls.values(), level.reserved):
             cycles += calls * child.cycles
@@ -86,12 +100,15 @@ class Estimate:
             if level.style is Style.INLINE:
                 flash = loop = flash + calls * child.flash
                 stack += calls * child.stack
+                set_up = max(set_up, child.set_up)
             else:
+                cycles += calls * child.set_up
                 callees |= child.callees
                 callees[child] = child.own_flash
                 stack, loop = max(stack, child.stack), max(loop, child.loop)
         self.callees: dict[Estimate | Code, int] = callees  # with the flash of each
         self.cycles: float = cycles
+        self.set_up: float = set_up  # its caller pays that
         self.work: int = work
         self.stack: float = own_stack + stack
         self.loop: int = loop

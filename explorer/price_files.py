@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from explorer.prices import METRICS, Prices
+from explorer.prices import METRICS, Prices, set_up_group
 from explorer.program.counts import KINDS
 from explorer.sheets import MAX_BYTES, decimal, read_sheet
 from hqcpy.errors import RequestError, choose
@@ -34,6 +34,6 @@ def _read(path: Path, text: str, base: Prices) -> Prices:
             if given.setdefault(kind, cycles) != cycles:
                 raise ValueError(f"{kind} has had another price")
     tables = {group: table.copy() for group, table in base.tables.items()}
-    for table in tables.values():
+    for table in (table for group, table in tables.items() if not group.startswith(set_up_group(""))):
         table[METRICS["cycles"], list(map(KINDS.index, given))] = list(given.values())
     return Prices(tables)

@@ -33,6 +33,11 @@ def groups(kind: str, style: Style) -> tuple[str, str]:
     return f"{style.value} {kind}", style.value
 
 
+def set_up_group(kind: str) -> str:
+    """Its `entry` is what a function pays once for all the inlined steps of that kind, such as a leaf's constants."""
+    return f"set-up {kind}"
+
+
 class Price(NamedTuple):
     """Of one routine, without its callees."""
 
@@ -52,6 +57,10 @@ class Prices:
         own, general = groups(kind, style)
         cycles, flash, stack = (self.tables.get(own, self.tables[general]) @ counts.T).clip(0).tolist()
         return Price(cycles[0], round(flash[1]), stack[1], round(flash[2]))
+
+    def set_up(self, kind: str) -> float:
+        table = self.tables.get(set_up_group(kind))
+        return 0 if table is None else max(0, float(table[METRICS["cycles"], KINDS.index("entry")]))
 
     @classmethod
     def from_json(cls, text: str) -> Prices:

@@ -126,7 +126,13 @@ class Request:
     @cached_property
     def own_rules(self) -> tuple[Rule, ...]:
         assert not isinstance(self.extra_rules, str)
-        return admit(self.extra_rules)
+        rules = admit(self.extra_rules)
+        for rule in rules:
+            if rule.core not in (None, TARGETS[self.target].core):
+                raise RequestError(
+                    f"{rule.name} was checked and priced for the {rule.core}; make it with target={self.target!r}"
+                )
+        return rules
 
     @cached_property
     def price_table(self) -> Prices:

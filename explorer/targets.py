@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 
 class Target(NamedTuple):
+    core: str  # that its prices are for
     fixed_time_multiply: bool
     cacheless: bool = True  # it may have no data cache
     paths: Mapping[str, frozenset[str]] = {}  # if it chooses its code at run time: the features of each, the best last
@@ -25,9 +26,9 @@ _X86 = {
 }
 
 TARGETS = {
-    "m4f": Target(fixed_time_multiply=True),
-    "m4": Target(fixed_time_multiply=True),
-    "c": Target(fixed_time_multiply=False),  # it may run on a Cortex-M0 or M3
-    "rv32": Target(fixed_time_multiply=True),  # on the CV32E40P
-    "x86": Target(fixed_time_multiply=False, cacheless=False, paths=_X86),  # its portable path may run anywhere
+    "m4f": Target("Cortex-M4", fixed_time_multiply=True),
+    "m4": Target("Cortex-M4", fixed_time_multiply=True),
+    "c": Target("Cortex-M4", fixed_time_multiply=False),  # it may run on a Cortex-M0 or M3
+    "rv32": Target("CV32E40P", fixed_time_multiply=True),
+    "x86": Target("x86-64", fixed_time_multiply=False, cacheless=False, paths=_X86),  # its portable path runs anywhere
 }

@@ -20,7 +20,8 @@ _ENTRIES = {"keygen": "keypair_derand", "encaps": "enc_derand", "decaps": "dec"}
 _OF_EXPANDED_KEYS = {"expand": "expand_key", "decaps_expanded": "dec_expanded"}
 _PRODUCTS_IN_THE_SELFTEST = 11
 _BESIDES = 30  # cycles around a product, for each of its bits
-_ABOVE_THE_WIPE = 64  # bytes of an entry's own frame
+_ABOVE_THE_WIPE = 96  # bytes of an entry's own frame, at most
+_ROOM = 64
 
 
 class _Key(NamedTuple):
@@ -119,7 +120,7 @@ class Kem:
         wipe = run.profile.get(f"{self._manifest.prefix}_wipe_stack")
         if run.residue.stack or (wipe and run.stack > wipe.stack + _ABOVE_THE_WIPE):
             macro = f"{self._manifest.prefix.upper()}_WIPED_STACK_BYTES"
-            deeper = run.stack + -run.stack % _ABOVE_THE_WIPE + _ABOVE_THE_WIPE
+            deeper = run.stack + -run.stack % _ROOM + _ROOM
             raise CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; define {macro} as {deeper}")
         if run.residue.registers:
             raise CheckFailed(f"{entry} leaves a secret in {', '.join(run.residue.registers)}")

@@ -10,7 +10,7 @@ from codegen.kernels import Listings, kernel_sources
 from codegen.manifest import Manifest
 from codegen.plans import cost, plan_text, work_bytes
 from codegen.render import render
-from codegen.targets import TARGETS, THUMB
+from codegen.targets import RISCV, TARGETS, THUMB
 from explorer import Request
 from explorer.program.stretches import Style
 from explorer.sparse import routing
@@ -61,6 +61,7 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
         "target": target,
         "x86": layout.x86,
         "portable": "_portable" * layout.x86,
+        "riscv": target.assembly is RISCV,
         "simd": target.assembly is THUMB,
         "fixed_time_multiply": fixed_time_multiply,
         "multiplies": fixed_time_multiply or "mul" in kernels.operations,

@@ -106,7 +106,7 @@ def subject_of(manifest: Manifest) -> Subject:
     if (target := TARGETS[manifest.target]).processor not in (M4, M4F):
         raise RequestError(
             f"pqm4's programs are for the Cortex-M4, and this folder's target is {manifest.target}; "
-            f"run 'hqc measure' on it with --on {' or '.join(target.places)} and none of their options"
+            f"'hqc measure' runs it with --on {' or '.join(target.places)}, without pqm4's options"
         )
     return Kem(manifest) if manifest.kind == "kem" else Product(manifest)
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from codegen.records import core_of
 from codegen.render import render
 from codegen.report.study import Section
 from explorer import Request, export
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _MARK = '<meta name="generator" content="hqc report, format 1">'
 _MOST_OPEN_ROWS = 10
+_MODELLED = {"Cortex-M4": "the Cortex-M4 in an STM32L4R5", "CV32E40P": "the CV32E40P"}
 _PICTURES = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -56,4 +58,5 @@ def page(request: Request, sections: Sequence[Section], notes: Sequence[str], fa
         }
         for section in sections
     ]
-    return render("report/page.html.j2", mark=_MARK, request=str(request), sections=shown, notes=notes, facts=facts)
+    about = {"request": str(request), "core": _MODELLED[core_of(request.target)], "notes": notes, "facts": facts}
+    return render("report/page.html.j2", mark=_MARK, sections=shown, **about)

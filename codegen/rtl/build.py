@@ -32,7 +32,8 @@ _TIME_LIMIT = 1800  # seconds
 
 def simulator_program(devices: Sequence[str | Path] = ()) -> Path:
     """Where it lies in the cache. Raises `RequestError` if something that it is built with is missing."""
-    sources = _core() | _bench() | _devices([Path(device) for device in devices])
+    paths = [Path(device) for device in ([devices] if isinstance(devices, str | Path) else devices)]
+    sources = _core() | _bench() | _devices(paths)
     verilator, cxx = _tools()
     versions = [run_program([tool, "--version"], _TIME_LIMIT).stdout for tool in (verilator, cxx)]
     key = sha256(repr((versions, platform.machine(), _FLAGS, sources)).encode()).hexdigest()

@@ -14,8 +14,10 @@ class Foreign(Rule):
 
     inlines = False
 
-    def __init__(self, name: str, code: ForeignCode, work_words: int, leakage: str, multiplies: bool) -> None:
-        self.multiplies = multiplies
+    def __init__(
+        self, name: str, code: ForeignCode, work_words: int, leakage: str, multiplies: bool, core: str
+    ) -> None:
+        self.multiplies, self.core = multiplies, core
         self.name, self.summary, self.leakage = name, f"the function {code.symbol}", leakage
         self._problem, self._work_words, r = code.problem, work_words, Builder()
         for argument in ("c", "a", "b", "work"):

@@ -29,6 +29,7 @@ class Rule(ABC):
     inlines = True  # it can be part of an inline subtree
     limbs: tuple[Limb, ...] | None = (WORD,)  # that it computes on; None for any
     needs: frozenset[str] = frozenset()  # features of the processor, as `explorer.targets` names them
+    core: str | None = None  # the only one that it is checked and priced for
     widens = False  # it moves a product from words to wider limbs
 
     @property

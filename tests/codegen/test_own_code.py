@@ -116,3 +116,13 @@ def test_the_command_takes_a_file_of_rules_and_remakes_the_folder(tmp_path, monk
     command = json.loads((tmp_path / "first" / "manifest.json").read_text())["command"]
     assert main([*shlex.split(command)[1:], "--out", "again"]) == 0
     assert (tmp_path / "first" / "hqc_mul.S").read_bytes() == (tmp_path / "again" / "hqc_mul.S").read_bytes()
+
+
+@pytest.mark.parametrize("target", ["rv32", "x86"])
+def test_own_code_is_for_the_processor_that_it_was_priced_on(tmp_path, target):
+    rule = external("MINE", written(tmp_path, "leaf.c", LEAF), "mine", words=2, target=target)
+    request = Request(n=128, plan="KA2(MINE)", extra_rules=[rule], target=target)
+    assert request.predict(request.given_plan).cycles > 3 * 32
+    assert generate(request, tmp_path / "out").cycles["mul"] > 0
+    with pytest.raises(RequestError, match=r"MINE was checked and priced for the .*; make it with target='m4f'"):
+        Request(n=128, extra_rules=[rule])

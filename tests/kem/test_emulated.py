@@ -2,15 +2,17 @@
 
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 import unicorn
 from elftools.elf.elffile import ELFFile
 from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folder_of, write_sources
 
+from codegen import targets
 from codegen.check import check
 from codegen.emit import Folder
-from codegen.processors import M4F
+from codegen.processors import M4F, RV32
 from codegen.runner.calls import Buffer
 from codegen.runner.image import Image
 from codegen.runner.machine import Machine
@@ -56,6 +58,14 @@ def test_all_answers(revision, level, target):
 def test_no_compiler_makes_it_leak(cc, flags, revision, target):
     """CVE-2025-52473: constant time is judged on the machine code."""
     check(folder_of(1, revision, target), Compiler(cc, flags))
+
+
+@pytest.mark.parametrize("target", ["rv32", pytest.param("c", marks=full)])
+@pytest.mark.parametrize("flags", ["-Og", *(pytest.param(f"-O{level}", marks=full) for level in "012s")])
+def test_nor_does_gcc_for_rv32(riscv_gcc, flags, target, monkeypatch):
+    folder = folder_of(1, "v5.1", target, "cacheless")
+    monkeypatch.setitem(targets.TARGETS, "c", replace(targets.TARGETS["c"], processor=RV32))
+    check(folder, Compiler(riscv_gcc, flags))
 
 
 @pytest.mark.parametrize(

@@ -145,6 +145,8 @@ def test_figures(tmp_path, options, cycles):
     "options",
     [
         {"n": 613},
+        {"n": 700, "max_loop": 1024},
+        pytest.param({"n": 2333, "max_flash": 3100}, marks=FULL),
         pytest.param({"n": 90}, marks=FULL),
         pytest.param({"n": 4099}, marks=FULL),
         pytest.param({"n": 9001, "family": "fafft"}, marks=FULL),
