@@ -23,7 +23,7 @@ from hqcpy import HQC, REVISIONS
 from hqcpy.parameters import SECURITY_BITS
 
 MAX_FLASH = "96KiB"  # more buys about two percent
-MAX_FLASH_OF_A_PATH = "24KiB"  # more gains nothing, as it spills from the processor's cache of instructions
+MAX_FLASH_OF_A_PATH = {1: "24KiB", 3: "48KiB", 5: "48KiB"}  # more loses, as it spills from the cache of instructions
 _WORTH_OF_RAM = 0.04  # an exponent: on x86, a dense plan must beat a sparse one by more than the noise
 
 
@@ -32,7 +32,8 @@ def x86_requests() -> Iterator[Request]:
     for level in SECURITY_BITS:
         sets = [HQC(level, revision).parameters for revision in REVISIONS]
         for weight in (None, *sorted({weight for each in sets for weight in (each.w, each.wr)})):
-            yield from Request(level=level, weight=weight, target="x86", max_flash=MAX_FLASH_OF_A_PATH).by_path.values()
+            request = Request(level=level, weight=weight, target="x86", max_flash=MAX_FLASH_OF_A_PATH[level])
+            yield from request.by_path.values()
 
 
 def requests(family: str, target: str) -> Iterator[Request]:

@@ -8,7 +8,7 @@ from typing import Any
 from explorer import Plan, Request, parse_plan
 from explorer.ranking import best, closest
 
-_FLASH_OF_A_PATH = (24 << 10, 12 << 10, 6 << 10, 3 << 10, 1)  # more than the first gains nothing
+_FLASH_OF_A_PATH = (48 << 10, 24 << 10, 12 << 10, 6 << 10, 3 << 10, 1)  # more than the first gains nothing
 
 
 def key(request: Request) -> dict[str, object]:
