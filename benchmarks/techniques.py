@@ -1,4 +1,4 @@
-"""Remake the table of OptHQC's techniques in docs/x86.md: python -m benchmarks.techniques
+"""Remake the table of OptHQC's techniques in docs/x86-methods.md: python -m benchmarks.techniques
 
 Each pair of rivals is timed in one run. Use an idle machine.
 """
