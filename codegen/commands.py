@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codegen.check import Measurement
 from codegen.emit import source_names
 from codegen.output import claim, write
-from codegen.races import PathBench, first_that_fits, to_race
+from codegen.races import PathBench, around_winners, first_that_fits, to_race
 from codegen.toolchain import Compiler
 from codegen.trials import Bench
 from codegen.tuned import plans_by_path, stored_plan
@@ -51,8 +50,7 @@ def tune(
         ranked = {path: own.best_that_fit(top) for path, own in paths.items()}
         if out is not None:
             winners = {path: trials[0].prediction.plan for path, trials in ranked.items()}
-            offers = chain([next(plans_by_path(request)) | winners], plans_by_path(request))
-            write(first_that_fits(offers, request, prefix, compiler)[0], Path(out))
+            write(first_that_fits(around_winners(winners, request), request, prefix, compiler)[0], Path(out))
         trials = [trial for own in ranked.values() for trial in own]
     else:
         trials = bench.best_that_fit(top)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from codegen.render import render
+from explorer.targets import TARGETS
 
 
 class Extension(NamedTuple):
@@ -15,7 +16,6 @@ class Extension(NamedTuple):
 
 class Path(NamedTuple):
     name: str
-    builds_on: tuple[str, ...] = ()
     adds: tuple[Extension, ...] = ()
     saved_state: int = 0  # the bits of XCR0 that say that the system saves its registers
 
@@ -29,24 +29,25 @@ _PATHS = {
     path.name: path
     for path in (
         Path("portable"),
-        Path("avx2", ("portable",), _AVX2, 0x06),
-        Path("vpclmul", ("avx2",), _extensions("c7", vpclmulqdq=10)),
-        Path("avx512", ("avx2",), _extensions("b7", avx512f=16, avx512dq=17, avx512bw=30, avx512vl=31), 0xE6),
-        Path("avx512_vpclmul", ("vpclmul", "avx512")),
+        Path("avx2", _AVX2, 0x06),
+        Path("vpclmul", _extensions("c7", vpclmulqdq=10)),
+        Path("avx512", _extensions("b7", avx512f=16, avx512dq=17, avx512bw=30, avx512vl=31), 0xE6),
+        Path("avx512_vpclmul"),
     )
 }
-PATHS = tuple(_PATHS)
+lineage = TARGETS["x86"].lineage
+PATHS = tuple(TARGETS["x86"].paths)
 """A processor takes the last that it can run. Its place here is its number in C."""
-
-
-def lineage(path: str) -> list[str]:
-    """The paths whose code it can run, from itself down to the portable one."""
-    below = {name for base in _PATHS[path].builds_on for name in lineage(base)}
-    return [name for name in reversed(PATHS) if name == path or name in below]
 
 
 def dispatch_sources(prefix: str, preamble: str = "") -> dict[str, bytes]:
     """PREFIX_cpu.h and PREFIX_cpu.c."""
     needs = {path: [each.name for name in lineage(path)[::-1] for each in _PATHS[name].adds] for path in PATHS}
-    context = {"preamble": preamble, "P": prefix, "PREFIX": prefix.upper(), "paths": [*_PATHS.values()], "needs": needs}
-    return {f"{prefix}_cpu.{suffix}": render(f"cpu.{suffix}.j2", **context) for suffix in "hc"}
+    context = {
+        "preamble": preamble,
+        "P": prefix,
+        "PREFIX": prefix.upper(),
+        "paths": [*map(_PATHS.get, PATHS)],
+        "needs": needs,
+    }
+    return {f"{prefix}_cpu.{suffix}": render(f"cpu.{suffix}.j2", lineage=lineage, **context) for suffix in "hc"}

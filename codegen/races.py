@@ -1,6 +1,6 @@
 """Trying plans for x86, where a folder has one for each path, and candidates are timed against each other."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from codegen.check import Measurement, check, race
 from codegen.check.host import host_paths
@@ -8,6 +8,7 @@ from codegen.emit import Folder, emit
 from codegen.paths import PATHS
 from codegen.toolchain import Compiler
 from codegen.trials import Bench, Trial, require_buildable
+from codegen.tuned import plans_by_path
 from explorer import Plan, Request, parse_plan
 from explorer.cost import Prediction
 from hqcpy import RequestError
@@ -33,9 +34,22 @@ class PathBench(Bench):
 
 
 def emit_alone(plan: Plan, request: Request, prefix: str = "hqc") -> Folder:
-    """A folder to time the request's path in. Unless that is the portable one, that gets the smallest of plans."""
+    """A folder to time the request's path in."""
+    return emit(_alone(plan, request), request, prefix)
+
+
+def _alone(plan: Plan, request: Request) -> dict[str, Plan]:
+    """Unless the request's path is the portable one, that gets the smallest of plans."""
     smallest = "L64(GAPS[looped,stages=1,unroll=1])" if request.weight else "L64(BIT[looped])"
-    return emit({PATHS[0]: parse_plan(smallest, plan.problem), str(request.path): plan}, request, prefix)
+    return {PATHS[0]: parse_plan(smallest, plan.problem), str(request.path): plan}
+
+
+def around_winners(winners: Mapping[str, Plan], request: Request) -> Iterator[Mapping[str, Plan]]:
+    """Ever leaner offers, which all keep the first winner. The last is the folder that it won in."""
+    path, plan = next(iter(winners.items()))
+    yield {**next(plans_by_path(request)), **winners}
+    yield from (plans | {path: plan} for plans in plans_by_path(request))
+    yield _alone(plan, request.by_path[path])
 
 
 def to_race(request: Request, compiler: Compiler) -> list[Request]:

@@ -117,9 +117,7 @@ def split_words(what: str, text: str) -> list[str]:
 def _find(command: str) -> list[str]:
     program, *arguments = [command] if shutil.which(command) else split_words("the compiler", command) or [""]
     if not (found := shutil.which(program)):
-        raise RequestError(
-            f"the compiler {quoted(command, 200)} was not found; leave --cc out to use the built-in Clang"
-        )
+        raise RequestError(f"the compiler {quoted(command, 200)} was not found; name none to use the built-in Clang")
     return [str(Path(found).absolute()), *arguments]
 
 

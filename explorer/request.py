@@ -80,6 +80,8 @@ class Request:
                 f"class cacheless is for cores with no data cache, and {self.target} has caches, which show addresses; "
                 "use strict, or variable-time for comparisons"
             )
+        if self.max_loop is not None and TARGETS[self.target].paths:
+            raise RequestError(f"--max-loop is for a microcontroller's flash cache, and does not go with {self.target}")
         if self.family == "sparse" and self.weight is None:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
@@ -165,9 +167,12 @@ class Request:
     def given_plan(self) -> Plan | None:
         """Of several for different paths, that for the chosen path, or for the best that has one."""
         paths = TARGETS[self.target].paths
-        if paths and names_paths(self.plan):
-            plans = [each.given_plan for each in self.by_path.values()]
-            return plans[-1] if self.path else next(filter(None, reversed(plans)))
+        if names_paths(self.plan):
+            if not paths:
+                raise RequestError(f"a colon in a plan names a path of x86, and target {self.target} has no paths")
+            if not (plans := [each.given_plan for each in self.by_path.values() if each.given_plan]):
+                raise RequestError(f"the plan names neither the path {self.path} nor one below it")
+            return plans[-1]
         if isinstance(self.plan, Plan) and self.plan.problem != self.problem:
             raise RequestError(f"the plan is for {self.plan.problem}, not for {self.problem}")
         known = (*RULES, *self.own_rules)

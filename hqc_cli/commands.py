@@ -31,7 +31,8 @@ def _explore(options: Options) -> str:
     from explorer import explore
 
     style, request = options.pop("format"), _request(options)
-    caption = f"{request}\nPredicted cycles of one product, and bytes."
+    on_path = f" on the path {request.priced_path}" * bool(request.priced_path)
+    caption = f"{request}\nPredicted cycles of one product{on_path}, and bytes."
     caption += " keygen, encaps and decaps count their products alone." * bool(request.level)
     table = explore(request, **options)
     if weight := table.attrs.get("crossover"):

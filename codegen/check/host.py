@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
+from tqdm import tqdm
+
 from codegen.check.examiner import MAX_CYCLES, Examiner
 from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import checked_ram, subject_of
@@ -59,12 +61,13 @@ class Examined:
         firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.examiners}
         followed = follow_secrets(self.library, firsts)
         comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
-        with Driver() as driver:
-            for path, compare in product([p for p in self.examiners if p not in followed], comparisons.values()):
-                for first, *others in self.calls(path).values():
-                    for other in others[:_CONTRASTS]:
-                        if problem := compare(driver, first, other):
-                            raise Leak(f"{first.entry} is not strict on path {path}: with another secret, {problem}")
+        alike = [calls for path in self.examiners if path not in followed for calls in self.calls(path).values()]
+        pairs = [(first, other) for first, *others in alike for other in others[:_CONTRASTS]]
+        tasks = list(product(comparisons.values(), pairs))
+        with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=None if thorough else True) as bar:
+            for compare, (first, other) in bar:
+                if problem := compare(driver, first, other):
+                    raise Leak(f"{first.entry} is not strict on path {first.path}: with another secret, {problem}")
         return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.examiners}
 
     @contextmanager
@@ -101,13 +104,14 @@ def race(
 
 
 def time_together(folders: Sequence[Examined]) -> list[Timings]:
-    """The folders take turns in one process. So do their operations, but a slow path does not hold up a fast one."""
+    """The folders take turns in one process, as do their operations and vector paths. The slow path goes apart."""
     timings = [Timings() for _ in folders]
-    for path in dict.fromkeys(path for each in folders for path in each.examiners):
-        having = [(own, each) for own, each in zip(timings, folders) if path in each.examiners]
-        calls = [(own, name, alike[0]) for own, each in having for name, alike in each.calls(path).items()]
-        for (own, name, _), cycles in zip(calls, cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having))):
-            own.setdefault(path, {})[name] = cycles
+    for paths in PATHS[:1], PATHS[1:]:
+        having = [(own, each, path) for own, each in zip(timings, folders) for path in paths if path in each.examiners]
+        calls = [(own, name, alike[0]) for own, each, path in having for name, alike in each.calls(path).items()]
+        times = cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having)) if calls else []
+        for (own, name, call), cycles in zip(calls, times):
+            own.setdefault(call.path, {})[name] = cycles
     return timings
 
 

@@ -1,1 +1,1 @@
-"""Running generated code on this machine: in a process of its own to check and time it, or in Python's to use it."""
+"""Running generated code on this machine: in a process of its own, to check and time it."""

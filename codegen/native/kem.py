@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from codegen.cancel import workers
-from codegen.native.library import Array, Library
+from codegen.native.loaded import Array, LoadedKEM
 from codegen.paths import PATHS
 from codegen.toolchain import Compiler
 from hqcpy import HQC, RequestError
@@ -39,8 +39,12 @@ class NativeHQC(HQC):
         super().__init__(parse_level(level), revision)
         path = None if path is None else choose("path", path, dict(zip(PATHS, PATHS)))
         self._options: dict[str, Any] = {"path": path, "cc": cc, "cflags": cflags}
-        self._operations = self._library = Library(self, path, Compiler(cc, cflags))
-        self.path = self._library.path
+        self._operations = self._library = LoadedKEM(self, path, Compiler(cc, cflags))
+
+    @property
+    def path(self) -> str:
+        """The one that runs."""
+        return self._library.path
 
     def __repr__(self) -> str:
         return f"NativeHQC({self.level}, {self.revision!r}, path={self.path!r})"
@@ -51,7 +55,9 @@ class NativeHQC(HQC):
     def keygen_batch(
         self, count: int | None = None, *, seed: Batch | None = None, jobs: int = 1
     ) -> tuple[Array, Array]:
-        """Return (pk, sk): `count` fresh pairs, or one for each row of `seed`."""
+        """Return (pk, sk): `count` fresh pairs, or one for each row of `seed`. Equal seeds give equal keys."""
+        if isinstance(count, bytes) or np.ndim(count):  # type: ignore[arg-type]
+            raise TypeError("the first argument is a count; give seeds as seed=")
         given = {} if seed is None else {"seed": self._batch("seed", seed, sum(self.keygen_draws))}
         count = _common_count(given, count)
         pk, sk = self._run("keygen", count, jobs, _given_or_drawn(given.get("seed"), count, sum(self.keygen_draws)))
@@ -60,7 +66,7 @@ class NativeHQC(HQC):
     def encaps_batch(
         self, pk: Batch, m: Batch | None = None, salt: Batch | None = None, *, count: int | None = None, jobs: int = 1
     ) -> tuple[Array, Array]:
-        """Return (ct, ss). `count` is needed if no input has rows."""
+        """Return (ct, ss)."""
         lengths = {"message": self.parameters.k, "salt": SALT_BYTES}
         given = {"public key": self._batch("public key", pk, self.pk_bytes)}
         given |= {k: self._batch(k, value, lengths[k]) for k, value in zip(lengths, (m, salt)) if value is not None}
@@ -72,7 +78,7 @@ class NativeHQC(HQC):
     def decaps_batch(self, sk: Batch, ct: Batch, *, jobs: int = 1) -> Array:
         """Return ss."""
         sk, ct = self._batch("secret key", sk, self.sk_bytes), self._batch("ciphertext", ct, self.ct_bytes)
-        count = _common_count({"secret key": sk, "ciphertext": ct}, 1 if sk.ndim == ct.ndim == 1 else None)
+        count = _common_count({"secret key": sk, "ciphertext": ct}, None)
         return self._run("decaps", count, jobs, ct, sk)[0]
 
     def _batch(self, what: str, value: Batch, length: int) -> Array:
@@ -103,11 +109,11 @@ def _common_count(inputs: dict[str, Array], count: int | None) -> int:
     counts = {f"the {what} has {len(array):,} rows": len(array) for what, array in inputs.items() if array.ndim == 2}
     if count is not None:
         counts[f"count is {count}"] = require_int("count", count, 0, MAX_ROWS)
-    if not counts:
-        raise RequestError("no input has rows, so the batch needs a count")
+    if not (counts or inputs):
+        raise RequestError("with no input, the batch needs a count")
     if len(set(counts.values())) > 1:
         raise RequestError(f"the batch has no one size: {', but '.join(counts)}")
-    return next(iter(counts.values()))
+    return next(iter(counts.values()), 1)
 
 
 def _given_or_drawn(given: Array | None, count: int, length: int) -> Array:

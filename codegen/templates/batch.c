@@ -23,7 +23,26 @@ typedef struct {
 
 BATCH(keygen, hqc_keypair_derand(ROW(0), ROW(1), ROW(2), work))
 BATCH(encaps, hqc_enc_derand(ROW(0), ROW(1), ROW(2), ROW(3), work))
-BATCH(decaps, hqc_dec(ROW(0), ROW(1), ROW(2), work))
+BATCH(decaps_each, hqc_dec(ROW(0), ROW(1), ROW(2), work))
+
+/* One key for many rows is expanded once. */
+int decaps_batch(ptrdiff_t count, const rows *arguments);
+int decaps_batch(ptrdiff_t count, const rows *arguments)
+{
+#ifdef HQC_EXPANDED_KEY_BYTES
+    if (count > 1 && !arguments[2].stride) {
+        uint8_t *work = malloc(HQC_WORK_BYTES + HQC_EXPANDED_KEY_BYTES);
+        if (!work) return -1;
+        uint8_t *key = work + HQC_WORK_BYTES;
+        hqc_expand_key(key, arguments[2].first, work);
+        for (ptrdiff_t i = 0; i < count; i++) hqc_dec_expanded(ROW(0), ROW(1), key, work);
+        for (size_t i = 0; i < HQC_EXPANDED_KEY_BYTES; i++) ((volatile uint8_t *)key)[i] = 0;
+        free(work);
+        return 0;
+    }
+#endif
+    return decaps_each_batch(count, arguments);
+}
 
 int selftest(void);
 int selftest(void)

@@ -23,7 +23,7 @@ def names_paths(text: object) -> bool:
 
 def texts_by_path(text: str, target: Target) -> dict[str, str]:
     named: dict[str, str] = {}
-    for part in text.split(";"):
+    for part in text.strip().removesuffix(";").split(";"):
         name, colon, plan = part.partition(":")
         if not colon:
             raise RequestError(f"expected a path, a colon and a plan, not {quoted(part.strip())}")

@@ -76,7 +76,9 @@ class _Reader:
         if not rule.serves(problem):
             rule = next((each for each in self._rules.values() if each.implicit and each.serves(problem)), rule)
             if not rule.serves(problem):
-                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}")
+                bits = min(limb.bits for limb in rule.limbs or [problem.limb])
+                hint = f"; it needs a rule such as L{bits} above it" * (bits > problem.limb.bits)
+                raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}{hint}")
             tree = Tree(tree.name, [], [tree])
         settings, style = self._options(tree, rule, problem)
         try:

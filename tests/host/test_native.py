@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codegen import NativeHQC
-from codegen.native import library
+from codegen.native import loaded
 from codegen.paths import PATHS
 from hqcpy import HQC, RequestError, kat_text
 
@@ -70,6 +70,14 @@ def test_one_value_serves_every_row_and_the_rest_is_drawn(kem):
     assert len({bytes(row) for row in ct}) == len({bytes(row) for row in kem.keygen_batch(5)[1]}) == 5
     assert np.array_equal(kem.decaps_batch(np.frombuffer(sk, np.uint8), ct), ss)
     assert np.array_equal(kem.decaps_batch(sk, ct[3]), ss[3:4])
+    assert [bytes(row) for row in kem.keygen_batch(seed=bytes(32))[0]] == [REFERENCE.keygen(bytes(32))[0]]
+
+
+def test_one_key_rejects_the_forged_rows_of_a_batch(kem):
+    pk, sk = kem.keygen(bytes(32))
+    ct, _ = kem.encaps_batch(pk, random_rows(3, 4, 16), bytes(16))
+    ct[::2, 9] ^= 1
+    assert [bytes(row) for row in kem.decaps_batch(sk, ct)] == [REFERENCE.decaps(sk, bytes(row)) for row in ct]
 
 
 @pytest.mark.parametrize("layout", [np.asfortranarray, lambda rows: rows[::-2], lambda rows: rows[:, ::-1]])
@@ -87,6 +95,8 @@ def test_arrays_may_have_any_layout(kem, layout):
         (lambda kem: kem.decaps(bytes(kem.sk_bytes), "text"), TypeError, "ciphertext must be bytes, not str"),
         (lambda kem: kem.keygen_batch(), RequestError, "needs a count"),
         (lambda kem: kem.keygen_batch(-1), RequestError, "count must be a whole number"),
+        (lambda kem: kem.keygen_batch(random_rows(0, 2, 32)), TypeError, "give seeds as seed="),
+        (lambda kem: setattr(kem, "path", "portable"), AttributeError, "no setter"),
         (lambda kem: kem.keygen_batch(1, jobs=0), RequestError, "jobs must be"),
         (lambda kem: kem.keygen_batch(seed=bytes(64)), RequestError, "has 32 bytes, not 64"),
         (lambda kem: kem.keygen_batch(seed=random_rows(0, 32, 2)), RequestError, r"\(rows, 32\), not \(32, 2\)"),
@@ -114,7 +124,7 @@ def test_other_threads_run_during_a_call(kem):
 
 
 def test_it_is_built_once_and_can_be_sent_to_a_worker(kem, monkeypatch):
-    monkeypatch.setattr(library, "unchecked_kem", lambda _: pytest.fail("it was generated again"))
+    monkeypatch.setattr(loaded, "unchecked_kem", lambda _: pytest.fail("it was generated again"))
     copy = pickle.loads(pickle.dumps(kem))
     assert (repr(copy), copy.keygen(bytes(32))) == (repr(kem), REFERENCE.keygen(bytes(32)))
 

@@ -88,6 +88,29 @@ def test_tuning_races_each_path_and_writes_the_winners(tmp_path, capsys):
     assert [str(written.by_path[row["path"]].given_plan) for row in rows[::2]] == [row["plan"] for row in rows[::2]]
 
 
+def test_the_winner_is_written_even_if_the_other_paths_must_shrink(tmp_path):
+    options = {"n": 700, "weight": 9, "family": "sparse", "target": "x86", "path": host_paths(Compiler())[:2][-1]}
+    winner = tune(Request(**options), top=1, progress=False).iloc[0]
+    tight = Request(**options, plan=str(winner["plan"]), max_flash=int(winner["flash"]))
+    tune(tight, out=tmp_path, progress=False)
+    written = Request(**options, plan=json.loads((tmp_path / "manifest.json").read_text())["plan"])
+    assert str(written.given_plan) == str(winner["plan"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_loop": 64}, "does not go with x86"),
+        ({"plan": "avx512: L512(CLMUL);", "path": "avx2"}, "names neither the path avx2 nor one below it"),
+        ({"plan": "avx2: L256(CLMUL)", "target": "m4"}, "target m4 has no paths"),
+        ({"plan": "CLMUL"}, "needs a rule such as L128 above it"),
+    ],
+)
+def test_bad_requests(options, message):
+    with pytest.raises(RequestError, match=message):
+        Request(**{"n": 700, "target": "x86"} | options)
+
+
 def test_a_path_that_the_host_lacks_cannot_be_tuned(monkeypatch):
     monkeypatch.setattr("codegen.races.host_paths", lambda _: ["portable", "avx2"])
     with pytest.raises(RequestError, match="cannot run the path avx512; the best that it has is avx2"):

@@ -24,7 +24,7 @@ class _Rows(ctypes.Structure):
     _fields_ = (("first", ctypes.c_char_p), ("stride", ctypes.c_ssize_t))
 
 
-class Library:
+class LoadedKEM:
     """`path` is one of `PATHS`, or None for the best that the processor has. No length is checked here."""
 
     def __init__(self, kem: HQC, path: str | None, compiler: Compiler) -> None:
