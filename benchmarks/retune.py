@@ -23,7 +23,8 @@ from hqcpy import HQC, REVISIONS
 from hqcpy.parameters import SECURITY_BITS
 
 MAX_FLASH = "96KiB"  # more buys about two percent
-MAX_FLASH_OF_A_PATH = {1: "24KiB", 3: "48KiB", 5: "48KiB"}  # more loses, as it spills from the cache of instructions
+# On x86, more code than this spills from the cache of instructions. A product with a weight shares that with its KEM.
+DENSE_FLASH, FLASH_WITH_A_WEIGHT = {1: "24KiB", 3: "48KiB", 5: "48KiB"}, "24KiB"
 _WORTH_OF_RAM = 0.04  # an exponent: on x86, a dense plan must beat a sparse one by more than the noise
 
 
@@ -32,8 +33,8 @@ def x86_requests() -> Iterator[Request]:
     for level in SECURITY_BITS:
         sets = [HQC(level, revision).parameters for revision in REVISIONS]
         for weight in (None, *sorted({weight for each in sets for weight in (each.w, each.wr)})):
-            request = Request(level=level, weight=weight, target="x86", max_flash=MAX_FLASH_OF_A_PATH[level])
-            yield from request.by_path.values()
+            flash = FLASH_WITH_A_WEIGHT if weight else DENSE_FLASH[level]
+            yield from Request(level=level, weight=weight, target="x86", max_flash=flash).by_path.values()
 
 
 def requests(family: str, target: str) -> Iterator[Request]:

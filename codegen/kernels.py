@@ -71,6 +71,11 @@ def _instructions(function: Function) -> list[Instruction]:
     return [each for block in walk(function.body) if isinstance(block, Block) for each in block.instructions]
 
 
+def _words_computed(instruction: Instruction) -> int:
+    """These two are made of several intrinsics."""
+    return instruction.limb.words * (7 if instruction.op in ("select", "slide") else 1)
+
+
 def kernel_names(target: str, prefix: str) -> tuple[str, ...]:
     """Of the files that the kernels may have. The last is that of the sort."""
     paths = PROCESSORS[target].paths
@@ -105,7 +110,7 @@ def kernel_sources(
     for name, code in (item for unit in units for item in unit.foreign(prefix).items()):
         sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source  # it gets our prefix
     sources |= {sort: render("sort.c.j2", **shared)} if any(unit.sorts for unit in units) else {}
-    words = max(sum(each.limb.words for each in _instructions(own)) for unit in units for own in unit.compiled)
+    words = max(sum(map(_words_computed, _instructions(own))) for unit in units for own in unit.compiled)
     return Kernels(sources, units[0].entries, operations, WORD_BYTES * words)
 
 

@@ -50,6 +50,10 @@ class Ended(CheckFailed):
     """The process is gone."""
 
 
+class UnknownInstruction(CheckFailed):
+    """To the processor, or to Valgrind."""
+
+
 def require_host() -> None:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         here = f"{platform.system()} on {platform.machine()}"
@@ -194,7 +198,8 @@ def _fault(calls: Sequence[Call], caught: signal.Signals, pc: int, argument: int
     call = calls[0]
     where = (len(calls) == 1 and call.library.place(pc)) or call.entry
     if argument < 0 or len(calls) > 1:
-        return CheckFailed(f"{where} {_SIGNALS.get(caught.name, f'faults with {caught.name}')}")
+        kind = UnknownInstruction if caught.name == "SIGILL" else CheckFailed
+        return kind(f"{where} {_SIGNALS.get(caught.name, f'faults with {caught.name}')}")
     label = list(call.arguments)[argument]
     inside = 0 <= offset < len(call.buffers[label].data)
     what = "writes to an input" if inside else "accesses memory out of bounds"

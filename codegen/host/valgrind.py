@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping
 
-from codegen.host.driver import Driver, Ended
+from codegen.host.driver import Driver, Ended, UnknownInstruction
 from codegen.host.library import Call, Library
 from codegen.runner.calls import Leak
 from hqcpy import CheckFailed
@@ -26,7 +26,11 @@ def follow_secrets(library: Library, calls: Mapping[str, Iterable[Call]]) -> lis
         except Ended:  # it cannot start here, or cannot read this compiler's output
             return []
         for call in (call for path in paths for call in calls[path]):
-            _judge(call, driver.run(call, at_page_end=False).base, driver.log())
+            try:
+                base = driver.run(call, at_page_end=False).base
+            except UnknownInstruction:  # flags such as -march=native put AVX-512 into every path
+                return []
+            _judge(call, base, driver.log())
     return paths
 
 

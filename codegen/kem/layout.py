@@ -23,7 +23,7 @@ _ABOVE_A_KERNEL = 256  # from an entry point down to the call of a product
 _WITHOUT_KERNELS = 640  # down to the bottom of Keccak or of a decoder
 _ENTRY = 128  # the entry points, and the function that wipes but for its array
 _UNOPTIMISED = 4  # times as much without optimisation, or with 64-bit registers
-_ON_X86, _ON_X86_UNOPTIMISED, _PLACES_OF_A_VALUE = 4 << 10, 128 << 10, 8
+_ON_X86, _ON_X86_UNOPTIMISED, _PLACES_OF_A_VALUE = 4 << 10, 160 << 10, 8
 
 
 class Member(NamedTuple):

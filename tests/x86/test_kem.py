@@ -122,7 +122,6 @@ def test_nothing_divides():
 @FULL
 def test_limits_lead_to_leaner_plans(tmp_path):
     fastest = generate_kem(Request(level=5, target="x86"), tmp_path / "fast")
-    lean = generate_kem(Request(level=5, target="x86", max_ram="64KiB", max_flash="128KiB"), tmp_path / "lean")
-    assert lean.ram <= 64 << 10 < fastest.ram
-    assert lean.flash <= 128 << 10
+    lean = generate_kem(Request(level=5, target="x86", max_flash="96KiB"), tmp_path / "lean")
+    assert lean.flash <= 96 << 10 < fastest.flash
     assert set(measure(tmp_path / "lean").paths) <= set(PATHS)

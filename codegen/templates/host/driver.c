@@ -18,7 +18,7 @@
 #include "steps.h"
 
 enum { FORCE, RUN, TIME, CONTRAST, STEP };
-enum { PAGE = 4096, STACK = 1 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
+enum { PAGE = 4096, STACK = 2 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
 
 typedef struct {
     uint8_t *data, *secret; /* the latter is not zero where a byte is secret */
