@@ -40,7 +40,7 @@ def dense_plans(main: str = "R16") -> Iterator[Case]:
     def ring(words: int) -> int:
         return 32 * words - rng.randrange(32)
 
-    for leaf in dict.fromkeys([main, *LEAVES]):
+    for leaf in dict.fromkeys([main, *LEAVES, "R8"]):
         kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
         for words in range(1, MAX_INLINE_WORDS + 1):
             tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == main or rule[0] != "T")]
