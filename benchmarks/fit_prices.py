@@ -7,6 +7,7 @@ For x86, whole plans are timed on this machine, which needs every path and shoul
 """
 
 import argparse
+import random
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +20,7 @@ from tqdm import tqdm
 
 import explorer
 from benchmarks.samples import Sample, built_for_the_host, measured, modelled
-from benchmarks.training import Case, dense_plans, joint_plans, sparse_plans, x86_plans
+from benchmarks.training import Case, dense_plans, joint_plans, leaf_plans, sparse_plans, x86_plans
 from explorer.prices import METRICS, Prices, stored_prices
 from explorer.program.counts import KINDS, Counts
 from explorer.program.stretches import Style
@@ -90,12 +91,23 @@ def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]
         return fit([sample for batch in batches for sample in batch], target).tables
 
 
+def radix8_tables(target: str) -> dict[str, NDArray[np.float64]]:
+    """With few registers `R8` spills so much that it would bend the other prices, so it is fitted apart."""
+    tables = fitted(target, leaf_plans("R8", random.Random(1)))
+    return {group: table for group, table in tables.items() if group.endswith(" R8")}
+
+
+def dense_tables(target: str) -> dict[str, NDArray[np.float64]]:
+    main = MAIN_LEAVES.get(target, "R16")
+    return fitted(target, dense_plans(main)) | ({} if main == "R8" else radix8_tables(target))
+
+
 def tables_of(target: str, *, sparse_alone: bool) -> dict[str, NDArray[np.float64]]:
     if target == "x86":
         tables = fitted(target, x86_plans())
         return tables | {name.replace("unrolled", "looped"): table for name, table in tables.items()}
-    dense, general = dense_plans(MAIN_LEAVES.get(target, "R16")), {style.value for style in Style}
-    tables = stored_prices(target).tables if sparse_alone else fitted(target, dense)
+    general = {style.value for style in Style}
+    tables = stored_prices(target).tables if sparse_alone else dense_tables(target)
     sparse = fitted(target, joint_plans()) | fitted(target, sparse_plans())
     return tables | {group: table for group, table in sparse.items() if group not in general}
 

@@ -33,35 +33,39 @@ class Case(NamedTuple):
     weight: int | None = None
 
 
+def _ring(rng: random.Random, words: int) -> int:
+    return 32 * words - rng.randrange(32)
+
+
+def leaf_plans(leaf: str, rng: random.Random, *, under_toom: bool = False) -> Iterator[Case]:
+    kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
+    for words in range(1, MAX_INLINE_WORDS + 1):
+        tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (under_toom or rule[0] != "T")]
+        for top in [leaf, *tops]:
+            yield Case(_ring(rng, words), f"{top} {kernels}")
+        if words > 3:
+            yield Case(_ring(rng, words), f"KA2({leaf})")
+    for rule in ("KA2", "KA3", "KA5"):
+        yield Case(32 * BLOCKS[rule] - 1, f"{rule}[looped]({leaf})")
+    for style in ("unrolled", "looped"):
+        for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
+            yield Case(_ring(rng, words), f"{leaf}[{style}]")
+
+
 def dense_plans(main: str = "R16") -> Iterator[Case]:
     """`main` is the leaf that the target's best plans have."""
     rng = random.Random(1)
-
-    def ring(words: int) -> int:
-        return 32 * words - rng.randrange(32)
-
-    for leaf in dict.fromkeys([main, *LEAVES, "R8"]):
-        kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
-        for words in range(1, MAX_INLINE_WORDS + 1):
-            tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (leaf == main or rule[0] != "T")]
-            for top in [leaf, *tops]:
-                yield Case(ring(words), f"{top} {kernels}")
-            if words > 3:
-                yield Case(ring(words), f"KA2({leaf})")
-        for rule in ("KA2", "KA3", "KA5"):
-            yield Case(32 * BLOCKS[rule] - 1, f"{rule}[looped]({leaf})")
-        for style in ("unrolled", "looped"):
-            for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
-                yield Case(ring(words), f"{leaf}[{style}]")
+    for leaf in dict.fromkeys([main, *LEAVES]):
+        yield from leaf_plans(leaf, rng, under_toom=leaf == main)
     for style in ("unrolled", "looped"):
         for rule, blocks in BLOCKS.items():
             for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 90, 200):
                 for _ in range(2 if 2 < cut < 10 else 1):
                     words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
                     options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
-                    yield Case(ring(words), f"{rule}[{options}](*) KA2[{style}]@25-999 {main}[looped]@1-24")
+                    yield Case(_ring(rng, words), f"{rule}[{options}](*) KA2[{style}]@25-999 {main}[looped]@1-24")
         for words, text in TRANSFORMS:
-            yield Case(ring(words), text.replace("STYLE", style) + f" KA2@25-999 {main}[looped]@1-24")
+            yield Case(_ring(rng, words), text.replace("STYLE", style) + f" KA2@25-999 {main}[looped]@1-24")
 
 
 def sparse_plans() -> Iterator[Case]:
