@@ -19,6 +19,7 @@ from explorer.ranking import best, closest
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import require_int
 
+_NEAR_TIE = 1.01
 _MOST_MISSES = 8  # plans that fitted in prediction alone, before the search turns to the leanest
 
 T = TypeVar("T")
@@ -71,10 +72,14 @@ class Bench:
                 else:
                     margins = margins.corrected(trial.prediction, trial.measurement, limits)
         if not fitting:
-            leanest = closest(self._request.candidates(margins), limits)
+            candidates = self._request.candidates(margins)
+            leanest = closest(candidates, limits)
             if leanest.cycles > MAX_CYCLES and not limits.allow(leanest):
                 raise limits.refusal(leanest, leanest.cycles, "predicted")
-            fitting.append(trials.get(leanest) or self.run(leanest))
+            # Predictions cannot tell near ties apart, so the fastest of those is built too.
+            near = (each for _, each in candidates if limits.usage(each) <= _NEAR_TIE * limits.usage(leanest))
+            lean = [trials.get(each) or self.run(each) for each in dict.fromkeys([next(near), leanest])]
+            fitting.append(min(lean, key=lambda trial: limits.usage(trial.measurement)))
             if not limits.allow(built := fitting[0].measurement):
                 raise limits.refusal(built, built.cycles["mul"], "as built")
         return sorted(fitting, key=lambda trial: trial.measurement.cycles["mul"])
