@@ -14,9 +14,9 @@ from typing import Any
 from benchmarks.pages import markdown, publish
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
 from codegen import Measurement, generate, generate_kem, tune
-from codegen.records import beside_records
+from codegen.report.records import beside_records
 from explorer import Request, published
-from explorer.crossover import crossover
+from explorer.planning.crossover import crossover
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 

@@ -21,10 +21,10 @@ from tqdm import tqdm
 import explorer
 from benchmarks.samples import Sample, built_for_the_host, measured, modelled
 from benchmarks.training import Case, dense_plans, joint_plans, leaf_plans, sparse_plans, x86_plans
-from explorer.prices import METRICS, Prices, stored_prices
-from explorer.program.counts import KINDS, Counts
-from explorer.program.stretches import Style
-from explorer.targets import TARGETS
+from explorer.model.program.counts import KINDS, Counts
+from explorer.model.program.stretches import Style
+from explorer.platform.chips import TARGETS
+from explorer.pricing.prices import METRICS, Prices, stored_prices
 
 # Where the fit starts: the processor's manual, and four bytes an instruction.
 BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}

@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 import codegen
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
-from codegen.tuned import key, stored_entries
+from codegen.tuning.tuned import key, stored_entries
 from explorer import Request
-from explorer.ranking import best
+from explorer.planning.ranking import best
+from explorer.platform.chips import TARGETS
 from explorer.rules import FAMILIES
-from explorer.targets import TARGETS
 from hqcpy import HQC, REVISIONS
 from hqcpy.parameters import SECURITY_BITS
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from benchmarks.pages import markdown, publish
 from benchmarks.rings import HQC_RINGS
 from codegen import Measurement, generate, generate_kem, measure
-from codegen.kem.design import OPERATIONS
+from codegen.emit.kem.design import OPERATIONS
 from explorer import Request, published
 
 REVISION = "2023-04-30"  # that of Ras et al.

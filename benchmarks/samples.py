@@ -10,17 +10,17 @@ import numpy as np
 from benchmarks.training import Case
 from codegen.check import check
 from codegen.check.host import Examined
-from codegen.emit import Folder, emit
-from codegen.host.timing import cycles_of
-from codegen.kernels import Listings
-from codegen.races import emit_alone
-from codegen.toolchain import Compiler
+from codegen.emit.kernels import Listings
+from codegen.emit.product import Folder, emit
+from codegen.run.host.timing import cycles_of
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.races import emit_alone
 from explorer import Plan, Request
-from explorer.lower import Part, lower
-from explorer.prices import METRICS, groups, on_limb, set_up_group
-from explorer.program.code import SORT, Invoke, walk
-from explorer.program.counts import KINDS, Counts, count
-from explorer.program.stretches import Style
+from explorer.model.lower import Part, lower
+from explorer.model.program.code import SORT, Invoke, walk
+from explorer.model.program.counts import KINDS, Counts, count
+from explorer.model.program.stretches import Style
+from explorer.pricing.prices import METRICS, groups, on_limb, set_up_group
 
 _RUNS, _CYCLES_OF_A_RUN = 120, 4 * 10**9  # a neighbour on the same core can slow every call for minutes
 

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 import explorer
-from explorer.fafft.points import Points
-from explorer.fafft.stored import to_json
-from explorer.fafft.tower import beta
+from explorer.rules.fafft.points import Points
+from explorer.rules.fafft.stored import to_json
+from explorer.rules.fafft.tower import beta
 from explorer.xor.program import XorProgram
 from explorer.xor.search import search
 

@@ -10,14 +10,14 @@ from typing import Any
 
 from benchmarks.pages import markdown, publish
 from codegen.check.host import Examined, host_paths
-from codegen.host.library import Call
-from codegen.host.timing import cycles_of, processor_name
-from codegen.kem.generate import unchecked_kem
-from codegen.kem.layout import VECTOR_SCRATCH_BYTES
-from codegen.races import emit_alone
-from codegen.runner.calls import Argument
-from codegen.toolchain import Compiler
-from codegen.tuned import plans_by_path
+from codegen.emit.kem.layout import VECTOR_SCRATCH_BYTES
+from codegen.run.calls import Argument
+from codegen.run.host.library import Call
+from codegen.run.host.timing import cycles_of, processor_name
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.kem import unchecked_kem
+from codegen.tuning.races import emit_alone
+from codegen.tuning.tuned import plans_by_path
 from explorer import Request
 from hqcpy import HQC
 from hqcpy.parameters import SECURITY_BITS

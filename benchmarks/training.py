@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from explorer.plan import MAX_INLINE_WORDS
+from explorer.model.plan import MAX_INLINE_WORDS
 
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
 KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}

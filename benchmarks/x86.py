@@ -21,10 +21,10 @@ from benchmarks.rings import HQC_RINGS
 from codegen import NativeHQC, generate, generate_kem
 from codegen.check.folder import read_folder
 from codegen.check.host import Examined
-from codegen.host.library import Call, Library
-from codegen.host.timing import cycles_of, processor_name
-from codegen.kem.design import OPERATIONS
-from codegen.toolchain import Compiler
+from codegen.emit.kem.design import OPERATIONS
+from codegen.run.host.library import Call, Library
+from codegen.run.host.timing import cycles_of, processor_name
+from codegen.toolchain.compiler import Compiler
 from explorer import Request
 from hqcpy import HQC
 from hqcpy.parameters import SECURITY_BITS

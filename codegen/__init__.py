@@ -1,15 +1,15 @@
 """Turn plans into C and assembly; build, check and time them."""
 
 from codegen.check import Measurement, measure
-from codegen.commands import generate, tune
-from codegen.external import external
-from codegen.kem.generate import generate_kem
 from codegen.native.kem import NativeHQC
 from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published
 from codegen.report.write import write_report
-from codegen.sweeps import sweep
+from codegen.tuning.commands import generate, tune
+from codegen.tuning.external import external
+from codegen.tuning.kem import generate_kem
+from codegen.tuning.sweeps import sweep
 
 __all__ = [
     "Measurement",

@@ -1,13 +1,13 @@
 """What a rule of your own is made with. docs/rules.md is the tutorial."""
 
-from explorer.program.passes import Recorder, Word, delay, mac
-from explorer.program.series import INFINITY, W
+from explorer.model.program.passes import Recorder, Word, delay, mac
+from explorer.model.program.series import INFINITY, W
+from explorer.model.rule import Rule
 from explorer.proof import Proof, prove
 from explorer.rules import built_in
 from explorer.rules.bilinear import Bilinear
 from explorer.rules.derived import toom
 from explorer.rules.leaves import Leaf
-from explorer.rules.rule import Rule
 from explorer.rules.swapped import swap
 
 __all__ = [

@@ -66,8 +66,8 @@ def _generate(options: Options) -> str:
 
 def _generate_kem(options: Options) -> str:
     from codegen import generate_kem
-    from codegen.records import beside_records, core_of
-    from explorer.views.text import FOR_READING
+    from codegen.report.records import beside_records, core_of
+    from explorer.tables.text import FOR_READING
 
     if "level" not in options:
         raise hqcpy.RequestError("a KEM needs a --level: 1, 3 or 5")

@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from codegen import Measurement
-    from explorer.views.text import Row
+    from explorer.tables.text import Row
 
 
 def show_frame(table: pd.DataFrame, caption: str, style: str) -> str:
-    from explorer.views.export import export
+    from explorer.tables.export import export
 
     return export(table, style, caption=caption)
 
 
 def show_rows(rows: Sequence[Row], caption: str, style: str, kind: str = "modelled") -> str:
-    from explorer.views.text import FOR_READING, for_programs, for_reading
+    from explorer.tables.text import FOR_READING, for_programs, for_reading
 
     return for_reading(rows, caption, style, kind) if style in FOR_READING else for_programs(rows, style)
 

@@ -91,7 +91,7 @@ def export_firmware(options: Options) -> str:
 
 
 def _show(report: Report, style: str) -> str:
-    from explorer.views.text import for_reading
+    from explorer.tables.text import for_reading
     from hqc_cli.formats import show_record, show_rows
 
     shared = {name: getattr(report, name) for name in ("kind", "platform", "compiler", "ram", "flash")}

@@ -6,14 +6,14 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from codegen.kem.design import OPERATIONS, Design, parse_features, product_request
-from codegen.kem.emit import emit_kem
-from codegen.kem.layout import buffer_sizes
-from codegen.runner.calls import Buffer
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
+from codegen.emit.kem.design import OPERATIONS, Design, parse_features, product_request
+from codegen.emit.kem.files import emit_kem
+from codegen.emit.kem.layout import buffer_sizes
+from codegen.run.calls import Buffer
+from codegen.run.emulator.machine import Machine
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
 from explorer import Request
 from hqcpy import HQC
 from hqcpy.kat.generators import generator

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Protocol
 
-from codegen.manifest import Manifest
-from codegen.runner.calls import Argument, Buffer, Leak, Run
+from codegen.emit.manifest import Manifest
+from codegen.run.calls import Argument, Buffer, Leak, Run
 
 MAX_CYCLES = 2_000_000_000
 _PATIENCE = 40  # times the predicted cycles: enough for unoptimised C

@@ -7,12 +7,12 @@ from codegen.check.examiner import Examiner
 from codegen.check.host import check_on_host
 from codegen.check.measurement import Measurement
 from codegen.check.subjects import Subject, checked_ram, subject_of
-from codegen.emit import Folder
-from codegen.manifest import Manifest
-from codegen.processors import HOST
-from codegen.runner.image import Image
+from codegen.emit.manifest import Manifest
+from codegen.emit.product import Folder
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import HOST
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted
 
@@ -112,8 +112,8 @@ def read_folder(folder: Path) -> Folder:
 
 def _examine(folder: Folder, subject: Subject, image: Image, compiler: str, on: str) -> Measurement:
     from codegen.check.replay import Replay  # numba and Unicorn are slow to import
-    from codegen.rtl.simulator import Simulator
-    from codegen.runner.machine import Machine
+    from codegen.hardware.simulator import Simulator
+    from codegen.run.emulator.machine import Machine
 
     manifest = folder.manifest
     machine = Machine(image, declassify=f"{manifest.prefix}_declassify" if manifest.kind == "kem" else "")

@@ -9,15 +9,15 @@ from tqdm import tqdm
 from codegen.check.examiner import MAX_CYCLES, Examiner
 from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import checked_ram, subject_of
-from codegen.emit import Folder
-from codegen.host.driver import Driver, require_host
-from codegen.host.library import Call, Library
-from codegen.host.machine import HostMachine
-from codegen.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
-from codegen.host.valgrind import follow_secrets
-from codegen.paths import PATHS, dispatch_sources
-from codegen.runner.calls import Leak
-from codegen.toolchain import Compiler
+from codegen.emit.product import Folder
+from codegen.run.calls import Leak
+from codegen.run.host.driver import Driver, require_host
+from codegen.run.host.library import Call, Library
+from codegen.run.host.machine import HostMachine
+from codegen.run.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
+from codegen.run.host.valgrind import follow_secrets
+from codegen.targets.x86.paths import PATHS, dispatch_sources
+from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed
 
 _CHOSEN_PATH_BYTES = 4

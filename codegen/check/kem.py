@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from codegen.check.examiner import Examiner
 from codegen.check.product import Product
-from codegen.kem.layout import buffer_sizes, selftest_bytes
-from codegen.manifest import Manifest
-from codegen.runner.calls import Buffer, Run
+from codegen.emit.kem.layout import buffer_sizes, selftest_bytes
+from codegen.emit.manifest import Manifest
+from codegen.run.calls import Buffer, Run
 from explorer.rules.leaves import WIN
 from hqcpy import HQC, CheckFailed
 from hqcpy.constructions import V5

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from codegen.manifest import Manifest
+from codegen.emit.manifest import Manifest
 
 
 @dataclass(frozen=True)

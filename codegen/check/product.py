@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import chain, cycle, islice
 
 from codegen.check.examiner import Examiner
-from codegen.manifest import Manifest
-from codegen.runner.calls import Buffer
+from codegen.emit.manifest import Manifest
+from codegen.run.calls import Buffer
 from explorer import Request
-from explorer.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
 from hqcpy import CheckFailed, RequestError
 from hqcpy.ring import multiply
 

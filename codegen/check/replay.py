@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import NamedTuple
 
-from codegen.cancel import workers
 from codegen.check.examiner import Callee
-from codegen.rtl.simulator import Simulator
-from codegen.runner.calls import Argument, Run, buffers_among
+from codegen.hardware.simulator import Simulator
+from codegen.run.calls import Argument, Run, buffers_among
+from codegen.toolchain.cancel import workers
 from hqcpy import CheckFailed
 
 _PATIENCE = 2  # times the modelled cycles

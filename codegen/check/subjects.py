@@ -7,8 +7,8 @@ from typing import Protocol
 from codegen.check.examiner import Examiner
 from codegen.check.kem import Kem
 from codegen.check.product import Product
-from codegen.emit import Folder
-from codegen.manifest import Manifest
+from codegen.emit.manifest import Manifest
+from codegen.emit.product import Folder
 from hqcpy import CheckFailed
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from codegen.cancel import workers
 from codegen.native.loaded import Array, LoadedKEM
-from codegen.paths import PATHS
-from codegen.toolchain import Compiler
+from codegen.targets.x86.paths import PATHS
+from codegen.toolchain.cancel import workers
+from codegen.toolchain.compiler import Compiler
 from hqcpy import HQC, RequestError
 from hqcpy.errors import choose, require_int
 from hqcpy.parameters import SALT_BYTES, parse_level

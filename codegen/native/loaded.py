@@ -8,13 +8,13 @@ from itertools import starmap
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.cache import cached_build
-from codegen.kem.generate import unchecked_kem
-from codegen.paths import PATHS
-from codegen.processors import HOST
-from codegen.toolchain import Compiler
+from codegen.targets.x86.paths import PATHS
+from codegen.toolchain.cache import cached_build
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.processor import HOST
+from codegen.tuning.kem import unchecked_kem
 from explorer import Request
-from explorer.jobs.version import code_version
+from explorer.experiments.jobs.version import code_version
 from hqcpy import HQC, CheckFailed, RequestError
 
 Array = NDArray[np.uint8]
@@ -31,7 +31,7 @@ class LoadedKEM:
         def build() -> bytes:
             compiler.probe(HOST)
             folder = unchecked_kem(Request(level=kem.level, revision=kem.revision, target="x86"))
-            harness = {"batch.c": (files("codegen") / "templates" / "batch.c").read_bytes()}
+            harness = {"batch.c": (files(__package__) / "batch.c").read_bytes()}
             return compiler.build(folder.sources, "", HOST, harness=harness)
 
         # A library holds its choice of path, so each choice gets a file of its own.

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.subjects import PROGRAMS
-from codegen.toolchain import Sources
+from codegen.toolchain.compiler import Sources
 
 _PROGRAM = f"(?:{'|'.join(PROGRAMS)})"
 _PATTERN = re.compile(

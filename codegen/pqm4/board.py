@@ -12,7 +12,7 @@ from codegen.pqm4.firmware import Firmware
 from codegen.pqm4.listen import POLL_SECONDS, Read
 from codegen.pqm4.platforms import BAUD, BOARDS, Platform
 from codegen.pqm4.tools import scratch_folder, started
-from codegen.toolchain import split_words
+from codegen.toolchain.compiler import split_words
 from hqcpy import RequestError
 from hqcpy.errors import quoted
 

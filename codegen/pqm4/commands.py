@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from codegen.check.folder import read_folder
-from codegen.emit import Folder
-from codegen.manifest import Manifest
+from codegen.emit.manifest import Manifest
+from codegen.emit.product import Folder
 from codegen.pqm4.board import find_flasher, on_board
 from codegen.pqm4.firmware import Firmware, build
 from codegen.pqm4.listen import Read, listen
@@ -16,7 +16,7 @@ from codegen.pqm4.protocol import MAX_LOG_BYTES
 from codegen.pqm4.qemu import find_qemu, on_qemu
 from codegen.pqm4.report import Report, judge
 from codegen.pqm4.subjects import PROGRAMS, subject_of
-from codegen.toolchain import Compiler
+from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text, write_atomically

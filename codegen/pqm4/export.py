@@ -6,14 +6,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from codegen import generate_kem
+from codegen.backend.render import render
 from codegen.check.folder import read_folder
-from codegen.emit import Folder
-from codegen.output import claim, write
+from codegen.emit.output import claim, write
+from codegen.emit.product import Folder
 from codegen.pqm4.firmware import sponge_wraps
 from codegen.pqm4.platforms import KIB
 from codegen.pqm4.subjects import scheme_name
 from codegen.pqm4.tools import scratch_folder
-from codegen.render import render
 from explorer import Request
 from hqcpy import HQC, RequestError
 

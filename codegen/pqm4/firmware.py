@@ -8,14 +8,14 @@ from importlib.resources import files
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from codegen.emit import Folder
+from codegen.backend.render import render
+from codegen.emit.product import Folder
 from codegen.pqm4.banner import Banner, digest
 from codegen.pqm4.platforms import BAUD, MODEL, PLATFORMS, Platform
 from codegen.pqm4.subjects import subject_of
-from codegen.render import render
-from codegen.runner.image import Image
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
 from hqcpy import CheckFailed, RequestError
 
 ENTRY = "reset"

@@ -8,13 +8,13 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from codegen.cancel import workers
 from codegen.pqm4.firmware import ENTRY, Firmware
 from codegen.pqm4.listen import POLL_SECONDS, Read
 from codegen.pqm4.platforms import MODEL
-from codegen.runner.image import Image
-from codegen.runner.m4.pipeline import PIPELINE
-from codegen.runner.machine import Machine
+from codegen.run.emulator.machine import Machine
+from codegen.targets.thumb.model.pipeline import PIPELINE
+from codegen.toolchain.cancel import workers
+from codegen.toolchain.image import Image
 
 _REGISTERS, _PAGE = MODEL.ram.start + MODEL.stack_bytes, 1 << 12  # the first page of static data
 _CYCLES_LOW = 4

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from codegen.manifest import Manifest
+from codegen.emit.manifest import Manifest
 from codegen.pqm4.banner import Banner, digest
 from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.protocol import lines_of, read_transcript
 from codegen.pqm4.subjects import subject_of
 from codegen.pqm4.tables import Figures, frame, summarise
-from codegen.toolchain import Sources
+from codegen.toolchain.compiler import Sources
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
 

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from codegen.manifest import Manifest
-from codegen.processors import M4, M4F
+from codegen.emit.manifest import Manifest
 from codegen.targets import TARGETS
-from explorer.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from codegen.toolchain.processor import M4, M4F
+from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
 from hqcpy import HQC, CheckFailed, RequestError
 from hqcpy.revisions import find_revision
 from hqcpy.ring import Ring, multiply

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+from codegen.backend.render import render
 from codegen.check import measure
-from codegen.render import render
 from codegen.report import recipe
 from codegen.report.page import picture
 from codegen.report.recipe import Recipe

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from codegen.check import Measurement
-from codegen.records import core_of
+from codegen.report.records import core_of
 from explorer import published
-from explorer.tables import results
+from explorer.tables.results import results
 from hqcpy import RequestError
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from codegen.records import core_of
-from codegen.render import render
+from codegen.backend.render import render
+from codegen.report.records import core_of
 from codegen.report.study import Section
 from explorer import Request, export
 from hqcpy import RequestError

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from codegen.check import Measurement
 from codegen.report.frames import OURS, beside_published, profile
-from explorer.views.export import provenance
+from explorer.tables.export import provenance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

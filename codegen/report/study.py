@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.check import Measurement
-from codegen.commands import tuned_frame
 from codegen.report.frames import beside_published, operations, profile
 from codegen.report.plots import plot_profile, plot_published
+from codegen.tuning.commands import tuned_frame
 from explorer import Request, by_family, explain, explore, plot_accuracy, plot_families, plot_pareto, published
 from hqcpy import RequestError
 

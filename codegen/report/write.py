@@ -9,18 +9,18 @@ from pathlib import Path
 from tqdm import tqdm
 
 from codegen.check import Measurement
-from codegen.commands import MAX_TOP
-from codegen.kem.generate import generate_kem
-from codegen.output import write
+from codegen.emit.output import write
 from codegen.report import recipe
 from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_files
 from codegen.report.page import claim_page, page
 from codegen.report.recipe import Recipe
 from codegen.report.study import Study
-from codegen.toolchain import Compiler
-from codegen.trials import Bench
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.commands import MAX_TOP
+from codegen.tuning.kem import generate_kem
+from codegen.tuning.trials import Bench
 from explorer import Request
-from explorer.problem import MAX_N
+from explorer.model.problem import MAX_N
 from hqcpy import RequestError
 from hqcpy.errors import require_int
 from hqcpy.files import write_atomically

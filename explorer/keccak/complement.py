@@ -12,7 +12,7 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from explorer.program.passes import Word
+from explorer.model.program.passes import Word
 
 COMPLEMENTED = 0x146311
 """What `best_lanes` gives: three negations in five rows."""

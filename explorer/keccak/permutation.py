@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from explorer.keccak.constants import ROUNDS
 from explorer.keccak.rounds import PARITY_WORDS, STATE_WORDS, Row, parity_pass, round_pass
-from explorer.lower import lower
-from explorer.program.builder import Builder
-from explorer.program.code import Function
-from explorer.program.stretches import Style
-from explorer.program.variables import keep_in_variables
+from explorer.model.lower import lower
+from explorer.model.program.builder import Builder
+from explorer.model.program.code import Function
+from explorer.model.program.stretches import Style
+from explorer.model.program.variables import keep_in_variables
 
 ROWS = tuple(Row(y, h) for h in range(2) for y in range(5))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from explorer.keccak import complement
 from explorer.keccak.constants import LANE_BITS, LANES, rho_offsets
-from explorer.program.passes import Pass, Recorder, Word
+from explorer.model.program.passes import Pass, Recorder, Word
 
 STATE_WORDS, PARITY_WORDS = 50, 10
 _RHO = rho_offsets()

@@ -6,8 +6,8 @@ A path that is not named takes the plan of the best path below it that is.
 from collections.abc import Mapping
 from typing import TypeVar
 
-from explorer.plan import Plan
-from explorer.targets import Target
+from explorer.model.plan import Plan
+from explorer.platform.chips import Target
 from hqcpy.errors import RequestError, choose, quoted
 
 T = TypeVar("T")

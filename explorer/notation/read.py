@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from explorer.notation.syntax import BY_LENGTH, MAX_NESTING, Parser, Token, Tree
-from explorer.plan import MAX_INLINE_WORDS, Plan, default_style
-from explorer.problem import Problem
-from explorer.program.routines import Routine
-from explorer.program.scratch import calls_in
-from explorer.program.stretches import Style
+from explorer.model.plan import MAX_INLINE_WORDS, Plan, default_style
+from explorer.model.plan_syntax import BY_LENGTH, MAX_NESTING, Parser, Token, Tree
+from explorer.model.problem import Problem
+from explorer.model.program.routines import Routine
+from explorer.model.program.scratch import calls_in
+from explorer.model.program.stretches import Style
+from explorer.model.rule import Rule, Settings, routine_of
 from explorer.rules import RULES
-from explorer.rules.rule import Rule, Settings, routine_of
-from explorer.rules.sparse import Sparse
+from explorer.rules.sparse.rules import Sparse
 from hqcpy.errors import RequestError, choose
 
 MAX_ROUTINES = 1000

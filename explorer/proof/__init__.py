@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from explorer.model.rule import Rule, check_name
 from explorer.proof import formulas, programs
 from explorer.rules import RULES
 from explorer.rules.bilinear import Bilinear
 from explorer.rules.foreign import Foreign
-from explorer.rules.rule import Rule, check_name
 from explorer.rules.swapped import Swapped
 from hqcpy.errors import RequestError, quoted
 

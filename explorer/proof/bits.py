@@ -8,7 +8,7 @@ from itertools import zip_longest
 from operator import xor
 from typing import NoReturn
 
-from explorer.problem import WORD_BITS, WORD_MASK
+from explorer.model.problem import WORD_BITS, WORD_MASK
 
 _WIDEST_MASK = 64  # that is made from one bit
 _MOST_PRODUCTS = 4_000_000  # of monomials, which takes some seconds

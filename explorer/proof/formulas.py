@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from explorer.program.series import Factor, Linear
+from explorer.model.program.series import Factor, Linear
 from explorer.rules.bilinear import Bilinear
 from hqcpy.errors import CheckFailed, RequestError
 

@@ -6,19 +6,19 @@ from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
-from explorer.lower import Part, lower
+from explorer.model.lower import Part, lower
+from explorer.model.plan import Plan
+from explorer.model.problem import LANE, WORD_BITS, Problem
+from explorer.model.program.python import to_python
+from explorer.model.program.routines import Procedure
+from explorer.model.program.stretches import Style
+from explorer.model.rule import Rule, recordable
+from explorer.model.run import runner
 from explorer.notation.read import parse_plan
-from explorer.plan import Plan
-from explorer.problem import LANE, WORD_BITS, Problem
-from explorer.program.python import to_python
-from explorer.program.routines import Procedure
-from explorer.program.stretches import Style
 from explorer.proof.bits import Algebra, NotBitLogic, Symbol, bits_of, joined, split
 from explorer.rules import RULES
 from explorer.rules.lanes import InLanes
-from explorer.rules.rule import Rule, recordable
 from explorer.rules.swapped import Swapped
-from explorer.run import runner
 from hqcpy.errors import CheckFailed
 
 _LONGEST_PROVED = 256  # bits

@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
+from explorer.model.rule import Rule
 from explorer.rules.clmul import CLMUL, VCLMUL
-from explorer.rules.fafft import CRT, FAFFT
+from explorer.rules.fafft.rules import CRT, FAFFT
 from explorer.rules.half import HALF
 from explorer.rules.karatsuba import KA2, KA3, KA5
 from explorer.rules.lanes import IN_LANES
 from explorer.rules.leaves import BIT, R8, R16, WIN
 from explorer.rules.limbs import DEALT, PLAIN
 from explorer.rules.ring import MOD
-from explorer.rules.rule import Rule
 from explorer.rules.schoolbook import SB
-from explorer.rules.sparse import BARREL, DIRECT, GAPS, ROUTE, SCATTER
+from explorer.rules.sparse.rules import BARREL, DIRECT, GAPS, ROUTE, SCATTER
 from explorer.rules.toom import TC3, TC4
 from hqcpy.errors import choose
 

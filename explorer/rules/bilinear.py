@@ -5,13 +5,13 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from explorer.problem import Limb, Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.passes import Pass, Recorder
-from explorer.program.routines import View
-from explorer.program.series import Series
-from explorer.program.sums import shared_sums
-from explorer.rules.rule import Rule
+from explorer.model.problem import Limb, Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.passes import Pass, Recorder
+from explorer.model.program.routines import View
+from explorer.model.program.series import Series
+from explorer.model.program.sums import shared_sums
+from explorer.model.rule import Rule
 from hqcpy.errors import RequestError, require_int
 
 Formula = Callable[..., Sequence[Series]]

@@ -9,15 +9,15 @@ from functools import cache, reduce
 from itertools import zip_longest
 from operator import itemgetter, xor
 
-from explorer.problem import LANE, Limb, Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.lanes import low_halves
-from explorer.program.passes import Pass, Recorder, Word, clmul, straddle
-from explorer.program.routines import View
-from explorer.program.sums import shared_sums
+from explorer.model.problem import LANE, Limb, Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.lanes import low_halves
+from explorer.model.program.passes import Pass, Recorder, Word, clmul, straddle
+from explorer.model.program.routines import View
+from explorer.model.program.sums import shared_sums
+from explorer.model.rule import Rule
 from explorer.rules.bilinear import Bilinear
 from explorer.rules.karatsuba import KA2, KA3, KA5
-from explorer.rules.rule import Rule
 from hqcpy.errors import require_int
 
 LONGEST = 20  # lanes of an operand

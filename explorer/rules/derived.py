@@ -5,7 +5,7 @@ from functools import partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
-from explorer.program.series import Factor, Point, Series
+from explorer.model.program.series import Factor, Point, Series
 from explorer.rules.bilinear import Bilinear
 from hqcpy.errors import RequestError
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from explorer.problem import Problem
-from explorer.program.builder import Builder, ProductBuilder
-from explorer.program.routines import ForeignCode, View
-from explorer.rules.rule import Rule
+from explorer.model.problem import Problem
+from explorer.model.program.builder import Builder, ProductBuilder
+from explorer.model.program.routines import ForeignCode, View
+from explorer.model.rule import Rule
 
 
 class Foreign(Rule):

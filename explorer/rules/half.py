@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from explorer.problem import Problem
-from explorer.program.builder import ProductBuilder
-from explorer.rules.rule import Rule
+from explorer.model.problem import Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.rule import Rule
 from hqcpy.errors import require_int
 
 _LONGEST_SPLIT = 256  # words; a longer half product is seldom part of a good plan, and each split widens the search

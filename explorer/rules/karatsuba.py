@@ -1,6 +1,6 @@
 """Karatsuba's formulas. The product p013 is (a0 + a1 + a3)(b0 + b1 + b3), and so on."""
 
-from explorer.program.series import Series
+from explorer.model.program.series import Series
 from explorer.rules.bilinear import Bilinear
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from explorer.problem import LANE, Limb, Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.passes import Pass, Recorder, unzip
-from explorer.program.routines import NOTHING, View
+from explorer.model.problem import LANE, Limb, Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.passes import Pass, Recorder, unzip
+from explorer.model.program.routines import NOTHING, View
 from explorer.rules.bilinear import Bilinear
 from explorer.rules.karatsuba import KA2, KA3
 from explorer.rules.toom import TC3, TC4

@@ -4,12 +4,12 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cache, cached_property
 
-from explorer.problem import WORD, WORD_BITS, Limb
-from explorer.program.builder import ProductBuilder
-from explorer.program.passes import Pass, Recorder, Word, delay
-from explorer.program.routines import View
+from explorer.model.problem import WORD, WORD_BITS, Limb
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.passes import Pass, Recorder, Word, delay
+from explorer.model.program.routines import View
+from explorer.model.rule import Rule
 from explorer.rules import radix8, radix16
-from explorer.rules.rule import Rule
 
 
 class Leaf(Rule):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import cache
 
-from explorer.problem import WORD, Limb, Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.passes import Pass, Recorder
-from explorer.program.routines import View
-from explorer.rules.rule import Rule
+from explorer.model.problem import WORD, Limb, Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.passes import Pass, Recorder
+from explorer.model.program.routines import View
+from explorer.model.rule import Rule
 
 
 @cache

@@ -12,8 +12,8 @@ from itertools import permutations, product
 from operator import xor
 from typing import NamedTuple
 
-from explorer.problem import WORD_BITS
-from explorer.program.passes import Word, mac
+from explorer.model.problem import WORD_BITS
+from explorer.model.program.passes import Word, mac
 
 LANES = 4
 LANE_MASKS = tuple(0x11111111 << lane for lane in range(LANES))

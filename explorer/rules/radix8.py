@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import xor
 
-from explorer.problem import WORD_BITS
-from explorer.program.passes import Word, mac
+from explorer.model.problem import WORD_BITS
+from explorer.model.program.passes import Word, mac
 
 LANES = 3
 _HALF = WORD_BITS // 2

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import cache
 
-from explorer.problem import Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.passes import Pass, Recorder, delay
-from explorer.rules.rule import Rule
+from explorer.model.problem import Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.passes import Pass, Recorder, delay
+from explorer.model.rule import Rule
 
 
 @cache

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from explorer.problem import Problem
-from explorer.program.builder import ProductBuilder
-from explorer.program.routines import NOTHING, View
-from explorer.rules.rule import Rule
+from explorer.model.problem import Problem
+from explorer.model.program.builder import ProductBuilder
+from explorer.model.program.routines import NOTHING, View
+from explorer.model.rule import Rule
 from hqcpy.errors import require_int
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from explorer.problem import Problem
-from explorer.program.builder import Builder, ProductBuilder
-from explorer.program.routines import Procedure
-from explorer.rules.rule import Rule, recordable
+from explorer.model.problem import Problem
+from explorer.model.program.builder import Builder, ProductBuilder
+from explorer.model.program.routines import Procedure
+from explorer.model.rule import Rule, recordable
 from hqcpy.errors import RequestError, choose
 
 Recording = Callable[..., None]

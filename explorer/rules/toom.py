@@ -1,6 +1,6 @@
 """Toom-Cook. GF(2) has too few points, so W and W + 1 serve as well. All divisions are exact."""
 
-from explorer.program.series import Factor, Series, W
+from explorer.model.program.series import Factor, Series, W
 from explorer.rules.bilinear import Bilinear
 
 

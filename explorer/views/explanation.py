@@ -7,11 +7,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from explorer.plan import Plan
-from explorer.ranking import explore
-from explorer.request import Request
-from explorer.tables import results, subject
-from explorer.views.export import export
+from explorer.model.plan import Plan
+from explorer.planning.frames import subject
+from explorer.planning.ranking import explore
+from explorer.planning.request import Request
+from explorer.tables.export import export
+from explorer.tables.results import results
 from explorer.views.steps import calls_of, steps
 from explorer.views.tree import Tree
 

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from explorer.views.escapes import one_line
+from explorer.tables.escapes import one_line
 
 COLOURS = ("#2a6fb0", "#d9822b", "#3c9a5f", "#b04a8f", "#6b6b6b")
 FAINT = "#b8bec6"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from explorer.ranking import explore
-from explorer.request import Request
-from explorer.scaling import by_family
-from explorer.views.export import provenance
+from explorer.planning.ranking import explore
+from explorer.planning.request import Request
+from explorer.planning.scaling import by_family
+from explorer.tables.export import provenance
 from hqcpy import RequestError
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
-from explorer.cost import Code, Estimate, code_of, estimate_of
-from explorer.plan import Plan
-from explorer.prices import Prices
-from explorer.program.routines import Procedure
-from explorer.program.stretches import Style
+from explorer.model.plan import Plan
+from explorer.model.program.routines import Procedure
+from explorer.model.program.stretches import Style
+from explorer.pricing.cost import Code, Estimate, code_of, estimate_of
+from explorer.pricing.prices import Prices
 
 
 @dataclass(eq=False)

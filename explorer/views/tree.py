@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from textwrap import shorten
 
-from explorer.plan import Plan
-from explorer.prices import Prices
+from explorer.model.plan import Plan
+from explorer.pricing.prices import Prices
+from explorer.tables.text import Row, for_reading, html_table
 from explorer.views.steps import Step, steps
-from explorer.views.text import Row, for_reading, html_table
 
 MOST_LINES = 28
 _LONGEST_TITLE = 240

@@ -5,12 +5,12 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codegen.allocation.assign import assign
-from codegen.allocation.interleave import interleave_spilled
-from codegen.allocation.ops import Boundary, Frame, Op
-from codegen.allocation.order import loads_sunk, order
-from codegen.allocation.spill import spill
-from codegen.backends.m4.stalls import advance
+from codegen.backend.allocation.assign import assign
+from codegen.backend.allocation.interleave import interleave_spilled
+from codegen.backend.allocation.ops import Boundary, Frame, Op
+from codegen.backend.allocation.order import loads_sunk, order
+from codegen.backend.allocation.spill import spill
+from codegen.targets.thumb.backend.stalls import advance
 
 
 def execute(ops, state):

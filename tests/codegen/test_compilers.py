@@ -5,12 +5,12 @@ from functools import cache
 import pytest
 
 from codegen.check import check
-from codegen.emit import emit
-from codegen.processors import M4
-from codegen.runner.calls import Buffer, Leak
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
-from codegen.toolchain import Compiler
+from codegen.emit.product import emit
+from codegen.run.calls import Buffer, Leak
+from codegen.run.emulator.machine import Machine
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import M4
 from explorer import Request
 
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"]

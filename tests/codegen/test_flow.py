@@ -11,10 +11,10 @@ import pytest
 import unicorn
 from unicorn import arm_const as arm
 
-from codegen.runner.instructions import ALU, DIVIDE
-from codegen.runner.m4 import flow as rules
-from codegen.runner.m4.flow import PLACES, flow
-from codegen.runner.m4.thumb import describe, disassemble
+from codegen.run.emulator.instructions import ALU, DIVIDE
+from codegen.targets.thumb.model import flow as rules
+from codegen.targets.thumb.model.decode import describe, disassemble
+from codegen.targets.thumb.model.flow import PLACES, flow
 
 WORDS = {name: getattr(arm, f"UC_ARM_REG_{name.upper()}") for name in PLACES if re.fullmatch(r"[rs]\d+|lr|sp", name)}
 FLAGS = {"N": (31, 1), "Z": (30, 1), "C": (29, 1), "V": (28, 1), "Q": (27, 1), "GE": (16, 15)}

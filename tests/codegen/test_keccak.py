@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from codegen.keccak import sources
-from codegen.keccak.forms import Form
-from codegen.keccak.search import search
-from codegen.runner.calls import Buffer
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
+from codegen.emit.keccak import sources
+from codegen.run.calls import Buffer
+from codegen.run.emulator.machine import Machine
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler
+from codegen.targets.keccak import Form
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.tuning.keccak_orders import search
 from explorer.keccak.permutation import ROWS
 
 DRIVER = {"sponge.c": Path(__file__).with_name("sponge.c").read_bytes()}

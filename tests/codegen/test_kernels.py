@@ -14,12 +14,12 @@ from oracle import operands, plan_texts, ring_product
 
 from codegen import generate, measure, tune
 from codegen.check import check
-from codegen.emit import emit
-from codegen.processors import M4F
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
-from codegen.toolchain import Compiler
-from codegen.tuned import stored_plan
+from codegen.emit.product import emit
+from codegen.run.emulator.machine import Machine
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import M4F
+from codegen.tuning.tuned import stored_plan
 from explorer import Request
 from hqcpy import RequestError
 

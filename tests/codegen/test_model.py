@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from codegen.processors import M4F
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
-from codegen.toolchain import Compiler
+from codegen.run.emulator.machine import Machine
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import M4F
 
 
 @pytest.fixture(scope="module")

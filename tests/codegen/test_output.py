@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from codegen import generate, measure
-from codegen.cache import cache_folder
-from codegen.emit import emit
-from codegen.output import write
-from codegen.processors import M4F
-from codegen.toolchain import Compiler
+from codegen.emit.output import write
+from codegen.emit.product import emit
+from codegen.toolchain.cache import cache_folder
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.processor import M4F
 from explorer import Request
 from hqcpy import RequestError
 

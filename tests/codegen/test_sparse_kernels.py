@@ -15,9 +15,9 @@ from oracle import operands, ring_product, sparse_plan_texts, supports
 
 from codegen import generate, measure, tune
 from codegen.check import check
-from codegen.emit import emit
-from codegen.toolchain import Compiler
-from codegen.tuned import stored_plan
+from codegen.emit.product import emit
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.tuned import stored_plan
 from explorer import Request
 from hqc_cli import main
 

@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from codegen import sweep, tune
 from explorer import Request, export, simulate
 from explorer.kit import Bilinear
-from explorer.prices import Prices, stored_prices
+from explorer.pricing.prices import Prices, stored_prices
 from hqcpy import Parameters, RequestError
 
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from oracle import operands, ring_product
 
 from explorer import Problem, Request, parse_plan
-from explorer.problem import Limb
-from explorer.program import lanes
+from explorer.model.problem import Limb
+from explorer.model.program import lanes
+from explorer.model.run import runner
 from explorer.proof import prove
 from explorer.rules import built_in, clmul
-from explorer.run import runner
 from hqcpy import CheckFailed, RequestError
 
 

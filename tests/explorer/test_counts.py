@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from explorer import Problem, parse_plan
-from explorer.lower import lower
-from explorer.program.code import Block, Repeat, walk
-from explorer.program.counts import KINDS, count
+from explorer.model.lower import lower
+from explorer.model.program.code import Block, Repeat, walk
+from explorer.model.program.counts import KINDS, count
 
 
 def counted(text, words):

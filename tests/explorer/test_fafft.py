@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from oracle import operands, ring_product
 
 from explorer import Problem, Request, explore, parse_plan
-from explorer.fafft import reference, stored, tower
-from explorer.fafft.points import Points, times
-from explorer.run import runner
+from explorer.model.run import runner
+from explorer.rules.fafft import reference, stored, tower
+from explorer.rules.fafft.points import Points, times
 from hqcpy import RequestError
 
 

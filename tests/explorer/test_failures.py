@@ -12,9 +12,9 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from explorer import failure_model, simulate
-from explorer.failures import kernel, model
-from explorer.failures.intervals import clopper_pearson, clustered
-from explorer.failures.trials import batch_size, piece_sizes, symbol_table
+from explorer.experiments.failures import kernel, model
+from explorer.experiments.failures.intervals import clopper_pearson, clustered
+from explorer.experiments.failures.trials import batch_size, piece_sizes, symbol_table
 from hqcpy import HQC, Parameters, RequestError
 from hqcpy.ring import multiply
 from hqcpy.samplers import by_scaling

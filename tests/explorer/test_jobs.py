@@ -11,9 +11,9 @@ from functools import partial
 
 import pytest
 
-from explorer.jobs import run as running
-from explorer.jobs.run import Job, Refusal, Task, run
-from explorer.jobs.version import code_version
+from explorer.experiments.jobs import run as running
+from explorer.experiments.jobs.run import Job, Refusal, Task, run
+from explorer.experiments.jobs.version import code_version
 from hqcpy import RequestError
 
 SQUARES = [0, 1, 4, 9, 16]

@@ -9,8 +9,8 @@ import pytest
 from explorer.keccak.complement import COMPLEMENTED, best_lanes
 from explorer.keccak.constants import round_constants
 from explorer.keccak.permutation import ROWS, permutation
-from explorer.program.code import Block, Repeat, walk
-from explorer.program.python import to_python
+from explorer.model.program.code import Block, Repeat, walk
+from explorer.model.program.python import to_python
 
 RATE = 136
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from explorer import Problem, Request, parse_plan
-from explorer.problem import Limb
-from explorer.run import runner
+from explorer.model.problem import Limb
+from explorer.model.run import runner
 from hqcpy import RequestError
 from hqcpy.ring import multiply
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from oracle import operands, ring_product
 
 from explorer import Prices, Request, multiplier, with_and_without
-from explorer.fafft import tower
 from explorer.kit import INFINITY, Bilinear, Leaf, Recorder, Rule, W, built_in, prove, swap, toom
-from explorer.rules.rule import fingerprint
+from explorer.model.rule import fingerprint
+from explorer.rules.fafft import tower
 from hqcpy import CheckFailed, RequestError
 
 PRICES = Request(n=1).price_table

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from explorer import Prices, Request, explore, refit
-from explorer.prices import stored_prices
-from explorer.sheets import decimal, ungrouped
+from explorer.pricing.prices import stored_prices
+from explorer.tables.sheets import decimal, ungrouped
 from hqc_cli import main
 from hqcpy import RequestError
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from oracle import operands, plan_texts, ring_product
 
 from explorer import Problem, Request, explore, multiplier, parse_plan, workload
+from explorer.model.run import runner
 from explorer.rules import RULES, radix16
 from explorer.rules.bilinear import Bilinear
-from explorer.run import runner
 from hqcpy import HQC, RequestError, kat_text
 
 SPLITS = ["KA2", "KA3", "KA5", "TC3", "TC4", "SB"]
@@ -90,7 +90,7 @@ def test_every_mask_in_the_radix_16_product_is_needed():
 
 
 def test_a_new_rule_is_two_formulas():
-    from explorer.program.series import W
+    from explorer.model.program.series import W
 
     def interpolate(c0, at_w, c2):
         return [c0, (at_w + c0 + c2 * W**2) / W, c2]

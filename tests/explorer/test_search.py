@@ -7,12 +7,12 @@ from hypothesis import given
 from oracle import plan_texts
 
 from explorer import Problem, Request, explore, parse_plan
-from explorer.limits import parse_size
-from explorer.prices import Prices, stored_prices
-from explorer.program.series import W
+from explorer.model.program.series import W
+from explorer.planning.limits import parse_size
+from explorer.planning.search import search
+from explorer.pricing.prices import Prices, stored_prices
 from explorer.rules import MOD, R16
 from explorer.rules.bilinear import Bilinear
-from explorer.search import search
 from hqcpy import RequestError
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oracle import operands, ring_product, sparse_plan_texts, supports
 
 from explorer import Problem, Request, explore, multiplier, parse_plan
-from explorer.run import runner
+from explorer.model.run import runner
 from hqcpy import HQC, RequestError, kat_text
 
 RULES = ["GAPS", "GAPS[stages=1]", "GAPS[stages=3,fine=1]", "DIRECT", "BARREL", "ROUTE(R16[looped])"]

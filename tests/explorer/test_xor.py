@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer import XorProgram, xor_program
-from explorer.fafft import stored
+from explorer.rules.fafft import stored
 from explorer.xor.program import Walk
 from hqcpy import CheckFailed, RequestError
 

@@ -7,16 +7,16 @@ import pytest
 
 from codegen.check import race
 from codegen.check.host import Examined, check_on_host
-from codegen.emit import Folder
-from codegen.host import driver
-from codegen.host.driver import Driver
-from codegen.host.library import Call, Library
-from codegen.host.machine import HostMachine
-from codegen.host.timing import difference_in_time
-from codegen.manifest import Manifest
-from codegen.paths import PATHS, dispatch_sources, lineage
-from codegen.runner.calls import Buffer, Leak
-from codegen.toolchain import Compiler
+from codegen.emit.manifest import Manifest
+from codegen.emit.product import Folder
+from codegen.run.calls import Buffer, Leak
+from codegen.run.host import driver
+from codegen.run.host.driver import Driver
+from codegen.run.host.library import Call, Library
+from codegen.run.host.machine import HostMachine
+from codegen.run.host.timing import difference_in_time
+from codegen.targets.x86.paths import PATHS, dispatch_sources, lineage
+from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
 
 FLAGS = set(re.search(r"flags\s*:(.*)", Path("/proc/cpuinfo").read_text())[1].split())

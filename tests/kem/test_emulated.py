@@ -11,12 +11,12 @@ from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folde
 
 from codegen import targets
 from codegen.check import check
-from codegen.emit import Folder
-from codegen.processors import M4F, RV32
-from codegen.runner.calls import Buffer
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
-from codegen.toolchain import Compiler
+from codegen.emit.product import Folder
+from codegen.run.calls import Buffer
+from codegen.run.emulator.machine import Machine
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import M4F, RV32
 from hqcpy import HQC, REVISIONS, CheckFailed
 
 full = pytest.mark.full

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from codegen import external, generate_kem, measure
-from codegen.kem.design import Feature
-from codegen.kem.search import Search
+from codegen.emit.kem.design import Feature
+from codegen.tuning.kem_search import Search
 from explorer import Request
 from hqcpy import RequestError
 

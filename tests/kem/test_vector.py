@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from kems import changed, folder_of, vectors_of
 
-from codegen.host.driver import Driver
-from codegen.host.library import Call, Library
-from codegen.kem import vector
-from codegen.kem.constants import constants
-from codegen.paths import dispatch_sources
-from codegen.render import render
-from codegen.runner.calls import Buffer
-from codegen.toolchain import Compiler
+from codegen.backend.render import render
+from codegen.emit.kem.constants import constants
+from codegen.run.calls import Buffer
+from codegen.run.host.driver import Driver
+from codegen.run.host.library import Call, Library
+from codegen.targets.x86 import codes as vector
+from codegen.targets.x86.paths import dispatch_sources
+from codegen.toolchain.compiler import Compiler
 from hqcpy import HQC, REVISIONS
 
 SAMPLE = [(1, "2023-04-30", "strict", None), (3, "v5.0", "variable-time", None), (5, "v5.1", "strict", "gcc")]

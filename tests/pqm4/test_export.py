@@ -7,8 +7,8 @@ import pytest
 from kems import folder_of
 
 from codegen import pqm4
-from codegen.manifest import Manifest
-from codegen.output import write
+from codegen.emit.manifest import Manifest
+from codegen.emit.output import write
 from hqcpy import HQC, RequestError
 
 RANDOMBYTES = "#include <stddef.h>\n#include <stdint.h>\nint randombytes(uint8_t *out, size_t length);\n"

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from codegen import generate, pqm4
-from codegen.emit import emit
-from codegen.output import write
+from codegen.emit.output import write
+from codegen.emit.product import emit
 from explorer import Request
 from hqcpy import CheckFailed, RequestError
 

@@ -9,7 +9,7 @@ import pytest
 from kems import folder_of
 
 from codegen import generate_kem, measure, pqm4
-from codegen.output import write
+from codegen.emit.output import write
 from explorer import Request
 from hqcpy import HQC, REVISIONS, CheckFailed, RequestError
 

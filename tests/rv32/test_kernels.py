@@ -12,19 +12,19 @@ from oracle import plan_texts, sparse_plan_texts
 
 from codegen import generate, measure, tune
 from codegen.check import check
-from codegen.emit import emit
-from codegen.kernels import kernel_sources
-from codegen.processors import RV32
-from codegen.runner.image import Image
-from codegen.runner.machine import Machine
-from codegen.toolchain import Compiler
-from codegen.tuned import stored_plan
+from codegen.emit.kernels import kernel_sources
+from codegen.emit.product import emit
+from codegen.run.emulator.machine import Machine
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import RV32
+from codegen.tuning.tuned import stored_plan
 from explorer import Request, published
-from explorer.lower import lower
-from explorer.program.builder import Builder
-from explorer.program.passes import Recorder, delay, delay_if, mac, select, shift_up, sink
-from explorer.program.python import to_python
-from explorer.program.stretches import Style
+from explorer.model.lower import lower
+from explorer.model.program.builder import Builder
+from explorer.model.program.passes import Recorder, delay, delay_if, mac, select, shift_up, sink
+from explorer.model.program.python import to_python
+from explorer.model.program.stretches import Style
 
 EDGES = [0, 1, 31, 32, 0x7FF, 0x800, 0xFFF, 0x1000, 0x7FFFF800, 0x7FFFFFFF, 0x80000000, 0xFFFFF800, 0xFFFFFFFF]
 FULL = pytest.mark.full

@@ -12,13 +12,13 @@ import pytest
 from riscv import assembled
 
 from codegen import generate, measure, pqm4
-from codegen.processors import HOST, M4, RV32
-from codegen.rtl import build
-from codegen.rtl.simulator import Simulator
-from codegen.runner.calls import Buffer
-from codegen.runner.image import Image
+from codegen.hardware import build
+from codegen.hardware.simulator import Simulator
+from codegen.run.calls import Buffer
 from codegen.targets import TARGETS
-from codegen.toolchain import Compiler
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import HOST, M4, RV32
 from explorer import Request
 from hqc_cli import main
 from hqcpy import CheckFailed, RequestError

@@ -13,7 +13,7 @@ from dataclasses import replace
 import pytest
 
 from codegen import Measurement, beside_published, plot_profile, plot_published, profile, write_report
-from codegen.manifest import Manifest
+from codegen.emit.manifest import Manifest
 from explorer import Request
 from explorer.kit import INFINITY, W, toom
 from hqc_cli import main

@@ -11,12 +11,12 @@ from kems import Built, assert_edge_cases, assert_known_answers
 from codegen import generate_kem, measure
 from codegen.check import check
 from codegen.check.host import host_paths
-from codegen.host.driver import Driver
-from codegen.host.library import Call, Library
-from codegen.kem.generate import unchecked_kem
-from codegen.paths import PATHS
-from codegen.runner.calls import Buffer
-from codegen.toolchain import Compiler
+from codegen.run.calls import Buffer
+from codegen.run.host.driver import Driver
+from codegen.run.host.library import Call, Library
+from codegen.targets.x86.paths import PATHS
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.kem import unchecked_kem
 from explorer import Request
 from hqc_cli import main
 from hqcpy import HQC, REVISIONS

@@ -10,11 +10,11 @@ from oracle import sparse_plan_texts
 
 from codegen import generate, measure, tune, write_report
 from codegen.check.host import Examined, host_paths
-from codegen.races import emit_alone
-from codegen.toolchain import Compiler
-from codegen.tuned import plans_by_path, stored_plan
+from codegen.toolchain.compiler import Compiler
+from codegen.tuning.races import emit_alone
+from codegen.tuning.tuned import plans_by_path, stored_plan
 from explorer import Request
-from explorer.targets import TARGETS
+from explorer.platform.chips import TARGETS
 from hqc_cli import main
 from hqcpy import HQC, REVISIONS, RequestError
 
@@ -112,7 +112,7 @@ def test_bad_requests(options, message):
 
 
 def test_a_path_that_the_host_lacks_cannot_be_tuned(monkeypatch):
-    monkeypatch.setattr("codegen.races.host_paths", lambda _: ["portable", "avx2"])
+    monkeypatch.setattr("codegen.tuning.races.host_paths", lambda _: ["portable", "avx2"])
     with pytest.raises(RequestError, match="cannot run the path avx512; the best that it has is avx2"):
         tune(Request(n=700, target="x86", path="avx512"))
 

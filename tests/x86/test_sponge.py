@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from codegen.host.driver import Driver
-from codegen.host.library import Call, Library
-from codegen.keccak import sources
-from codegen.paths import dispatch_sources
-from codegen.runner.calls import Buffer
-from codegen.toolchain import Compiler
+from codegen.emit.keccak import sources
+from codegen.run.calls import Buffer
+from codegen.run.host.driver import Driver
+from codegen.run.host.library import Call, Library
+from codegen.targets.x86.paths import dispatch_sources
+from codegen.toolchain.compiler import Compiler
 
 RESTART, ABSORB, ABSORB_LATER, FINISH, SQUEEZE, SQUEEZE_LATER, WAIT, END = range(8)
 FUNCTIONS = {"shake_256": (136, 0x1F), "shake_128": (168, 0x1F), "sha3_256": (136, 0x06), "sha3_512": (72, 0x06)}

@@ -1,0 +1,1 @@
+"""What all back ends share: register allocation, printing C and assembly, and rendering templates."""

@@ -1,1 +1,0 @@
-"""Back ends: each prints lowered code for one kind of processor."""

@@ -1,0 +1,28 @@
+"""A KEM's figures beside the published record."""
+
+from codegen.check import Measurement
+from explorer import published
+from explorer.platform.chips import TARGETS
+
+
+def core_of(target: str) -> str:
+    """The core whose published figures a target's are set beside."""
+    return TARGETS[target].core
+
+
+def beside_records(measured: Measurement) -> list[dict[str, object]]:
+    """A row for each operation. The record may be for another revision, which the row names."""
+    manifest = measured.manifest
+    records = published(core_of(manifest.target)).query(f"record and n == {manifest.n}").sort_values("cycles")
+    return [
+        {
+            "operation": operation,
+            "cycles": cycles,
+            "published": int(best["cycles"]),
+            "speed-up": f"{best['cycles'] / cycles:.1f}x",
+            "by": f"{best['work']}, for {best['specification']}"
+            + ", with an accelerator" * ("accelerator" in best["method"]),
+        }
+        for operation, cycles in measured.cycles.items()
+        for best in records[records["operation"] == operation].to_dict("records")[:1]
+    ]

@@ -1,0 +1,1 @@
+"""Target `x86`: C with vector intrinsics, which chooses its code at run time."""

@@ -1,0 +1,1 @@
+"""From a request to ranked plans: the search, its limits, and the tables that answer it."""

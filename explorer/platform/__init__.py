@@ -1,0 +1,1 @@
+"""What code is made for: the chips, and the leakage classes."""

@@ -1,0 +1,1 @@
+"""From counts of operations to predicted cycles, RAM and flash."""

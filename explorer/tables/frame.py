@@ -1,0 +1,23 @@
+"""The frames that the toolkit returns. This module imports pandas, so it is imported late."""
+
+from contextlib import suppress
+
+import pandas as pd
+
+from explorer.tables.export import export
+from hqcpy import RequestError
+
+
+class Results(pd.DataFrame):
+    """A pandas frame that Jupyter shows with whole plans, grouped digits and its provenance."""
+
+    @property
+    def _constructor(self) -> type["Results"]:
+        return Results
+
+    def _repr_html_(self) -> str | None:
+        if len(self) <= (pd.get_option("display.max_rows") or len(self)):
+            with suppress(RequestError):
+                return export(self, "html")
+        plain: str | None = pd.DataFrame(self)._repr_html_()  # type: ignore[operator]
+        return plain
