@@ -22,7 +22,7 @@ import explorer
 from benchmarks.samples import Sample, built_for_the_host, measured, modelled
 from benchmarks.training import Case, dense_plans, joint_plans, leaf_plans, sparse_plans, x86_plans
 from explorer.model.program.counts import KINDS, Counts
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.platform.chips import TARGETS
 from explorer.pricing.prices import METRICS, Prices, stored_prices
 

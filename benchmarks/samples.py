@@ -19,7 +19,7 @@ from explorer import Plan, Request
 from explorer.model.lower import Part, lower
 from explorer.model.program.code import SORT, Invoke, walk
 from explorer.model.program.counts import KINDS, Counts, count
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.pricing.prices import METRICS, groups, on_limb, set_up_group
 
 _RUNS, _CYCLES_OF_A_RUN = 120, 4 * 10**9  # a neighbour on the same core can slow every call for minutes
@@ -92,7 +92,7 @@ def measured(built: Sequence[tuple[Request, Folder]]) -> Iterator[Sample]:
         flash = sum(len(own.library.functions.get(f"hqc_{each.name}", ())) for each in functions.values())
         yield Sample(_counts(_runs(plan).items()), {"cycles": cycles})
         yield Sample(_counts((part, 1) for part in functions), {"flash": flash})
-        yield Sample(_counts((part, 1) for part in _descent(plan)), {"stack": own.examiners[path].runs["mul"][0].stack})
+        yield Sample(_counts((part, 1) for part in _descent(plan)), {"stack": own.checkers[path].runs["mul"][0].stack})
 
 
 def _callees(part: Part) -> dict[Part, int]:

@@ -12,7 +12,7 @@ from benchmarks.pages import markdown, publish
 from codegen.check.host import Examined, host_paths
 from codegen.emit.kem.layout import VECTOR_SCRATCH_BYTES
 from codegen.run.calls import Argument
-from codegen.run.host.library import Call
+from codegen.run.host.library import LibraryCall
 from codegen.run.host.timing import cycles_of, processor_name
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
@@ -24,7 +24,7 @@ from hqcpy.parameters import SECURITY_BITS
 
 REVISION, WEAK = "v5.0", "variable-time"
 
-Rival = Callable[[int, str], Call]
+Rival = Callable[[int, str], LibraryCall]
 """Its call, for a level and a path."""
 
 
@@ -38,7 +38,7 @@ def _kem(level: int, leakage: str, features: str | None) -> Examined:
 
 
 def product(family: str, leakage: str = "strict") -> Rival:
-    def call(level: int, path: str) -> Call:
+    def call(level: int, path: str) -> LibraryCall:
         request = _request(level, path=path, family=family, leakage=leakage, weight=HQC(level, REVISION).parameters.wr)
         folder = emit_alone(next(plans_by_path(request))[path], request)
         return Examined(folder, Compiler(), [path]).calls(path)["mul"][0]
@@ -51,7 +51,7 @@ def operation(name: str, features: str) -> Rival:
 
 
 def code(name: str, leakage: str = "strict", *, portable: bool = False) -> Rival:
-    def call(level: int, path: str) -> Call:
+    def call(level: int, path: str) -> LibraryCall:
         p, draw = HQC(level, REVISION).parameters, random.Random(0).randbytes
         made, read = {"rs_encode": (p.n1, p.k), "rs_decode": (p.k, p.n1), "rm_decode": (p.n1, p.vector_bytes)}[name]
         arguments: dict[str, Argument] = {
@@ -59,7 +59,9 @@ def code(name: str, leakage: str = "strict", *, portable: bool = False) -> Rival
             "in": draw(read),
             "scratch": bytearray(VECTOR_SCRATCH_BYTES),
         }
-        return Call(_kem(level, leakage, None).library, "portable" if portable else path, f"hqc_{name}", arguments)
+        return LibraryCall(
+            _kem(level, leakage, None).library, "portable" if portable else path, f"hqc_{name}", arguments
+        )
 
     return call
 

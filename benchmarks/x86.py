@@ -22,7 +22,7 @@ from codegen import NativeHQC, generate, generate_kem
 from codegen.check.folder import read_folder
 from codegen.check.host import Examined
 from codegen.emit.kem.design import OPERATIONS
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.run.host.timing import cycles_of, processor_name
 from codegen.toolchain.compiler import Compiler
 from explorer import Request
@@ -80,9 +80,9 @@ def x86_gf2x() -> str:
             ours = Examined(read_folder(Path(folder)), compiler)
         words, draw = -(-n // 64), random.Random(n).randbytes
         c, a, b = bytearray(16 * words), draw(8 * words), draw(8 * words)
-        calls = [Call(gf2x, "portable", "mul", {"c": c, "a": a, "b": b, "words": words})]
-        theirs, *times = cycles_of(calls + [ours.calls(path)["mul"][0] for path in ours.examiners])
-        rows = {f"`{path}`": f"{own / 1000:,.1f} ({theirs / own:.1f}x)" for path, own in zip(ours.examiners, times)}
+        calls = [LibraryCall(gf2x, "portable", "mul", {"c": c, "a": a, "b": b, "words": words})]
+        theirs, *times = cycles_of(calls + [ours.calls(path)["mul"][0] for path in ours.checkers])
+        rows = {f"`{path}`": f"{own / 1000:,.1f} ({theirs / own:.1f}x)" for path, own in zip(ours.checkers, times)}
         return {"Debian's gf2x, without the reduction": f"{theirs / 1000:,.0f}"} | rows
 
     return _table(map(column, HQC_RINGS.values()), "Thousands of cycles")

@@ -85,8 +85,8 @@ def _statements(body: Sequence[Statement], prefix: str, dialect: Dialect, depth:
         elif isinstance(statement, Invoke):
             yield f"{prefix}_{statement.function.name}({', '.join(map(_address, statement.arguments))});"
         else:
-            turn = f"turn{depth}"
-            yield f"for (uint32_t {turn} = 0; {turn} < {statement.turns}; {turn}++) {{"
+            iteration = f"turn{depth}"
+            yield f"for (uint32_t {iteration} = 0; {iteration} < {statement.iterations}; {iteration}++) {{"
             yield from _indented(list(_statements(statement.body, prefix, dialect, depth + 1)))
             yield "}"
 

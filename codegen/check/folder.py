@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from codegen.check.examiner import Examiner
+from codegen.check.checker import Checker
 from codegen.check.host import check_on_host
 from codegen.check.measurement import Measurement
 from codegen.check.subjects import Subject, checked_ram, subject_of
@@ -118,10 +118,10 @@ def _examine(folder: Folder, subject: Subject, image: Image, compiler: str, on: 
     manifest = folder.manifest
     machine = Machine(image, declassify=f"{manifest.prefix}_declassify" if manifest.kind == "kem" else "")
     replay = Replay(machine, Simulator(image), returns=manifest.kind == "kem") if on == "rtl" else None
-    examiner = Examiner(replay or machine, manifest, subject.entries, subject.predicted_cycles())
-    subject.examine(examiner)
-    ram = checked_ram(folder, subject, examiner)
-    slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in examiner.runs.items()}
+    checker = Checker(replay or machine, manifest, subject.entries, subject.predicted_cycles())
+    subject.examine(checker)
+    ram = checked_ram(folder, subject, checker)
+    slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in checker.runs.items()}
     cycles = replay.simulated_cycles(subject.entries) if replay else {name: run.cycles for name, run in slowest.items()}
     profile = max((slowest[operation] for operation in subject.main), key=lambda run: run.cycles).profile
     sizes = {function.name: function.size for function in image.functions}

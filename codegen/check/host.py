@@ -6,16 +6,16 @@ from itertools import product
 
 from tqdm import tqdm
 
-from codegen.check.examiner import MAX_CYCLES, Examiner
+from codegen.check.checker import MAX_CYCLES, Checker
 from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import checked_ram, subject_of
 from codegen.emit.product import Folder
 from codegen.run.calls import Leak
 from codegen.run.host.driver import Driver, require_host
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.run.host.machine import HostMachine
 from codegen.run.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
-from codegen.run.host.valgrind import follow_secrets
+from codegen.run.host.valgrind import track_taint
 from codegen.targets.x86.paths import PATHS, dispatch_sources
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed
@@ -34,7 +34,7 @@ class Examined:
     def __init__(self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS) -> None:
         require_host()
         self.manifest = manifest = folder.manifest
-        self.examiners: dict[str, Examiner] = {}
+        self.checkers: dict[str, Checker] = {}
         self.library = library = Library.of(folder.sources, compiler, manifest.prefix)
         if library.static > (allowed := _CHOSEN_PATH_BYTES * bool(library.force)):
             raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
@@ -42,33 +42,35 @@ class Examined:
         with Driver() as driver:
             for path in (path for path in driver.paths(library) if path in paths):
                 self.subject, machine = subject_of(manifest), HostMachine(driver, library, path, wipes=wipes)
-                self.examiners[path] = Examiner(machine, manifest, self.subject.entries, MAX_CYCLES)
+                self.checkers[path] = Checker(machine, manifest, self.subject.entries, MAX_CYCLES)
                 with self._on(path):
-                    self.subject.examine(self.examiners[path])
-        self.ram = checked_ram(folder, self.subject, *self.examiners.values()) + library.static
+                    self.subject.examine(self.checkers[path])
+        self.ram = checked_ram(folder, self.subject, *self.checkers.values()) + library.static
 
-    def calls(self, path: str) -> dict[str, list[Call]]:
+    def calls(self, path: str) -> dict[str, list[LibraryCall]]:
         """For each operation its first call, and those that must take the same time."""
-        found = dict[str, list[Call]]()
-        for (operation, _), alike in self.examiners[path].alike.items():
-            found.setdefault(operation, [Call(self.library, path, self.subject.entries[operation], a) for a in alike])
+        found = dict[str, list[LibraryCall]]()
+        for (operation, _), alike in self.checkers[path].alike.items():
+            found.setdefault(
+                operation, [LibraryCall(self.library, path, self.subject.entries[operation], a) for a in alike]
+            )
         return {operation: calls for operation, calls in found.items() if operation != "selftest"}
 
     def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
         """By Valgrind where it can run, and else by comparing calls. Returns what each path has passed."""
         if self.manifest.leakage != "strict":
             return {}
-        firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.examiners}
-        followed = follow_secrets(self.library, firsts)
+        firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.checkers}
+        followed = track_taint(self.library, firsts)
         comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
-        alike = [calls for path in self.examiners if path not in followed for calls in self.calls(path).values()]
+        alike = [calls for path in self.checkers if path not in followed for calls in self.calls(path).values()]
         pairs = [(first, other) for first, *others in alike for other in others[:_CONTRASTS]]
         tasks = list(product(comparisons.values(), pairs))
         with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=None if thorough else True) as bar:
             for compare, (first, other) in bar:
                 if problem := compare(driver, first, other):
                     raise Leak(f"{first.entry} is not strict on path {first.path}: with another secret, {problem}")
-        return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.examiners}
+        return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.checkers}
 
     @contextmanager
     def _on(self, path: str) -> Iterator[None]:
@@ -78,7 +80,7 @@ class Examined:
             raise type(failure)(f"on path {path}, {failure}" if self.library.force else str(failure)) from None
 
 
-def _times_differ(driver: Driver, first: Call, second: Call) -> str | None:
+def _times_differ(driver: Driver, first: LibraryCall, second: LibraryCall) -> str | None:
     """A processor's clock follows its power, and so the data, a little. Single steps tell that from a small leak."""
     if not (cycles := difference_in_time(driver, first, second)):
         return None
@@ -107,7 +109,7 @@ def time_together(folders: Sequence[Examined]) -> list[Timings]:
     """The folders take turns in one process, as do their operations and vector paths. The slow path goes apart."""
     timings = [Timings() for _ in folders]
     for paths in PATHS[:1], PATHS[1:]:
-        having = [(own, each, path) for own, each in zip(timings, folders) for path in paths if path in each.examiners]
+        having = [(own, each, path) for own, each in zip(timings, folders) for path in paths if path in each.checkers]
         calls = [(own, name, alike[0]) for own, each, path in having for name, alike in each.calls(path).items()]
         times = cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having)) if calls else []
         for (own, name, call), cycles in zip(calls, times):

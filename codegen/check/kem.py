@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from codegen.check.examiner import Examiner
-from codegen.check.product import Product
+from codegen.check.checker import Checker
+from codegen.check.product import ProductSubject
 from codegen.emit.kem.layout import buffer_sizes, selftest_bytes
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer, Run
@@ -32,7 +32,7 @@ class _Key(NamedTuple):
     drops: bool  # whether the key sampler drops a candidate
 
 
-class Kem:
+class KemSubject:
     def __init__(self, manifest: Manifest) -> None:
         assert manifest.level and manifest.revision
         self._manifest, self._kem = manifest, HQC(manifest.level, manifest.revision)
@@ -48,32 +48,32 @@ class Kem:
         """Of the self-test, were all its products of the slowest plan."""
         plans, weight = self._manifest.plan, self._kem.parameters.wr
         texts = [*plans.values()] if isinstance(plans, dict) else []
-        products = [Product(replace(self._manifest, plan=text, weight=weight)) for text in texts or [""]]
+        products = [ProductSubject(replace(self._manifest, plan=text, weight=weight)) for text in texts or [""]]
         return _PRODUCTS_IN_THE_SELFTEST * (
             max(each.predicted_cycles() for each in products) + _BESIDES * self._manifest.n
         )
 
-    def examine(self, examiner: Examiner) -> None:
+    def examine(self, checker: Checker) -> None:
         kem, k = self._kem, self._kem.parameters.k
         first, second = self._key(drops=False), self._key(drops=False)
         for key in (first, second, *([self._key(drops=True)] if self._v5 else [])):
-            self._call(examiner, "keygen", {"pk": key.pk, "sk": key.sk}, {"coins": _secret(key.coins)}, key)
+            self._call(checker, "keygen", {"pk": key.pk, "sk": key.sk}, {"coins": _secret(key.coins)}, key)
         for key in (second, first):
             coins = self._rng.randbytes(k + SALT_BYTES)
             ct, ss = kem.encaps(key.pk, coins[:k], coins[k:])
-            self._call(examiner, "encaps", {"ct": ct, "ss": ss}, {"pk": Buffer(key.pk), "coins": _secret(coins)}, key)
+            self._call(checker, "encaps", {"ct": ct, "ss": ss}, {"pk": Buffer(key.pk), "coins": _secret(coins)}, key)
         forged = self._rng.randbytes(len(ct))
         for key, sent, answer in ((first, ct, ss), (second, forged, kem.decaps(second.sk, forged))):
-            self._call(examiner, "decaps", {"ss": answer}, {"ct": Buffer(sent), "sk": _secret(key.sk, key.pk)}, key)
+            self._call(checker, "decaps", {"ss": answer}, {"ct": Buffer(sent), "sk": _secret(key.sk, key.pk)}, key)
         if self._v5:
             h = kem.pke.expand(first.pk[: self._v5.seed_bytes]).to_bytes(kem.parameters.vector_bytes)
             secret, public = first.long[: -self._v5.seed_bytes], V5.H(first.pk) + h
             expanded = Buffer(secret + public, [range(len(first.pk), len(secret))])
-            self._call(examiner, "expand", {"expanded": secret + public}, {"sk": _secret(first.sk, first.pk)}, first)
-            self._call(examiner, "decaps_expanded", {"ss": ss}, {"ct": Buffer(ct), "expanded": expanded}, first)
-        if "selftest" in examiner.runs:
-            work = Buffer(examiner.junk(selftest_bytes(kem, self._manifest.work_bytes)), alignment=8)
-            if examiner.call("selftest", {"work": work}, public=None).result:
+            self._call(checker, "expand", {"expanded": secret + public}, {"sk": _secret(first.sk, first.pk)}, first)
+            self._call(checker, "decaps_expanded", {"ss": ss}, {"ct": Buffer(ct), "expanded": expanded}, first)
+        if "selftest" in checker.runs:
+            work = Buffer(checker.junk(selftest_bytes(kem, self._manifest.work_bytes)), alignment=8)
+            if checker.call("selftest", {"work": work}, public=None).result:
                 raise CheckFailed(f"{self.entries['selftest']} fails")
 
     def _key(self, *, drops: bool) -> _Key:
@@ -93,16 +93,16 @@ class Kem:
         return counted.asked > 3 * p.w * len(pke.revision.key_order)
 
     def _call(
-        self, examiner: Examiner, operation: str, outputs: Mapping[str, bytes], inputs: Mapping[str, Buffer], key: _Key
+        self, checker: Checker, operation: str, outputs: Mapping[str, bytes], inputs: Mapping[str, Buffer], key: _Key
     ) -> None:
-        if operation not in examiner.runs:
+        if operation not in checker.runs:
             return
-        entry, work = self.entries[operation], examiner.workspace()
-        before, written = bytes(work.data), {name: examiner.junk(len(data)) for name, data in outputs.items()}
+        entry, work = self.entries[operation], checker.workspace()
+        before, written = bytes(work.data), {name: checker.junk(len(data)) for name, data in outputs.items()}
         buffers = {name: Buffer(data) for name, data in written.items()} | dict(inputs)
         if key.drops:  # its trace is its own anyway
             buffers = {name: replace(buffer, alignment=1) for name, buffer in buffers.items()}
-        run = examiner.call(operation, buffers | {"work": work}, public=self._shown(key))
+        run = checker.call(operation, buffers | {"work": work}, public=self._shown(key))
         if run.result:
             raise CheckFailed(f"{entry} returns {run.result}, not 0")
         for name, expected in outputs.items():

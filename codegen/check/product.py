@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, cycle, islice
 
-from codegen.check.examiner import Examiner
+from codegen.check.checker import Checker
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer
 from explorer import Request
@@ -17,7 +17,7 @@ from hqcpy.ring import multiply
 _SHORT = 4096  # up to this n, runs are cheap enough to try every support on both public operands
 
 
-class Product:
+class ProductSubject:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._words = manifest, Problem.ring(manifest.n).words
         self.entries = {"mul": f"{manifest.prefix}_mul{'_sparse' if manifest.weight else ''}"}
@@ -33,14 +33,14 @@ class Product:
             request = Request(n=m.n, target=m.target, plan="BIT")
         return request.candidates()[0].prediction.cycles
 
-    def examine(self, examiner: Examiner) -> None:
+    def examine(self, checker: Checker) -> None:
         n, size = self._manifest.n, WORD_BYTES * self._words
         for case, a, b, secret in self._cases():
-            c, label = examiner.junk(size), "support" if self._manifest.weight else "b"
+            c, label = checker.junk(size), "support" if self._manifest.weight else "b"
             operands = {"a": Buffer(a.to_bytes(size, "little")), label: Buffer(secret, [range(len(secret))])}
             stale = [range(self._manifest.work_bytes)]  # an earlier call may have left secrets there
-            work = replace(examiner.workspace(), secret=stale)
-            examiner.call("mul", {"c": Buffer(c, [range(size)]), **operands, "work": work}, public=a)
+            work = replace(checker.workspace(), secret=stale)
+            checker.call("mul", {"c": Buffer(c, [range(size)]), **operands, "work": work}, public=a)
             if wrong := int.from_bytes(c, "little") ^ multiply(a, b, n):
                 first = (wrong & -wrong).bit_length() - 1
                 raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {first}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import NamedTuple
 
-from codegen.check.examiner import Callee
+from codegen.check.checker import Runner
 from codegen.hardware.simulator import Simulator
 from codegen.run.calls import Argument, Run, buffers_among
 from codegen.toolchain.cancel import workers
@@ -23,7 +23,7 @@ class _Call(NamedTuple):
 class Replay:
     """Passes calls on to the model, and remembers the slowest of each function. `returns` is false if void."""
 
-    def __init__(self, model: Callee, rtl: Simulator, *, returns: bool) -> None:
+    def __init__(self, model: Runner, rtl: Simulator, *, returns: bool) -> None:
         self._model, self._rtl, self._returns = model, rtl, returns
         self._slowest: dict[str, _Call] = {}
 

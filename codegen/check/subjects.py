@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Protocol
 
-from codegen.check.examiner import Examiner
-from codegen.check.kem import Kem
-from codegen.check.product import Product
+from codegen.check.checker import Checker
+from codegen.check.kem import KemSubject
+from codegen.check.product import ProductSubject
 from codegen.emit.manifest import Manifest
 from codegen.emit.product import Folder
 from hqcpy import CheckFailed
@@ -22,20 +22,20 @@ class Subject(Protocol):
     def predicted_cycles(self) -> int:
         """Of the slowest operation, roughly."""
 
-    def examine(self, examiner: Examiner) -> None:
+    def examine(self, checker: Checker) -> None:
         """Call every operation, and raise `CheckFailed` on a wrong answer."""
 
 
-_SUBJECTS: dict[str, Callable[[Manifest], Subject]] = {"mul": Product, "kem": Kem}
+_SUBJECTS: dict[str, Callable[[Manifest], Subject]] = {"mul": ProductSubject, "kem": KemSubject}
 
 
 def subject_of(manifest: Manifest) -> Subject:
     return _SUBJECTS[manifest.kind](manifest)
 
 
-def checked_ram(folder: Folder, subject: Subject, *examiners: Examiner) -> int:
+def checked_ram(folder: Folder, subject: Subject, *checkers: Checker) -> int:
     """The workspace and the deepest stack. Firmware sizes its buffers by the header, and the checks by the manifest."""
-    stack = max(run.stack for each in examiners for operation in subject.main for run in each.runs[operation])
+    stack = max(run.stack for each in checkers for operation in subject.main for run in each.runs[operation])
     needed = subject.sizes | {f"{operation}STACK_BYTES": stack for operation in ("", "KEYPAIR_", "ENC_", "DEC_")}
     prefix, needed["WORK_BYTES"] = folder.manifest.prefix, folder.manifest.work_bytes
     header = folder.sources.get(f"{prefix}.h", b"").decode("latin-1")

@@ -26,9 +26,9 @@ def _on_lanes(compact: bool) -> _Files:
 
 def _on_halves(form: Form, prefix: str) -> _Files:
     assembly = TARGETS[form.target].suffix == ".S"
-    function, owed = form.compile(form.stored_rows(), prefix)
+    function, deferred = form.compile(form.stored_rows(), prefix)
     context = {"target": TARGETS[form.target], "assembly": assembly}
-    context |= {"function": function, "owed": owed, "constants": round_constants()}
+    context |= {"function": function, "deferred": deferred, "constants": round_constants()}
     context |= {"complemented": form.complemented, "bytewise": TARGETS[form.target].assembly is RISCV}
     names = ["keccak.h", "keccak.c", *["keccak_f1600.S"] * assembly]
     return context, dict(zip(names, names))

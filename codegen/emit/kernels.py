@@ -144,7 +144,7 @@ def _for_paths(
     widest = max(limbs).bits
     vectors = {"vectors": [bits for bits in (128, 256, 512) if bits <= widest]}
     sources[f"{prefix}_limbs.h"] = render(
-        "x86/limbs.h.j2", **shared, **vectors, dealt=[x.bits for x in limbs if x.dealt]
+        "x86/limbs.h.j2", **shared, **vectors, bit_interleaved=[x.bits for x in limbs if x.bit_interleaved]
     )
     choices = [(entry, owners[name]) for name, entry in units[PATHS[0]].entries.items()]
     sources[f"{prefix}_mul.c"] = render("x86/mul.c.j2", **shared, entries=choices, alignment=CACHE_LINE)

@@ -15,7 +15,7 @@ from codegen.pqm4.platforms import BOARDS, MODEL, QEMU, Platform
 from codegen.pqm4.protocol import MAX_LOG_BYTES
 from codegen.pqm4.qemu import find_qemu, on_qemu
 from codegen.pqm4.report import Report, judge
-from codegen.pqm4.subjects import PROGRAMS, subject_of
+from codegen.pqm4.schemes import PROGRAMS, scheme_of
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted, require_int
@@ -44,7 +44,7 @@ def run(
 
     `iterations` is of speed and hashing. A program that says nothing for `timeout` seconds has hung.
     """
-    subject_of(Manifest.read(Path(folder)))  # a folder for another processor is refused before any tool is missed
+    scheme_of(Manifest.read(Path(folder)))  # a folder for another processor is refused before any tool is missed
     platform, runner = _runner(on, board, port, flasher)
     require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
@@ -117,7 +117,7 @@ def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -
 
 def _programs(names: str | Iterable[str], folder: Folder, platform: Platform) -> list[str]:
     """In the order in which they run. QEMU gives no cycles, so there "all" spares the programs that time."""
-    fit = subject_of(folder.manifest).programs
+    fit = scheme_of(folder.manifest).programs
     listed = names.split(",") if isinstance(names, str) else names
     wanted = {choose("program", name, {each: each for each in ("all", *PROGRAMS)}) for name in listed}
     if not wanted:

@@ -12,7 +12,7 @@ from codegen.emit.output import claim, write
 from codegen.emit.product import Folder
 from codegen.pqm4.firmware import sponge_wraps
 from codegen.pqm4.platforms import KIB
-from codegen.pqm4.subjects import scheme_name
+from codegen.pqm4.schemes import scheme_name
 from codegen.pqm4.tools import scratch_folder
 from explorer import Request
 from hqcpy import HQC, RequestError

@@ -12,7 +12,7 @@ from codegen.backend.render import render
 from codegen.emit.product import Folder
 from codegen.pqm4.banner import Banner, digest
 from codegen.pqm4.platforms import BAUD, MODEL, PLATFORMS, Platform
-from codegen.pqm4.subjects import subject_of
+from codegen.pqm4.schemes import scheme_of
 from codegen.targets import TARGETS
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
@@ -44,7 +44,7 @@ def sponge_wraps(prefix: str) -> list[str]:
 
 def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Compiler) -> Firmware:
     """With the hashing program in it, an image is slower in all its programs."""
-    manifest, subject = folder.manifest, subject_of(folder.manifest)
+    manifest, subject = folder.manifest, scheme_of(folder.manifest)
     prefix, processor = manifest.prefix, TARGETS[manifest.target].processor
     compiler.probe(processor)
     alone = Image(compiler.build(folder.sources, subject.entry, processor))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from codegen.pqm4.banner import Banner
-from codegen.pqm4.subjects import Subject
+from codegen.pqm4.schemes import Scheme
 from hqcpy import CheckFailed
 from hqcpy.errors import quoted
 
@@ -58,7 +58,7 @@ def lines_of(text: str) -> list[Line]:
     return [Line(number, line) for number, line in enumerate(cleaned, 1) if line]
 
 
-def read_transcript(lines: Sequence[Line], subject: Subject) -> Transcript:
+def read_transcript(lines: Sequence[Line], subject: Scheme) -> Transcript:
     """Raises `CheckFailed` unless every program in `lines` passed, and ran to its end."""
     transcript, banner, due = Transcript(), None, list[str]()
     for part in _parts(lines):
@@ -134,7 +134,7 @@ def _match(block: Sequence[Line], expected: Sequence[str | None]) -> list[Line]:
     return [line for line, text in zip(block, expected) if text is None]
 
 
-def _read_figures(block: Sequence[Line], program: str, subject: Subject, transcript: Transcript) -> None:
+def _read_figures(block: Sequence[Line], program: str, subject: Scheme, transcript: Transcript) -> None:
     keys = [(operation, figure) for operation in subject.labels for figure in FIGURES[program]]
     one = [text for operation, figure in keys for text in (f"{subject.labels[operation]} {figure}:", None)]
     one += [subject.agreement] if program == "stack" else [subject.agreement, "+"]
@@ -145,7 +145,7 @@ def _read_figures(block: Sequence[Line], program: str, subject: Subject, transcr
         transcript.figures[operation][program, figure].append(line)
 
 
-def _read_vectors(block: Sequence[Line], subject: Subject) -> None:
+def _read_vectors(block: Sequence[Line], subject: Scheme) -> None:
     count = len(subject.sizes)
     lines = _match(block, [*[None] * 2 * count, END])
     for line, (name, size) in zip(lines, [*subject.sizes.items()] * 2):

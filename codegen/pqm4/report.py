@@ -10,7 +10,7 @@ from codegen.emit.manifest import Manifest
 from codegen.pqm4.banner import Banner, digest
 from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.protocol import lines_of, read_transcript
-from codegen.pqm4.subjects import subject_of
+from codegen.pqm4.schemes import scheme_of
 from codegen.pqm4.tables import Figures, frame, summarise
 from codegen.toolchain.compiler import Sources
 from hqcpy import CheckFailed, RequestError
@@ -49,7 +49,7 @@ class Report:
 
 def judge(log: str, manifest: Manifest, sources: Callable[[], Sources], board: str | None = None) -> Report:
     """A log with a banner must be of these sources. One without is pqm4's, from `board`, with work on the stack."""
-    subject = subject_of(manifest)
+    subject = scheme_of(manifest)
     transcript = read_transcript(lines_of(log), subject)
     banner = _common_banner(transcript.banners, sources, board)
     if not (platform := banner.platform if banner else board):

@@ -36,5 +36,5 @@ class Form(NamedTuple):
         """The code, and the rotation that each word of its state owes."""
         target, unrolled = TARGETS[self.target], 1 if self.compact else 2
         lazy, carried = target.assembly is THUMB, _CARRIED * (target.assembly is RISCV)
-        function, owed = permutation(unrolled, rows, lazy=lazy, complemented=self.complemented, carried=carried)
-        return target.compile(function, prefix), owed
+        function, deferred = permutation(unrolled, rows, lazy=lazy, complemented=self.complemented, carried=carried)
+        return target.compile(function, prefix), deferred

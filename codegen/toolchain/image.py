@@ -19,7 +19,7 @@ MAX_LOADED_BYTES = 256 << 20
 _PROCESSORS = {"EM_ARM": M4.name, "EM_RISCV": RV32.name}
 
 
-class Section(NamedTuple):
+class ImageSection(NamedTuple):
     place: range
     data: bytes  # empty if it starts as zeros
     is_code: bool
@@ -105,14 +105,16 @@ def _contents(header: Any) -> bytes:
     return data
 
 
-def _section(header: Any) -> Section:
+def _section(header: Any) -> ImageSection:
     place, flags = range(header["sh_addr"], header["sh_addr"] + header["sh_size"]), header["sh_flags"]
     if place.stop > 1 << 32:
         raise ELFError(f"section {header.name!r} ends beyond the last address")
-    return Section(place, _contents(header), bool(flags & SH_FLAGS.SHF_EXECINSTR), bool(flags & SH_FLAGS.SHF_WRITE))
+    return ImageSection(
+        place, _contents(header), bool(flags & SH_FLAGS.SHF_EXECINSTR), bool(flags & SH_FLAGS.SHF_WRITE)
+    )
 
 
-def _functions(symbols: list[Any], sections: dict[int, Section], *, has_thumb: bool) -> Iterable[Symbol]:
+def _functions(symbols: list[Any], sections: dict[int, ImageSection], *, has_thumb: bool) -> Iterable[Symbol]:
     """A global label in code counts too, since assembly may leave out `.type`."""
     for symbol in symbols:
         kind, value, home = symbol["st_info"]["type"], symbol["st_value"], sections.get(symbol["st_shndx"])

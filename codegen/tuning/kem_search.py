@@ -17,7 +17,7 @@ from codegen.emit.kem.design import (
     product_request,
     publics_in,
 )
-from codegen.emit.kem.layout import Layout, stack
+from codegen.emit.kem.layout import Workspace, stack
 from codegen.emit.plans import Plans, cost, each_of, plan_text, shared_by
 from codegen.tuning.tuned import plans_by_path, stored_plan
 from explorer import Request, workload
@@ -169,8 +169,8 @@ class Search:
         cycles, *sizes = cost(shared, self._request)
         return _Kernel(text, publics, plans, cycles * (_TRUST_IN_TUNING if text in self._tuned else 1), *sizes)
 
-    def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Layout:
-        return Layout.of(self._request, features, needs)
+    def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Workspace:
+        return Workspace.of(self._request, features, needs)
 
 
 def _runs(request: Request) -> Counter[str]:

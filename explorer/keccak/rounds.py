@@ -38,27 +38,27 @@ class _Half(NamedTuple):
 
     word: Word
     width: int
-    owed: int = 0
+    deferred: int = 0
 
     def owing(self, bits: int) -> Word:
-        right = (bits - self.owed) % self.width
+        right = (bits - self.deferred) % self.width
         return self.word.recorder.apply("ror", self.word, imm=right)[0] if right else self.word
 
     def __xor__(self, other: _Half) -> _Half:
-        return self._replace(word=self.word ^ other.owing(self.owed))
+        return self._replace(word=self.word ^ other.owing(self.deferred))
 
     def without(self, other: _Half) -> _Half:
-        return self._replace(word=self.word.without(other.owing(self.owed)))
+        return self._replace(word=self.word.without(other.owing(self.deferred)))
 
 
-def _loaded(p: Recorder, stem: str, count: int, owed: Sequence[int]) -> list[_Half]:
-    return [_Half(word, LANES * LANE_BITS // len(owed), bits) for word, bits in zip(p.loads(stem, count), owed)]
+def _loaded(p: Recorder, stem: str, count: int, deferred: Sequence[int]) -> list[_Half]:
+    return [_Half(word, LANES * LANE_BITS // len(deferred), bits) for word, bits in zip(p.loads(stem, count), deferred)]
 
 
-def parity_pass(owed: Sequence[int]) -> Pass:
+def parity_pass(deferred: Sequence[int]) -> Pass:
     """The parities of the state a, as the first round takes them."""
-    p, columns = Recorder(), len(owed) // 5
-    a = _loaded(p, "a", len(owed), owed)
+    p, columns = Recorder(), len(deferred) // 5
+    a = _loaded(p, "a", len(deferred), deferred)
     for column, total in enumerate(a[:columns]):
         for half in a[column + columns :: columns]:
             total ^= half
@@ -67,21 +67,21 @@ def parity_pass(owed: Sequence[int]) -> Pass:
 
 
 def round_pass(
-    rows: Sequence[Row], owed: Sequence[int], *, lazy: bool, complemented: int = 0
+    rows: Sequence[Row], deferred: Sequence[int], *, lazy: bool, complemented: int = 0
 ) -> tuple[Pass, list[int]]:
     """From the state a and its parities c to the state e and its sums; and what the words of e owe.
 
     A parity owes what the word of its column in row 0 owes. Unless the round is `lazy`, it rotates at once.
     Then it can also keep a set of lanes `complemented`, and do without and-not.
     """
-    halves = len(owed) // LANES
+    halves = len(deferred) // LANES
 
     def at(x: int, y: int, h: int) -> int:
         return halves * (x % 5 + 5 * y) + h % halves
 
     def rotated(source: _Half, bits: int, h: int) -> _Half:
         """Half h of a rotated lane, from the half that lands there."""
-        half = source._replace(owed=(source.owed + (bits + halves - 1 - h) // halves) % source.width)
+        half = source._replace(deferred=(source.deferred + (bits + halves - 1 - h) // halves) % source.width)
         return half if lazy else _Half(half.owing(0), half.width)
 
     def chi(b: Mapping[int, _Half], row: Row) -> Iterator[_Half]:
@@ -90,8 +90,8 @@ def round_pass(
         words = complement.chi([b[x].word for x in range(5)], complemented, row.y, row.columns)
         return (_Half(word, b[0].width) for word in words)
 
-    p, sums, owed_after = Recorder(), dict[int, _Half](), list(owed)
-    a, c = _loaded(p, "a", len(owed), owed), _loaded(p, "c", 5 * halves, owed)
+    p, sums, deferred_after = Recorder(), dict[int, _Half](), list(deferred)
+    a, c = _loaded(p, "a", len(deferred), deferred), _loaded(p, "c", 5 * halves, deferred)
     needed = dict.fromkeys(row.source(x, halves)[::2] for row in rows for x in row.columns)
     d = {(x, h): c[at(x - 1, 0, h)] ^ rotated(c[at(x + 1, 0, 1 - h)], 1, h) for x, h in reversed(needed)}
     for row in rows:
@@ -106,7 +106,7 @@ def round_pass(
                 e ^= _Half(p.load(f"constant{row.h}"), e.width)  # iota
             index, column = at(x, row.y, row.h), at(x, 0, row.h)
             p.store(f"e{index}", e.word)
-            owed_after[index] = e.owed
+            deferred_after[index] = e.deferred
             sums[column] = e if column not in sums else sums[column] ^ e if row.y else e ^ sums[column]
     p.stores("sum", (sums[column].word for column in range(5 * halves)))
-    return p.finish("theta, rho, pi, chi and iota", laid_out=True), owed_after
+    return p.finish("theta, rho, pi, chi and iota", laid_out=True), deferred_after

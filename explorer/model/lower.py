@@ -19,8 +19,8 @@ from explorer.model.program.code import (
     walk,
 )
 from explorer.model.program.operations import ZERO, Variable, without_dead_code
-from explorer.model.program.routines import Call, Loop, Procedure, Routine, Run, Sort, Step, Sweep, View
-from explorer.model.program.stretches import Stretch, Style, shape, stretches
+from explorer.model.program.routines import Call, Loop, Procedure, ProcedureCall, Routine, Sort, Step, Sweep, View
+from explorer.model.program.segments import Segment, Style, segments, shape
 
 Scope = dict[tuple[str, tuple[tuple[int, int], ...]], Address]
 """Where a buffer starts, for views that move in a given way with the loops entered so far."""
@@ -92,7 +92,7 @@ class _Lowering:
                 self._sweep(step, scope)
             elif isinstance(step, Loop):
                 self._loop(step, scope, children)
-            elif isinstance(step, Run):
+            elif isinstance(step, ProcedureCall):
                 self._invoke(
                     self._functions[_part(step.procedure, self._style)], [_locate(v, scope) for v in step.views]
                 )
@@ -122,50 +122,50 @@ class _Lowering:
             if number == loop.number
         }
         starts = [(scope[outer], words) for outer, words in moving.values()]
-        if self._style is Style.INLINE or loop.turns == 1:
-            for turn in range(loop.turns):
-                cursors = [start.plus(turn * words) for start, words in starts]
+        if self._style is Style.INLINE or loop.iterations == 1:
+            for iteration in range(loop.iterations):
+                cursors = [start.plus(iteration * words) for start, words in starts]
                 self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
         else:
-            with self._repeat(loop.turns, starts) as cursors:
+            with self._repeat(loop.iterations, starts) as cursors:
                 self._steps(loop.body, scope | dict(zip(moving, cursors)), children)
 
     def _sweep(self, sweep: Sweep, scope: Scope) -> None:
         scalars = {i: _locate(sweep.views[i], scope) for i in sweep.pass_.scalars}
         history = self._tape.set_up(sweep.pass_, scalars, sweep.limb)
         carried = {(x, d): Variable(self._name("h"), limb=sweep.limb if d else WORD) for x, d in sweep.pass_.delays}
-        for stretch in stretches(sweep.pass_, shape(sweep), self._style, sweep.unroll):
-            views = {i: sweep.views[i] for i in stretch.streams}
-            starts = {i: _locate(v, scope).plus((stretch.first - v.start) * v.stride) for i, v in views.items()}
-            if stretch.turns == 1:
-                history = self._run(sweep, stretch, starts, history)
+        for segment in segments(sweep.pass_, shape(sweep), self._style, sweep.unroll):
+            views = {i: sweep.views[i] for i in segment.streams}
+            starts = {i: _locate(v, scope).plus((segment.first - v.start) * v.stride) for i, v in views.items()}
+            if segment.iterations == 1:
+                history = self._run(sweep, segment, starts, history)
             else:
                 self._block.words |= {variable: history.get(key, ZERO) for key, variable in carried.items()}
                 indices = {i: history[index, 0] for i, index in sweep.pass_.displaced.items()}
                 starts = {i: start._replace(moved_by=indices.get(i, ZERO)) for i, start in starts.items()}
-                self._run_in_turns(sweep, stretch, starts, carried)
+                self._run_as_loop(sweep, segment, starts, carried)
                 history = self._recall(carried)
 
-    def _run_in_turns(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], carried: Carried) -> None:
+    def _run_as_loop(self, sweep: Sweep, segment: Segment, starts: dict[int, Address], carried: Carried) -> None:
         """Streams that keep their distance share a pointer, which points at the lowest of them."""
         kin = {i: (start.pointer, start.moved_by, sweep.views[i].stride) for i, start in starts.items()}
         lowest: dict[tuple[Variable, int, int], Address] = {}
         for i, start in sorted(starts.items(), key=lambda item: item[1].offset):
             lowest.setdefault(kin[i], start)
-        moving = [(start, stride * stretch.steps) for (_, _, stride), start in lowest.items()]
-        with self._repeat(stretch.turns, moving) as cursors:
+        moving = [(start, stride * segment.steps) for (_, _, stride), start in lowest.items()]
+        with self._repeat(segment.iterations, moving) as cursors:
             origins = {key: cursor.plus(-lowest[key].offset) for key, cursor in zip(lowest, cursors)}
             starts = {i: origins[kin[i]].plus(start.offset) for i, start in starts.items()}
             in_the_pointers = {(index, 0): ZERO for index in sweep.pass_.displaced.values()}
-            history = self._run(sweep, stretch, starts, self._recall(carried) | in_the_pointers)
+            history = self._run(sweep, segment, starts, self._recall(carried) | in_the_pointers)
             self._block.words |= {variable: history[x, d] for (x, d), variable in carried.items() if d}
 
-    def _run(self, sweep: Sweep, stretch: Stretch, starts: dict[int, Address], history: History) -> History:
+    def _run(self, sweep: Sweep, segment: Segment, starts: dict[int, Address], history: History) -> History:
         self._block.notes = tuple(dict.fromkeys([*self._block.notes, sweep.pass_.name]))
         self._tape.compute_on(sweep.limb)
         self._block.hot |= sweep.unroll > 0
-        self._block.laid_out |= sweep.pass_.laid_out
-        for step in range(stretch.steps):
+        self._block.prescheduled |= sweep.pass_.prescheduled
+        for step in range(segment.steps):
             streams = {i: (at.plus(step * sweep.views[i].stride), sweep.views[i].length) for i, at in starts.items()}
             history = self._tape.step(sweep.pass_, streams, history)
         return history
@@ -174,7 +174,7 @@ class _Lowering:
         return {key: self._tape.get(variable) for key, variable in carried.items()}
 
     @contextmanager
-    def _repeat(self, turns: int, moving: list[tuple[Address, int]]) -> Iterator[list[Address]]:
+    def _repeat(self, iterations: int, moving: list[tuple[Address, int]]) -> Iterator[list[Address]]:
         """Open a loop. Each (start, words) gets a pointer that moves on by so many words in a turn."""
         pointers = [start.pointer._replace(name=self._name("p")) for start, _ in moving]
         self._block.pointers |= {pointer: start for pointer, (start, _) in zip(pointers, moving)}
@@ -183,7 +183,7 @@ class _Lowering:
         yield [Address(pointer, 0) for pointer in pointers]
         self._block.pointers |= {p: Address(p, words) for p, (_, words) in zip(pointers, moving) if words}
         self._end_block()
-        outer.append(Repeat(turns, self._body))
+        outer.append(Repeat(iterations, self._body))
         self._body = outer
 
     def _name(self, stem: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from explorer.model.problem import Problem
 from explorer.model.program.routines import Routine
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
 
 MAX_INLINE_WORDS = 8

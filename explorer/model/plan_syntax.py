@@ -21,14 +21,14 @@ class Token(NamedTuple):
 
 
 @dataclass(eq=False)
-class Tree:
+class SyntaxTree:
     name: Token
     options: list[tuple[Token, int | None]] = field(default_factory=list)
-    children: list[Tree] = field(default_factory=list)
+    children: list[SyntaxTree] = field(default_factory=list)
 
 
 class Clause(NamedTuple):
-    tree: Tree
+    tree: SyntaxTree
     lengths: list[range]  # none if the tree is for the whole problem
 
 
@@ -59,12 +59,12 @@ class Parser:
                 clauses.append(Clause(tree, []))
         return clauses
 
-    def _tree(self, depth: int) -> Tree:
+    def _tree(self, depth: int) -> SyntaxTree:
         if depth > MAX_NESTING:
             raise self.error(self._tokens[-1], f"nested deeper than the limit of {MAX_NESTING}")
         if depth > 1 and self._tokens[-1].text == BY_LENGTH:
-            return Tree(self._tokens.pop())
-        tree = Tree(self._name("a rule"))
+            return SyntaxTree(self._tokens.pop())
+        tree = SyntaxTree(self._name("a rule"))
         if self._accept("["):
             while not tree.options or self._goes_on("]"):
                 tree.options.append((self._name("an option"), self._number() if self._accept("=") else None))

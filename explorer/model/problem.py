@@ -18,7 +18,9 @@ class Limb(NamedTuple):
     """What code computes on at once. Memory is addressed in words, of which a limb is a whole number."""
 
     bits: int
-    dealt: bool = False  # its bits lie in an order, of the back end's choosing, in which secret shifts are cheap
+    bit_interleaved: bool = (
+        False  # its bits lie in an order, of the back end's choosing, in which secret shifts are cheap
+    )
 
     @property
     def words(self) -> int:
@@ -33,7 +35,7 @@ class Limb(NamedTuple):
         return (1 << self.bits) - 1
 
     def __str__(self) -> str:
-        return f"{self.bits}{'d' * self.dealt}"
+        return f"{self.bits}{'d' * self.bit_interleaved}"
 
 
 WORD = Limb(WORD_BITS)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from explorer.model.plan import MAX_INLINE_WORDS, Plan, default_style
-from explorer.model.plan_syntax import BY_LENGTH, MAX_NESTING, Parser, Token, Tree
+from explorer.model.plan_syntax import BY_LENGTH, MAX_NESTING, Parser, SyntaxTree, Token
 from explorer.model.problem import Problem
 from explorer.model.program.routines import Routine
 from explorer.model.program.scratch import calls_in
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
 from explorer.rules import RULES
 from explorer.rules.sparse.rules import Sparse
@@ -30,7 +30,7 @@ class _Reader:
         self._parser = Parser(text)
         self._clauses = self._parser.clauses()
         self._rules = {rule.name: rule for rule in rules}
-        self._plans: dict[tuple[Tree, Problem], Plan] = {}
+        self._plans: dict[tuple[SyntaxTree, Problem], Plan] = {}
         for clause in self._clauses:  # a misspelt rule is an error even if no length leads to it
             self._check_names(clause.tree)
 
@@ -38,25 +38,25 @@ class _Reader:
         tree, lengths = self._clauses[0]
         return self._plan(self._by_length(problem, tree.name) if lengths else tree, problem, depth=0)
 
-    def _check_names(self, tree: Tree) -> None:
+    def _check_names(self, tree: SyntaxTree) -> None:
         if tree.name.text != BY_LENGTH:
             self._rule(tree)
         for child in tree.children:
             self._check_names(child)
 
-    def _rule(self, tree: Tree) -> Rule:
+    def _rule(self, tree: SyntaxTree) -> Rule:
         try:
             return choose("rule", tree.name.text, self._rules)
         except RequestError as error:
             raise self._parser.error(tree.name, str(error)) from None
 
-    def _by_length(self, problem: Problem, at: Token) -> Tree:
+    def _by_length(self, problem: Problem, at: Token) -> SyntaxTree:
         for tree, lengths in self._clauses:
             if any(problem.words in each for each in lengths):
                 return tree
         raise self._parser.error(at, f"no rule is given for {problem}; add a child such as (R16), or a clause")
 
-    def _plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
+    def _plan(self, tree: SyntaxTree, problem: Problem, depth: int) -> Plan:
         if depth > MAX_NESTING:
             raise self._parser.error(tree.name, f"nested deeper than the limit of {MAX_NESTING}")
         if tree.name.text == BY_LENGTH:
@@ -67,7 +67,7 @@ class _Reader:
             self._plans[tree, problem] = self._new_plan(tree, problem, depth)
         return self._plans[tree, problem]
 
-    def _new_plan(self, tree: Tree, problem: Problem, depth: int) -> Plan:
+    def _new_plan(self, tree: SyntaxTree, problem: Problem, depth: int) -> Plan:
         rule = self._rule(tree)
         if isinstance(rule, Sparse) and not problem.weight:
             raise self._parser.error(tree.name, f"{rule.name} needs a --weight, and stands at the top of a plan")
@@ -79,7 +79,7 @@ class _Reader:
                 bits = min(limb.bits for limb in rule.limbs or [problem.limb])
                 hint = f"; it needs a rule such as L{bits} above it" * (bits > problem.limb.bits)
                 raise self._parser.error(tree.name, f"{rule.name} does not apply to {problem}{hint}")
-            tree = Tree(tree.name, [], [tree])
+            tree = SyntaxTree(tree.name, [], [tree])
         settings, style = self._options(tree, rule, problem)
         try:
             routine = routine_of(rule, problem, settings)
@@ -92,7 +92,7 @@ class _Reader:
             style = Style.UNROLLED
         return Plan(problem, rule, settings, style, children)
 
-    def _options(self, tree: Tree, rule: Rule, problem: Problem) -> tuple[Settings, Style]:
+    def _options(self, tree: SyntaxTree, rule: Rule, problem: Problem) -> tuple[Settings, Style]:
         settings = dict(rule.choices(problem)[0])
         styles, style, given = {each.value: each for each in Style}, default_style(rule, problem), set()
         for token, value in tree.options:
@@ -112,10 +112,10 @@ class _Reader:
                 )
         return tuple(settings.items()), style
 
-    def _children(self, tree: Tree, rule: Rule, routine: Routine, depth: int) -> tuple[Plan, ...]:
+    def _children(self, tree: SyntaxTree, rule: Rule, routine: Routine, depth: int) -> tuple[Plan, ...]:
         """One tree serves all subproblems, or there is one for each length, or for each product, longest first."""
         lengths, products = list(routine.calls), sorted(calls_in(routine.steps), key=list(routine.calls).index)
-        trees = tree.children or [Tree(Token(BY_LENGTH, tree.name.column))]
+        trees = tree.children or [SyntaxTree(Token(BY_LENGTH, tree.name.column))]
         if tree.children and not lengths:
             raise self._parser.error(trees[0].name, f"{rule.name} is a leaf and takes no children")
         if len(trees) not in (1, len(lengths), len(products)):

@@ -8,7 +8,7 @@ from contextlib import chdir
 from functools import lru_cache
 from pathlib import Path
 
-from explorer.model.program.routines import Loop, Run, Step, Sweep
+from explorer.model.program.routines import Loop, ProcedureCall, Step, Sweep
 from explorer.model.rule import Rule, recordable
 from explorer.proof import prove
 from explorer.rules import RULES
@@ -37,7 +37,7 @@ def _multiplies(steps: Iterable[Step]) -> bool:
     def does(step: Step) -> bool:
         if isinstance(step, Sweep):
             return any(each.op in ("mul", "mac") for each in (*step.pass_.setup, *step.pass_.instructions))
-        if isinstance(step, Run):
+        if isinstance(step, ProcedureCall):
             return _multiplies(step.procedure.routine.steps)
         return isinstance(step, Loop) and _multiplies(step.body)
 

@@ -14,7 +14,7 @@ from explorer.model.rule import Rule
 from explorer.planning.request import LEAKAGE_CLASSES, Request
 from explorer.pricing.cost import predict
 from explorer.pricing.prices import METRICS, Prices
-from explorer.tables.sheets import Row, decimal, read_sheet, ungrouped, whole
+from explorer.tables.sheets import SheetRow, decimal, read_sheet, ungrouped, whole
 from hqcpy.errors import RequestError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
     return Refit(prices, table)
 
 
-def _measurement(row: Row, base: Request) -> tuple[Plan, float]:
+def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
     with row.blamed():
         n, weight = (whole(row.cells[name]) if name in row.cells else None for name in ("n", "weight"))
         if n is None and "level" not in row.cells:

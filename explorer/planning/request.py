@@ -178,8 +178,8 @@ class Request:
         known = (*RULES, *self.own_rules)
         plan = parse_plan(self.plan, self.problem, known) if isinstance(self.plan, str) else self.plan
         if plan and self.family:
-            (rules, marks), used = self._family, {node.rule for node in plan.nodes()}
-            if not used <= set(rules) or (marks and used.isdisjoint(marks)):
+            (rules, required_rules), used = self._family, {node.rule for node in plan.nodes()}
+            if not used <= set(rules) or (required_rules and used.isdisjoint(required_rules)):
                 raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
         if plan and (leaky := [node.rule for node in plan.nodes() if not self._meets_the_class(node.rule)]):
             raise RequestError(f"{leaky[0].name} is not {self.leakage}; it needs --leakage {leaky[0].leakage}")
@@ -204,9 +204,9 @@ class Request:
     @property
     def _family(self) -> Family:
         """The user's rules join every family, and mark it if they stand for one of its marks."""
-        rules, marks = FAMILIES[self.family] if self.family else Family(RULES)
-        alike = (rule for rule in self.own_rules if rule.kind in {mark.kind for mark in marks})
-        return Family((*rules, *self.own_rules), (*marks, *alike))
+        rules, required_rules = FAMILIES[self.family] if self.family else Family(RULES)
+        alike = (rule for rule in self.own_rules if rule.kind in {mark.kind for mark in required_rules})
+        return Family((*rules, *self.own_rules), (*required_rules, *alike))
 
     def _meets_the_class(self, rule: Rule) -> bool:
         return LEAKAGE_CLASSES.index(rule.leakage) <= LEAKAGE_CLASSES.index(self.leakage)
@@ -219,4 +219,4 @@ class Request:
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
         steering = (limits or self.limits)._replace(flash=None)
-        return search(self.problem, self.rules, self.price_table, steering, self._family.marks)
+        return search(self.problem, self.rules, self.price_table, steering, self._family.required_rules)

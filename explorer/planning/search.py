@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from explorer.model.plan import default_style
 from explorer.model.problem import WORD, WORD_BYTES, Problem
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, routine_of
 from explorer.planning.limits import Limits
 from explorer.pricing.cost import Estimate, Level, Prediction
@@ -54,7 +54,7 @@ class Candidate(NamedTuple):
 
 class _Goal(NamedTuple):
     problem: Problem
-    marked: bool  # whether its plan must lead to one of the marks
+    needs_required_rule: bool  # whether its plan must lead to one of the marks
 
 
 class _Start(NamedTuple):
@@ -64,14 +64,18 @@ class _Start(NamedTuple):
 
 @lru_cache(maxsize=16)
 def search(
-    problem: Problem, rules: tuple[Rule, ...], prices: Prices, limits: Limits = _NO_LIMITS, marks: tuple[Rule, ...] = ()
+    problem: Problem,
+    rules: tuple[Rule, ...],
+    prices: Prices,
+    limits: Limits = _NO_LIMITS,
+    required_rules: tuple[Rule, ...] = (),
 ) -> list[Candidate]:
     """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them.
 
     With `marks`, one of these rules is on every path from the top, except into products that are much the shorter.
     """
     with _no_garbage_collection():
-        searcher = _searcher(problem, rules, prices, limits.loop or inf, marks)
+        searcher = _searcher(problem, rules, prices, limits.loop or inf, required_rules)
         found = dict.fromkeys(searcher.candidates(limits.ram))
         candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in found]
     return sorted(candidates, key=lambda candidate: candidate.prediction[1:])
@@ -93,11 +97,11 @@ class _Search:
     """A weighting is given by its number, `which`."""
 
     def __init__(
-        self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float, marks: Sequence[Rule]
+        self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float, required_rules: Sequence[Rule]
     ) -> None:
-        self._top = _Goal(problem, marked=bool(marks))
-        self._rules, self._prices, self._max_loop, self._marks = rules, prices, max_loop, marks
-        self._widens = any(rule.widens for rule in rules) and not marks  # the transforms are on words
+        self._top = _Goal(problem, needs_required_rule=bool(required_rules))
+        self._rules, self._prices, self._max_loop, self._required_rules = rules, prices, max_loop, required_rules
+        self._widens = any(rule.widens for rule in rules) and not required_rules  # the transforms are on words
         self._levels = cache(self._find_levels)
         self._starts = cache(self._find_starts)
         self._best = cache(self._find_best)
@@ -130,7 +134,7 @@ class _Search:
         """Every way to start on a problem that leads to smaller ones."""
         levels, at_the_top = [], problem.words == -(-self._top.problem.bits // problem.limb.bits)
         for rule in self._rules:
-            if not rule.serves(problem) or (problem.words < rule.pays_from and rule not in self._marks):
+            if not rule.serves(problem) or (problem.words < rule.pays_from and rule not in self._required_rules):
                 continue
             if self._widens and problem.limb == WORD and rule.limbs is None:  # it does better on wider limbs
                 continue
@@ -151,7 +155,10 @@ class _Search:
         """Those of the levels whose own goals can all be met."""
         starts = []
         for level in self._levels(goal.problem):
-            owing, longest = goal.marked and level.rule not in self._marks, next(iter(level.calls), goal.problem)
+            owing, longest = (
+                goal.needs_required_rule and level.rule not in self._required_rules,
+                next(iter(level.calls), goal.problem),
+            )
             goals = tuple(_Goal(child, owing and 2 * child.bits >= longest.bits) for child in level.calls)
             if (goals or not owing) and all(map(self._best, goals)):
                 starts.append(_Start(level, goals))

@@ -10,7 +10,7 @@ from explorer.model.plan import Plan
 from explorer.model.problem import WORD_BYTES, Problem
 from explorer.model.program.counts import count
 from explorer.model.program.routines import Procedure, Routine
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
 from explorer.pricing.prices import Price, Prices, on_limb
 
@@ -24,27 +24,27 @@ class Prediction(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Code:
+class PricedRoutine:
     """A routine, priced with the procedures that it runs but without its subproblems."""
 
     price: Price  # in which flash is its own alone
-    below: dict[Code, int]  # each of those procedures, and theirs, with its flash
+    below: dict[PricedRoutine, int]  # each of those procedures, and theirs, with its flash
 
 
-def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> Code:
+def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> PricedRoutine:
     cycles, flash, stack, loop = prices(on_limb(kind, routine.limb), style, count(routine, style))
     runs = {code_of(procedure, style, prices): times for procedure, times in routine.procedures.items()}
     cycles += sum(times * code.price.cycles for code, times in runs.items())
     stack += max((code.price.stack for code in runs), default=0)
     loop = max([loop, *(code.price.loop for code in runs)])
     below = {each: each.price.flash for code in runs for each in (code, *code.below)}
-    return Code(Price(cycles, flash, stack, loop), below)
+    return PricedRoutine(Price(cycles, flash, stack, loop), below)
 
 
 @lru_cache(maxsize=1 << 14)
-def code_of(procedure: Procedure, style: Style, prices: Prices) -> Code:
+def code_of(procedure: Procedure, style: Style, prices: Prices) -> PricedRoutine:
     if code := procedure.foreign:
-        return Code(Price(code.cycles, code.flash, code.stack, code.loop), {})
+        return PricedRoutine(Price(code.cycles, code.flash, code.stack, code.loop), {})
     return _code(procedure.routine, procedure.kind, style, prices)
 
 
@@ -59,7 +59,7 @@ class Level:
     calls: dict[Problem, int]
     reserved: tuple[int, ...]  # bytes of workspace in use during each of those
     scratch: int
-    code: Code
+    code: PricedRoutine
     set_up: float  # cycles of a function that has this level inlined, however often
 
     @classmethod
@@ -93,7 +93,7 @@ class Estimate:
         self._plan: Plan | None = None
         cycles, flash, own_stack, loop = level.code.price
         work, stack, set_up = level.scratch, 0.0, level.set_up
-        callees: dict[Estimate | Code, int] = dict(level.code.below.items())
+        callees: dict[Estimate | PricedRoutine, int] = dict(level.code.below.items())
         for child, calls, reserved in zip(children, level.calls.values(), level.reserved):
             cycles += calls * child.cycles
             work = max(work, reserved + child.work)
@@ -106,7 +106,7 @@ class Estimate:
                 callees |= child.callees
                 callees[child] = child.own_flash
                 stack, loop = max(stack, child.stack), max(loop, child.loop)
-        self.callees: dict[Estimate | Code, int] = callees  # with the flash of each
+        self.callees: dict[Estimate | PricedRoutine, int] = callees  # with the flash of each
         self.cycles: float = cycles
         self.set_up: float = set_up  # its caller pays that
         self.work: int = work

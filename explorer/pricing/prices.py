@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from explorer.model.problem import WORD, Limb
 from explorer.model.program.counts import KINDS, Counts
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from hqcpy.errors import RequestError, quoted
 from hqcpy.files import read_text, write_atomically
 

@@ -32,10 +32,10 @@ class Algebra:
         self._numbers = {frozenset[int](): 0}
         self._inputs = self._products = 0
 
-    def word(self, bits: int = WORD_BITS) -> Symbol:
+    def word(self, bits: int = WORD_BITS) -> SymbolicWord:
         """A word of input. Input bits are numbered from 0, word after word."""
         first, self._inputs = self._inputs, self._inputs + WORD_BITS
-        return Symbol(self, [self._term(frozenset([first + i])) for i in range(bits)])
+        return SymbolicWord(self, [self._term(frozenset([first + i])) for i in range(bits)])
 
     def times(self, x: int, y: int) -> int:
         if x < 2 or y < 2:
@@ -60,35 +60,35 @@ class Algebra:
         return 1 << self._numbers[monomial]
 
 
-class Symbol:
+class SymbolicWord:
     """It takes the place of an int when lowered code runs in Python."""
 
     def __init__(self, algebra: Algebra, bits: list[int]) -> None:
         self._algebra, self.bits = algebra, bits
 
-    def __xor__(self, other: Symbol | int) -> Symbol:
-        return Symbol(self._algebra, [x ^ y for x, y in zip_longest(self.bits, bits_of(other), fillvalue=0)])
+    def __xor__(self, other: SymbolicWord | int) -> SymbolicWord:
+        return SymbolicWord(self._algebra, [x ^ y for x, y in zip_longest(self.bits, bits_of(other), fillvalue=0)])
 
-    def __and__(self, other: Symbol | int) -> Symbol:
-        return Symbol(self._algebra, list(map(self._algebra.times, self.bits, bits_of(other))))
+    def __and__(self, other: SymbolicWord | int) -> SymbolicWord:
+        return SymbolicWord(self._algebra, list(map(self._algebra.times, self.bits, bits_of(other))))
 
-    def __or__(self, other: Symbol | int) -> Symbol:
+    def __or__(self, other: SymbolicWord | int) -> SymbolicWord:
         return self ^ other ^ self & other
 
     __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
 
-    def __invert__(self) -> Symbol:
+    def __invert__(self) -> SymbolicWord:
         return self ^ -1
 
-    def __lshift__(self, bits: int) -> Symbol:
-        return Symbol(self._algebra, [0] * bits + self.bits)
+    def __lshift__(self, bits: int) -> SymbolicWord:
+        return SymbolicWord(self._algebra, [0] * bits + self.bits)
 
-    def __rshift__(self, bits: int) -> Symbol:
-        return Symbol(self._algebra, self.bits[bits:])
+    def __rshift__(self, bits: int) -> SymbolicWord:
+        return SymbolicWord(self._algebra, self.bits[bits:])
 
-    def __neg__(self) -> Symbol:
+    def __neg__(self) -> SymbolicWord:
         """Of a single bit."""
-        return Symbol(self._algebra, self.bits[:1] * _WIDEST_MASK)
+        return SymbolicWord(self._algebra, self.bits[:1] * _WIDEST_MASK)
 
     def _refuse(self, *_: object) -> NoReturn:
         raise NotBitLogic
@@ -97,13 +97,17 @@ class Symbol:
     __lt__ = __gt__ = __bool__ = __index__ = __rlshift__ = _refuse
 
 
-def bits_of(word: Symbol | int) -> list[int]:
-    return word.bits if isinstance(word, Symbol) else [word >> i & 1 for i in range(max(WORD_BITS, word.bit_length()))]
+def bits_of(word: SymbolicWord | int) -> list[int]:
+    return (
+        word.bits
+        if isinstance(word, SymbolicWord)
+        else [word >> i & 1 for i in range(max(WORD_BITS, word.bit_length()))]
+    )
 
 
-def joined(words: Sequence[Symbol]) -> Symbol:
+def joined(words: Sequence[SymbolicWord]) -> SymbolicWord:
     return reduce(xor, (word << WORD_BITS * i for i, word in enumerate(words)))
 
 
-def split(limb: Symbol, words: int) -> list[Symbol]:
+def split(limb: SymbolicWord, words: int) -> list[SymbolicWord]:
     return [limb >> WORD_BITS * i & WORD_MASK for i in range(words)]

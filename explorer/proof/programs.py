@@ -11,11 +11,11 @@ from explorer.model.plan import Plan
 from explorer.model.problem import LANE, WORD_BITS, Problem
 from explorer.model.program.python import to_python
 from explorer.model.program.routines import Procedure
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, recordable
 from explorer.model.run import runner
 from explorer.notation.read import parse_plan
-from explorer.proof.bits import Algebra, NotBitLogic, Symbol, bits_of, joined, split
+from explorer.proof.bits import Algebra, NotBitLogic, SymbolicWord, bits_of, joined, split
 from explorer.rules import RULES
 from explorer.rules.lanes import InLanes
 from explorer.rules.swapped import Swapped
@@ -81,7 +81,7 @@ def _hex(value: int) -> str:
     return text if len(text) <= 70 else f"{text[:34]}...{text[-32:]}"
 
 
-def _run(part: Part, buffers: Sequence[Sequence[Symbol]]) -> list[list[int]]:
+def _run(part: Part, buffers: Sequence[Sequence[SymbolicWord]]) -> list[list[int]]:
     """The bits of each buffer afterwards."""
     memory: list[Any] = [word for buffer in buffers for word in buffer]
     starts = [0, *accumulate(map(len, buffers))]

@@ -25,11 +25,11 @@ class Widen(Rule):
 
     def __init__(self, limb: Limb) -> None:
         self.limb, self.needs = limb, frozenset({f"{limb.bits}-bit"})
-        self.name = f"{'D' if limb.dealt else 'L'}{limb.bits}"
-        self.summary = f"the same product on {'dealt ' * limb.dealt}limbs of {limb.bits} bits"
+        self.name = f"{'D' if limb.bit_interleaved else 'L'}{limb.bits}"
+        self.summary = f"the same product on {'dealt ' * limb.bit_interleaved}limbs of {limb.bits} bits"
 
     def applies(self, problem: Problem) -> bool:
-        return problem.n is not None and (problem.weight is not None or not self.limb.dealt)
+        return problem.n is not None and (problem.weight is not None or not self.limb.bit_interleaved)
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n
@@ -64,11 +64,11 @@ class Widen(Rule):
         return whole, rest, r.temporary(-(-rest.length // plain.words), limb=plain)
 
     def _convert(self, r: ProductBuilder, operation: str, new: View, old: View) -> None:
-        if self.limb.dealt:
+        if self.limb.bit_interleaved:
             r.sweep(_conversion(operation), new=new, old=old)
         else:
             r.copy(new, old)
 
 
 PLAIN = tuple(Widen(Limb(bits)) for bits in (64, 128, 256, 512))
-DEALT = tuple(Widen(Limb(bits, dealt=True)) for bits in (256, 512))
+BIT_INTERLEAVED = tuple(Widen(Limb(bits, bit_interleaved=True)) for bits in (256, 512))

@@ -30,7 +30,7 @@ class Fold(Rule):
     limbs = None
 
     def applies(self, problem: Problem) -> bool:
-        return problem.n is not None and problem.weight is None and not problem.limb.dealt
+        return problem.n is not None and problem.weight is None and not problem.limb.bit_interleaved
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n

@@ -16,7 +16,7 @@ FORMAT = 1
 MAX_BYTES = 4 << 20
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     place: str
     cells: Mapping[str, str]  # those that are not empty, by their heading
 
@@ -34,7 +34,7 @@ class Row(NamedTuple):
         return self.cells[heading]
 
 
-def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
+def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[SheetRow]:
     """The rows below the first that has all the `required` headings. Other columns are someone's remarks."""
     text = read_text(path, MAX_BYTES)
     for delimiter in ",;\t|":
@@ -58,7 +58,9 @@ def _lines(path: Path, text: str, delimiter: str, *, strict: bool) -> Iterator[t
         raise RequestError(f"{path}, line {reader.line_num}: {error}") from None
 
 
-def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[str]]], *, commas: bool) -> list[Row]:
+def _rows(
+    path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[str]]], *, commas: bool
+) -> list[SheetRow]:
     if twice := [heading for heading in headings if heading and headings.count(heading) > 1]:
         raise RequestError(f"{path} has the column {twice[0]} twice")
     rows = []
@@ -71,7 +73,7 @@ def _rows(path: Path, headings: Sequence[str], lines: Iterator[tuple[int, list[s
         for (heading, cell), (beside, remark) in pairwise(zip(headings, cells)) if commas else ():
             if heading == "cycles" and not beside and cell.isdecimal() and remark.isdecimal():
                 raise RequestError(f"{path}, line {number}: {cell},{remark} may be one number; save it with semicolons")
-        rows.append(Row(f"{path}, line {number}", own))
+        rows.append(SheetRow(f"{path}, line {number}", own))
     if not rows:
         raise RequestError(f"{path} has headings but no rows")
     return rows

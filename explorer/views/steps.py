@@ -9,8 +9,8 @@ from functools import cache
 
 from explorer.model.plan import Plan
 from explorer.model.program.routines import Procedure
-from explorer.model.program.stretches import Style
-from explorer.pricing.cost import Code, Estimate, code_of, estimate_of
+from explorer.model.program.segments import Style
+from explorer.pricing.cost import Estimate, PricedRoutine, code_of, estimate_of
 from explorer.pricing.prices import Prices
 
 
@@ -31,7 +31,7 @@ class Step:
 def steps(plan: Plan, prices: Prices) -> list[Step]:
     """Each before those that it calls. Their own cycles, flash and workspace add up to the plan's."""
     top = estimate_of(plan, prices)
-    unclaimed: dict[Estimate | Code, int] = top.callees | {top: top.own_flash}
+    unclaimed: dict[Estimate | PricedRoutine, int] = top.callees | {top: top.own_flash}
     found: list[Step] = []
 
     @cache

@@ -30,7 +30,7 @@ def execute(ops, state):
 
 @settings(max_examples=400)
 @given(st.integers(), st.integers(6, 8), st.integers(0, 30), st.booleans())
-def test_allocation_keeps_the_meaning(seed, registers, length, laid_out):
+def test_allocation_keeps_the_meaning(seed, registers, length, prescheduled):
     rng, frame = random.Random(seed), Frame(spare_registers=2)
     slots, values, ops = [frame.take() for _ in range(5)], list(range(100, 100 + registers + 5)), []
     start = Boundary(dict(zip(range(registers), values)), dict(zip(slots, values[registers:])))
@@ -45,9 +45,9 @@ def test_allocation_keeps_the_meaning(seed, registers, length, laid_out):
     )
     expected = execute(ops, {value: hash((value,)) for value in values})
 
-    ordered = loads_sunk(ops) if laid_out else order(ops, [*end.registers.values(), *end.slots.values()])
-    fitted, results = spill(ordered, start, end, registers, frame, sparing=laid_out)
-    if laid_out:
+    ordered = loads_sunk(ops) if prescheduled else order(ops, [*end.registers.values(), *end.slots.values()])
+    fitted, results = spill(ordered, start, end, registers, frame, sparing=prescheduled)
+    if prescheduled:
         fitted = interleave_spilled(fitted, set(results.values()), registers, advance)
     initial = {place: expected[value] for place, value in (start.registers | start.slots).items()}
     final = execute(assign(fitted, start.registers, results, range(registers)), initial | {"assigned": True})

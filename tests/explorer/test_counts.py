@@ -19,7 +19,7 @@ def executed(body):
         if isinstance(statement, Block):
             total.update(instruction.op for instruction in statement.instructions)
         elif isinstance(statement, Repeat):
-            total.update({op: statement.turns * times for op, times in executed(statement.body).items()})
+            total.update({op: statement.iterations * times for op, times in executed(statement.body).items()})
     return total
 
 

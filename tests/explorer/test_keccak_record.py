@@ -22,11 +22,11 @@ RATE = 136
 def test_any_order_of_rows_gives_shake(unrolled, lazy, complemented, carried):
     rng = random.Random(unrolled)
     rows = [row._replace(first=rng.randrange(5)) for row in rng.sample(ROWS, 10)]
-    function, owed = permutation(unrolled, rows, lazy=lazy, complemented=complemented, carried=carried)
+    function, deferred = permutation(unrolled, rows, lazy=lazy, complemented=complemented, carried=carried)
     message = rng.randbytes(RATE - 1)
     block = int.from_bytes(message + b"\x9f", "little")
     places = [(z // 64 * 2 + z % 2, z % 64 // 2) for z in range(8 * RATE)]
-    places = [(word, (bit - owed[word]) % 32) for word, bit in places]
+    places = [(word, (bit - deferred[word]) % 32) for word, bit in places]
     flips = [0xFFFFFFFF * (complemented >> word // 2 & 1) for word in range(50)]
     memory = flips + round_constants()
     for z, (word, bit) in enumerate(places):
@@ -34,7 +34,7 @@ def test_any_order_of_rows_gives_shake(unrolled, lazy, complemented, carried):
     to_python(function)(memory, 0, 50)
     digest = sum(((memory[word] ^ flips[word]) >> bit & 1) << z for z, (word, bit) in enumerate(places))
     assert digest.to_bytes(RATE, "little") == hashlib.shake_256(message).digest(RATE)
-    assert any(owed) == lazy
+    assert any(deferred) == lazy
 
 
 def test_a_lazy_round_rotates_nothing_but_one_operand_of_an_operation():

@@ -12,7 +12,7 @@ from codegen.emit.product import Folder
 from codegen.run.calls import Buffer, Leak
 from codegen.run.host import driver
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.run.host.machine import HostMachine
 from codegen.run.host.timing import difference_in_time
 from codegen.targets.x86.paths import PATHS, dispatch_sources, lineage
@@ -43,7 +43,7 @@ def planted(fault="", first_path=0, leakage="strict"):
 
 
 def without_valgrind(monkeypatch):
-    monkeypatch.setattr("codegen.check.host.follow_secrets", lambda *_: [])
+    monkeypatch.setattr("codegen.check.host.track_taint", lambda *_: [])
 
 
 def test_sound_code_passes_on_the_paths_that_the_kernel_reports(compiler, valgrind):
@@ -102,7 +102,7 @@ def test_a_small_difference_in_time_fails_only_if_single_steps_differ(compiler, 
 def test_single_steps_find_what_is_too_small_to_time(fault, compiler):
     library = Library.of(planted(fault).sources, compiler)
     first, second = (
-        Call(
+        LibraryCall(
             library, "portable", "hqc_mul", {"c": bytearray(8), "a": bytes(8), "b": bytes([b] * 8), "w": bytearray(16)}
         )
         for b in (0, 3)

@@ -14,7 +14,7 @@ from codegen.backend.render import render
 from codegen.emit.kem.constants import constants
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.targets.x86 import codes as vector
 from codegen.targets.x86.paths import dispatch_sources
 from codegen.toolchain.compiler import Compiler
@@ -45,7 +45,7 @@ class Forms:
         """What it leaves in each bytearray. The paths must agree."""
         scratch = [bytearray(random.Random(0).randbytes(vector.VECTOR_SCRATCH_BYTES))] * (name != "rm_encode")
         named = {str(i): argument for i, argument in enumerate([*arguments, *scratch])}
-        calls = [Call(self._library, path, f"hqc_{name}", named) for path in self._paths]
+        calls = [LibraryCall(self._library, path, f"hqc_{name}", named) for path in self._paths]
         outcomes = [self._driver.run(call, at_page_end=True).written for call in calls]
         first, *others = ([data for i, data in each.items() if int(i) < len(arguments)] for each in outcomes)
         assert others == [first] * len(others)

@@ -24,7 +24,7 @@ from explorer.model.lower import lower
 from explorer.model.program.builder import Builder
 from explorer.model.program.passes import Recorder, delay, delay_if, mac, select, shift_up, sink
 from explorer.model.program.python import to_python
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 
 EDGES = [0, 1, 31, 32, 0x7FF, 0x800, 0xFFF, 0x1000, 0x7FFFF800, 0x7FFFFFFF, 0x80000000, 0xFFFFF800, 0xFFFFFFFF]
 FULL = pytest.mark.full

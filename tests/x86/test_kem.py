@@ -13,7 +13,7 @@ from codegen.check import check
 from codegen.check.host import host_paths
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.targets.x86.paths import PATHS
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
@@ -41,7 +41,7 @@ class OnPath(Built):
         outputs = [bytearray(b"\x5a" * size) for size in sizes]
         buffers = {str(i): Buffer(data, alignment=1) for i, data in enumerate([*outputs, *inputs])}
         buffers["work"] = Buffer(bytearray(b"\xa5" * self._work_bytes), alignment=8)
-        outcome = self._driver.run(Call(self._library, self._path, f"hqc_{name}", buffers), at_page_end=True)
+        outcome = self._driver.run(LibraryCall(self._library, self._path, f"hqc_{name}", buffers), at_page_end=True)
         assert outcome.result & 0xFFFFFFFF == 0
         return [outcome.written[str(i)] for i in range(len(sizes))]
 

@@ -27,7 +27,7 @@ def assert_multiplies(text, n, weight=None, compiler=None):
     request, compiler = asked.by_path[asked.priced_path], compiler or Compiler()
     folder = emit_alone(request.given_plan, request)
     if request.path in host_paths(compiler):
-        assert Examined(folder, compiler, [request.path]).examiners[request.path].runs["mul"]
+        assert Examined(folder, compiler, [request.path]).checkers[request.path].runs["mul"]
     else:
         assert compiler.for_host(folder.sources).exists()
 

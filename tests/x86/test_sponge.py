@@ -11,7 +11,7 @@ import pytest
 from codegen.emit.keccak import sources
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.targets.x86.paths import dispatch_sources
 from codegen.toolchain.compiler import Compiler
 
@@ -35,7 +35,7 @@ def run(built, steps, message, length, count):
     arguments = {"script": script, "in": Buffer(message, alignment=1), "out": Buffer(bytearray(length), alignment=1)}
     arguments |= {"team": Buffer(bytearray(b"\xa5" * SPONGE_BYTES * count), alignment=8), "count": count}
     with Driver() as driver:
-        calls = [Call(built, path, "drive", arguments) for path in driver.paths(built)]
+        calls = [LibraryCall(built, path, "drive", arguments) for path in driver.paths(built)]
         return {call.path: bytes(driver.run(call, at_page_end=True).written["out"]) for call in calls}
 
 
@@ -65,8 +65,8 @@ def assert_hashes_in_any_order(built):
     for count in (1, 3, 6):
         rng = random.Random(count)
         queues = [[step for _ in range(40) for step in steps_of_a_hash(rng)] for _ in range(count)]
-        turns = [sponge for sponge, queue in enumerate(queues) for _ in queue]
-        steps = [(sponge, *queues[sponge].pop(0)) for sponge in rng.sample(turns, len(turns))]
+        iterations = [sponge for sponge, queue in enumerate(queues) for _ in queue]
+        steps = [(sponge, *queues[sponge].pop(0)) for sponge in rng.sample(iterations, len(iterations))]
         message, expected = (b"".join(data for _, call, _, data in steps if (call > FINISH) == out) for out in (0, 1))
         outputs = run(built, [(call, sponge, n) for sponge, call, n, _ in steps], message, len(expected), count)
         assert [path for path, output in outputs.items() if output != expected] == []

@@ -30,7 +30,7 @@ class _Storage:
         return _Storage(self.frame.copy(), dict(self.homes))
 
 
-class Compiler(ABC):
+class FunctionCompiler(ABC):
     """Compiles one function, once. A back end says what is particular to its processor."""
 
     registers: Sequence[int]
@@ -108,8 +108,8 @@ class Compiler(ABC):
                 lines.append(self.call(f"{self._prefix}_{following.function.name}"))
             elif isinstance(following, Repeat):
                 counter = self.name(wanted[self._live.counters[following]])
-                inner = self._body(following.body, wanted, wanted, depth + 1, runs * following.turns)
-                lines += self.loop(str(depth), f"{depth}: /* {following.turns} turns */", inner, counter)
+                inner = self._body(following.body, wanted, wanted, depth + 1, runs * following.iterations)
+                lines += self.loop(str(depth), f"{depth}: /* {following.iterations} turns */", inner, counter)
             held = wanted
         return lines
 
@@ -120,7 +120,7 @@ class Compiler(ABC):
         if others or not isinstance(block, Block):
             return dict(zip(variables, self.registers))
         variables += sorted(self.inputs(block), key=lambda variable: variable.buffer is None)
-        if block.laid_out:  # words that it finishes early would be spilled anyway
+        if block.prescheduled:  # words that it finishes early would be spilled anyway
             variables.sort(key=lambda variable: -block.words.get(variable, inf))
         counts = {min(len(variables), len(self.registers) - working) for working in self.working_registers(block)}
         choices = [dict(zip(variables[:count], reversed(self.registers))) for count in sorted(counts)]
@@ -135,7 +135,7 @@ class Compiler(ABC):
         changed = {variable: selection.word(value) for variable, value in block.words.items()}
         changed |= {variable: selection.address(address) for variable, address in block.pointers.items()}
         if isinstance(following, Repeat):
-            changed[self._live.counters[following]] = selection.constant(following.turns)
+            changed[self._live.counters[following]] = selection.constant(following.iterations)
 
         def final(variable: Variable) -> int:
             return changed[variable] if variable in changed else selection.variable(variable)

@@ -4,7 +4,7 @@ from codegen.backend.render import render
 from codegen.emit import keccak
 from codegen.emit.kem.constants import constants
 from codegen.emit.kem.design import Design, Feature, kem_of
-from codegen.emit.kem.layout import Layout, stack
+from codegen.emit.kem.layout import Workspace, stack
 from codegen.emit.kernels import Listings, kernel_sources
 from codegen.emit.manifest import Manifest
 from codegen.emit.plans import cost, plan_text, work_bytes
@@ -12,7 +12,7 @@ from codegen.emit.product import Folder, command
 from codegen.targets import RISCV, TARGETS, THUMB
 from codegen.targets.x86 import codes as vector
 from explorer import Request
-from explorer.model.program.stretches import Style
+from explorer.model.program.segments import Style
 from explorer.platform.chips import TARGETS as PROCESSORS
 from explorer.rules.sparse import routing
 from hqcpy.version import VERSION
@@ -21,9 +21,9 @@ _PARTS = ("api", "pke", "sample", "reed_solomon", "reed_muller", "bytes", "wipe"
 _C_STACK_MARGIN = 2  # times the predicted stack of a kernel in C, which depends on the compiler
 
 
-def layout_of(design: Design, request: Request) -> Layout:
+def layout_of(design: Design, request: Request) -> Workspace:
     needs = {name: work_bytes(plans, request.target) for name, plans in design.kernels.items()}
-    return Layout.of(request, design.features, needs)
+    return Workspace.of(request, design.features, needs)
 
 
 def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:

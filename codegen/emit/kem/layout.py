@@ -71,7 +71,7 @@ def selftest_bytes(kem: HQC, work_bytes: int) -> int:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Workspace:
     kem: HQC
     features: frozenset[Feature]
     product_bytes: Mapping[str, int]  # the workspace of each operation's own kernel

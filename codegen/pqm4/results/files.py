@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from codegen.pqm4.protocol import FIGURES, MAX_LOG_BYTES, Line, Samples, lines_of, reject_failure
-from codegen.pqm4.subjects import Kem
+from codegen.pqm4.schemes import KemScheme
 from codegen.pqm4.tables import SIZES, WHOLE, Figures, Implementation, Results, summarise
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
@@ -68,8 +68,10 @@ def _labelled(lines: list[Line]) -> dict[str, list[Line]]:
     if not values:
         raise CheckFailed("it holds no figures")
     last = max(each[-1].number for each in values.values())
-    if "decaps" in " ".join(values) and not any(line.text == Kem.agreement for line in lines if line.number > last):
-        raise lines[-1].error(f"the file is cut short before {Kem.agreement!r}")
+    if "decaps" in " ".join(values) and not any(
+        line.text == KemScheme.agreement for line in lines if line.number > last
+    ):
+        raise lines[-1].error(f"the file is cut short before {KemScheme.agreement!r}")
     return values
 
 

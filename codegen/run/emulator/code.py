@@ -24,7 +24,7 @@ def _rows(decode: Callable[[bytes], tuple[Decoded, Flow]], code: bytes) -> tuple
     return tuple(tuple(vars(record).values()) for record in decode(code))
 
 
-class Code:
+class DecodedCode:
     def __init__(self, image: Image, core: Core) -> None:
         self._image, self._core = image, core
         sections = [section for section in image.sections if section.is_code]

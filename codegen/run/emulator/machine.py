@@ -10,7 +10,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 
 from codegen.run.calls import Argument, Leak, Residue, Run, buffers_among
 from codegen.run.emulator import hook, taint
-from codegen.run.emulator.code import TALLY, Code
+from codegen.run.emulator.code import TALLY, DecodedCode
 from codegen.run.emulator.memory import Memory
 from codegen.run.emulator.state import REGISTERS, STATE
 from codegen.targets.riscv.model.core import CV32E40P
@@ -53,7 +53,7 @@ class Machine:
 
     def __init__(self, image: Image, *, declassify: str = "") -> None:
         self._core = core = _CORES[image.processor]
-        self._image, self._code, self._state = image, Code(image, core), np.zeros(1, STATE)
+        self._image, self._code, self._state = image, DecodedCode(image, core), np.zeros(1, STATE)
         self._declassify = _address_of_its_own(image, declassify)
         self._uc, self._memory = core.emulator(), Memory(image)
         for area in self._memory.areas:

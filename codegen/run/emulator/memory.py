@@ -62,10 +62,10 @@ class Memory:
         return self.exit in area or any(section.is_code and section.place.start in area for section in self._sections)
 
     def secrets_on_stack(self, sp: int) -> list[range]:
-        return _stretches(self._shadows[STACK_REGION], self.stack.start - sp)
+        return _ranges_of_ones(self._shadows[STACK_REGION], self.stack.start - sp)
 
     def secrets_in_buffers(self) -> dict[str, list[range]]:
-        return {label: _stretches(shadow, 0) for label, shadow in zip(self.places, self._shadows[1:])}
+        return {label: _ranges_of_ones(shadow, 0) for label, shadow in zip(self.places, self._shadows[1:])}
 
     def describe(self, address: int) -> str:
         for label, place in self.places.items():
@@ -84,6 +84,6 @@ class Memory:
         return self.areas[-1]
 
 
-def _stretches(shadow: np.typing.NDArray[np.uint8], origin: int) -> list[range]:
+def _ranges_of_ones(shadow: np.typing.NDArray[np.uint8], origin: int) -> list[range]:
     edges = (np.flatnonzero(np.diff(shadow.view(bool), prepend=False, append=False)) + origin).tolist()
     return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2])]

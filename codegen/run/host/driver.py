@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.run.calls import Buffer
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from codegen.targets.x86.paths import PATHS
 from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
@@ -38,7 +38,7 @@ class _Request(IntEnum):
     FORCE, RUN, TIME, CONTRAST, STEP = range(5)
 
 
-class Outcome(NamedTuple):
+class HostOutcome(NamedTuple):
     base: int  # the address of the library
     result: int
     registers: bytes  # the vector state, and then rcx, rdx, rsi, rdi and r8 to r11
@@ -95,17 +95,17 @@ class Driver:
         """Those that the processor has, as this process sees it."""
 
         def has(path: str) -> int:
-            self._ask(_Request.FORCE, [Call(library, path, "", {})])
+            self._ask(_Request.FORCE, [LibraryCall(library, path, "", {})])
             return self._number()
 
         return list(filter(has, library.paths))
 
-    def run(self, call: Call, *, at_page_end: bool) -> Outcome:
+    def run(self, call: LibraryCall, *, at_page_end: bool) -> HostOutcome:
         """Each buffer touches a page that faults, or else begins just after one, aligned no more than it asks."""
         buffers = call.buffers
         offsets = {k: -len(b.data) % _PAGE & -b.alignment if at_page_end else b.alignment for k, b in buffers.items()}
         self._ask(_Request.RUN, [call], offsets=offsets)
-        outcome = Outcome(self._number(), self._number(), self._bytes(), self._bytes(), {})
+        outcome = HostOutcome(self._number(), self._number(), self._bytes(), self._bytes(), {})
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
                 pages, start, stop = self._bytes(), offsets[label], offsets[label] + len(buffer.data)
@@ -115,15 +115,15 @@ class Driver:
                         raise CheckFailed(f"{call.entry} writes out of bounds, {side} {label}")
         return outcome
 
-    def time(self, calls: Sequence[Call], rounds: int) -> NDArray[np.uint64]:
+    def time(self, calls: Sequence[LibraryCall], rounds: int) -> NDArray[np.uint64]:
         """Time-stamp cycles: a row for each round, in which every call has its turn."""
         return self._samples(_Request.TIME, calls, bytes(rounds * len(calls))).reshape(rounds, len(calls))
 
-    def contrast(self, first: Call, second: Call, order: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    def contrast(self, first: LibraryCall, second: LibraryCall, order: NDArray[np.bool_]) -> NDArray[np.uint64]:
         """The cycles of one call for each entry of `order`, with the inputs of `second` where that is true."""
         return self._samples(_Request.CONTRAST, [first, second], order.tobytes())
 
-    def parting(self, first: Call, second: Call) -> str | None:
+    def parting(self, first: LibraryCall, second: LibraryCall) -> str | None:
         """Where two calls first differ in a branch, an address or a division, within 2^21 instructions."""
         self._ask(_Request.STEP, [first, second], slowdown=_STEPPING)
         how, pc = self._number(), self._number()
@@ -135,14 +135,14 @@ class Driver:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
-    def _samples(self, request: _Request, calls: Sequence[Call], order: bytes) -> NDArray[np.uint64]:
+    def _samples(self, request: _Request, calls: Sequence[LibraryCall], order: bytes) -> NDArray[np.uint64]:
         self._ask(request, calls, order, slowdown=len(order))
         return np.frombuffer(self._bytes(), np.uint64)
 
     def _ask(
         self,
         request: _Request,
-        calls: Sequence[Call],
+        calls: Sequence[LibraryCall],
         order: bytes = b"",
         *,
         offsets: dict[str, int] | None = None,
@@ -174,7 +174,7 @@ def _encoded(field: int | bytes) -> bytes:
     return struct.pack("<Q", field % 2**64) if isinstance(field, int) else _encoded(len(field)) + field
 
 
-def _fields(call: Call, offsets: dict[str, int]) -> Iterator[int | bytes]:
+def _fields(call: LibraryCall, offsets: dict[str, int]) -> Iterator[int | bytes]:
     library, buffers = call.library, call.buffers
     yield from (os.fsencode(library.file), library.force.encode(), PATHS.index(call.path), call.entry.encode())
     yield len(call.arguments)
@@ -194,7 +194,7 @@ def secret_mask(buffer: Buffer) -> bytes:
     return bytes(mask)
 
 
-def _fault(calls: Sequence[Call], caught: signal.Signals, pc: int, argument: int, offset: int) -> CheckFailed:
+def _fault(calls: Sequence[LibraryCall], caught: signal.Signals, pc: int, argument: int, offset: int) -> CheckFailed:
     call = calls[0]
     where = (len(calls) == 1 and call.library.place(pc)) or call.entry
     if argument < 0 or len(calls) > 1:

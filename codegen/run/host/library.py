@@ -52,7 +52,7 @@ class Library:
         return next((f"{name}+{address - at.start:#x}" for name, at in self.functions.items() if address in at), None)
 
 
-class Call(NamedTuple):
+class LibraryCall(NamedTuple):
     library: Library
     path: str
     entry: str

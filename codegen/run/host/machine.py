@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from codegen.run.calls import Argument, Buffer, Residue, Run
-from codegen.run.host.driver import Driver, Outcome, secret_mask
-from codegen.run.host.library import Call, Library
+from codegen.run.host.driver import Driver, HostOutcome, secret_mask
+from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
 
 _SCALARS = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
@@ -26,7 +26,7 @@ class HostMachine:
         """As on the emulator. The calls of a function have their buffers at the end and the start of pages in turn."""
         if name not in self._library.functions:
             raise CheckFailed(f"there is no function {name}")
-        call = Call(self._library, self._path, name, arguments)
+        call = LibraryCall(self._library, self._path, name, arguments)
         self._at_page_end[name] = at_page_end = not self._at_page_end.get(name)
         outcome = other = self._driver.run(call, at_page_end=at_page_end)
         if self._wipes and any(buffer.secret for buffer in call.buffers.values()):
@@ -50,7 +50,7 @@ def _differences(a: bytes, b: bytes) -> list[int]:
     return list((np.flatnonzero(x != y) - size).tolist())
 
 
-def _residue(one: Outcome, other: Outcome) -> Residue:
+def _residue(one: HostOutcome, other: HostOutcome) -> Residue:
     def spans(a: bytes, b: bytes, origin: int) -> list[range]:
         return [range(origin + found[0], origin + found[-1] + 1)] if (found := _differences(a, b)) else []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Call
+from codegen.run.host.library import LibraryCall
 
 SAMPLE_CYCLES = 400_000_000  # about what one timing, or one round of the timing test, may take
 
@@ -23,7 +23,7 @@ def processor_name() -> str:
     return found[1] if found else platform.machine()
 
 
-def cycles_of(calls: Sequence[Call], budget: int = SAMPLE_CYCLES) -> list[int]:
+def cycles_of(calls: Sequence[LibraryCall], budget: int = SAMPLE_CYCLES) -> list[int]:
     """Time-stamp cycles of each call: the lowest decile of rounds in which all take turns, in one process."""
     with Driver() as driver:
         first = driver.time(calls, 1)
@@ -32,7 +32,7 @@ def cycles_of(calls: Sequence[Call], budget: int = SAMPLE_CYCLES) -> list[int]:
     return [round(cycles) for cycles in np.quantile(samples, _QUANTILE, axis=0, method="lower").tolist()]
 
 
-def difference_in_time(driver: Driver, first: Call, second: Call) -> int:
+def difference_in_time(driver: Driver, first: LibraryCall, second: LibraryCall) -> int:
     """The cycles by which two calls differ, or zero if there is no difference that is found again and again.
 
     They run in pairs, in random order. A sign test on the pairs is proof against drift and interruptions.

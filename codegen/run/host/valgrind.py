@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from codegen.run.calls import Leak
 from codegen.run.host.driver import Driver, Ended, UnknownInstruction
-from codegen.run.host.library import Call, Library
+from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
 
 _OPTIONS = ("--command-line-only=yes", "--quiet", "--error-limit=no", "--vgdb=no")
@@ -16,7 +16,7 @@ _BIT_OF_A_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\xc0-
 """BT, BTS, BTR and BTC on a register. Valgrind emulates them on the stack, and so sees an address that is not there."""
 
 
-def follow_secrets(library: Library, calls: Mapping[str, Iterable[Call]]) -> list[str]:
+def track_taint(library: Library, calls: Mapping[str, Iterable[LibraryCall]]) -> list[str]:
     """Make the calls of each path that Valgrind can run, and list those paths: none if it is not installed."""
     if not (valgrind := shutil.which("valgrind")):
         return []
@@ -34,7 +34,7 @@ def follow_secrets(library: Library, calls: Mapping[str, Iterable[Call]]) -> lis
     return paths
 
 
-def _judge(call: Call, base: int, log: str) -> None:
+def _judge(call: LibraryCall, base: int, log: str) -> None:
     for what, address, where in re.findall(r"== (\S.*)\n==\d+== +at 0x(\w+): (.*)", log):
         if _BIT_OF_A_REGISTER.match(call.library.code_at(int(address, 16) - base)):
             continue

@@ -59,7 +59,7 @@ def _vector(limb: Limb) -> c.Forms:
     own["straddle"] = f"{stem}_alignr_epi8({{1}}, {{0}}, 8)"
     own["unzip"] = partial(_unzip, limb)
     halves = {}
-    if limb.dealt:
+    if limb.bit_interleaved:
         own |= {op: _call(op, limb, "{0}") for op in ("deal", "collect")}
         join = _call("join", limb, "{high}, {1}, {2}")
         halves = {"slide": (join, _call("turn", limb, "{0}, {2}"))}
@@ -74,13 +74,13 @@ def _unzip(limb: Limb, first: int) -> str:
 
 
 def _constant(limb: Limb, value: int) -> str:
-    if limb.dealt:
+    if limb.bit_interleaved:
         value = sum((value >> i & 1) << i % _LANES * (limb.bits // _LANES) + i // _LANES for i in range(limb.bits))
     parts = ", ".join(f"(long long){value >> i & (1 << 64) - 1:#x}u" for i in range(0, limb.bits, 64))
     return f"(__m{limb.bits}i){{{{{parts}}}}}".join("()")
 
 
-_VECTORS = (Limb(128), Limb(256), Limb(512), Limb(256, dealt=True), Limb(512, dealt=True))
+_VECTORS = (Limb(128), Limb(256), Limb(512), Limb(256, bit_interleaved=True), Limb(512, bit_interleaved=True))
 DIALECT = {**c.WORDS, Limb(64): _integer(), **{limb: _vector(limb) for limb in _VECTORS}}
 
 
@@ -92,7 +92,7 @@ def _fused(body: Sequence[Statement]) -> list[Statement]:
     def fused(statement: Statement) -> Statement:
         if isinstance(statement, Block):
             return replace(statement, instructions=_with_two_sources(statement))
-        return Repeat(statement.turns, _fused(statement.body)) if isinstance(statement, Repeat) else statement
+        return Repeat(statement.iterations, _fused(statement.body)) if isinstance(statement, Repeat) else statement
 
     return list(map(fused, body))
 
@@ -100,7 +100,7 @@ def _fused(body: Sequence[Statement]) -> list[Statement]:
 def _with_two_sources(block: Block) -> list[Instruction]:
     """A permutation of lanes can read two limbs, which saves a choice that only a shift uses."""
     uses = Counter([*(arg for each in block.instructions for arg in each.args), *block.results])
-    shifted = {each.args[0] for each in block.instructions if each.op == "slide" and each.limb.dealt}
+    shifted = {each.args[0] for each in block.instructions if each.op == "slide" and each.limb.bit_interleaved}
     choices = {
         each.outs[0]: each.args
         for each in block.instructions

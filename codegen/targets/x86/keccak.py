@@ -12,13 +12,13 @@ def round_lines() -> list[str]:
 
     The parities are summed afresh, since 32 registers hold the state but not the next round's sums as well.
     """
-    owed = [0] * LANES
-    round_, _ = round_pass([Row(y, 0) for y in range(5)], owed, lazy=False)
+    deferred = [0] * LANES
+    round_, _ = round_pass([Row(y, 0) for y in range(5)], deferred, lazy=False)
     state = {f"a{i}": f"a[{i}]" for i in range(LANES)}
     parities = {f"sum{x}": f"const LANE c{x}" for x in range(5)}
     results = {f"e{i}": f"e[{i}]" for i in range(LANES)}
     given = state | {f"c{x}": f"c{x}" for x in range(5)} | {"constant0": "constant"}
-    return [*_statements(parity_pass(owed), state, parities), *_statements(round_, given, results)]
+    return [*_statements(parity_pass(deferred), state, parities), *_statements(round_, given, results)]
 
 
 def _statements(step: Pass, loaded: Mapping[str, str], stored: Mapping[str, str]) -> list[str]:

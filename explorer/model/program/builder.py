@@ -7,8 +7,19 @@ from contextlib import contextmanager
 from explorer.model.problem import WORD, Limb, Problem
 from explorer.model.program.operations import Variable
 from explorer.model.program.passes import Pass, Recorder
-from explorer.model.program.routines import NOTHING, Call, Loop, Procedure, Routine, Run, Sort, Step, Sweep, View
-from explorer.model.program.scratch import Layout
+from explorer.model.program.routines import (
+    NOTHING,
+    Call,
+    Loop,
+    Procedure,
+    ProcedureCall,
+    Routine,
+    Sort,
+    Step,
+    Sweep,
+    View,
+)
+from explorer.model.program.scratch import ScratchLayout
 
 
 def _addition(name: str) -> Pass:
@@ -33,7 +44,7 @@ class Builder:
         self._arguments: dict[Variable, View] = {}
         self._steps: list[Step] = []
         self._procedures: Counter[Procedure] = Counter()
-        self._loops, self._turns = 0, 1
+        self._loops, self._iterations = 0, 1
 
     def argument(
         self, name: str, words: int, *, read_only: bool = False, ways: int = 1, limb: Limb | None = None
@@ -53,7 +64,7 @@ class Builder:
             self._steps.append(Sweep(pass_, tuple(views), unroll))
 
     def sort(self, view: View) -> None:
-        self._steps.append(Sort((view,), Limb(self.limb.bits) if self.limb.dealt else WORD))
+        self._steps.append(Sort((view,), Limb(self.limb.bits) if self.limb.bit_interleaved else WORD))
 
     def copy(self, target: View, source: View) -> None:
         """A shorter source is padded with zeros."""
@@ -66,25 +77,25 @@ class Builder:
     def run(self, procedure: Procedure, *views: View) -> None:
         for substitute in reversed(self.substitutes):
             procedure = substitute(procedure)
-        if self._turns:
-            self._procedures[procedure] += self._turns
-            self._steps.append(Run(procedure, views))
+        if self._iterations:
+            self._procedures[procedure] += self._iterations
+            self._steps.append(ProcedureCall(procedure, views))
 
     @contextmanager
     def loop(self, turns: int) -> Iterator[int]:
         """Repeat what is recorded inside. Gives the loop's number, for `View.moving`."""
-        outer_steps, outer_turns = self._steps, self._turns
+        outer_steps, outer_iterations = self._steps, self._iterations
         number, self._steps = self._loops, []
-        self._loops, self._turns = number + 1, outer_turns * turns
+        self._loops, self._iterations = number + 1, outer_iterations * turns
         yield number
         if turns:
             outer_steps.append(Loop(number, turns, tuple(self._steps)))
-        self._steps, self._turns = outer_steps, outer_turns
+        self._steps, self._iterations = outer_steps, outer_iterations
 
     def procedure(self, name: str, description: str, kind: str) -> Procedure:
-        return Procedure(name, description, kind, self._routine({}, Layout((), {}, 0)))
+        return Procedure(name, description, kind, self._routine({}, ScratchLayout((), {}, 0)))
 
-    def _routine(self, calls: dict[Problem, int], layout: Layout) -> Routine:
+    def _routine(self, calls: dict[Problem, int], layout: ScratchLayout) -> Routine:
         reserved = {problem: layout.reserved(problem) for problem in calls}
         arguments, views, steps = tuple(self._arguments), tuple(self._arguments.values()), tuple(self._steps)
         return Routine(
@@ -122,8 +133,8 @@ class ProductBuilder(Builder):
             self.solve(Problem(words=a.length, n=n, high=high, publics=a.ways, limb=a.limb, in_lanes=in_lanes), c, a, b)
 
     def solve(self, problem: Problem, c: View, a: View, b: View) -> None:
-        if self._turns:
-            self._calls[problem] += self._turns
+        if self._iterations:
+            self._calls[problem] += self._iterations
             self._steps.append(Call(problem, (c, a, b)))
 
     def finish(self) -> Routine:
@@ -131,4 +142,4 @@ class ProductBuilder(Builder):
         sizes = {view.buffer: view.length * view.stride for view in self._temporaries}
         grain = max([self.limb.words, *(view.limb.words for view in self._temporaries)])
         aligned = grain == self.limb.words  # c may be aligned for no wider limbs than its own
-        return self._routine(calls, Layout(self._steps, sizes, self.c.length * self.c.stride * aligned, grain))
+        return self._routine(calls, ScratchLayout(self._steps, sizes, self.c.length * self.c.stride * aligned, grain))

@@ -31,7 +31,7 @@ class Block:
     pointers: dict[Variable, Address] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what it does, for the reader
     hot: bool = False  # it is worth a long search for a schedule
-    laid_out: bool = False  # as a pass may be
+    prescheduled: bool = False  # as a pass may be
 
     @property
     def results(self) -> list[int]:
@@ -47,7 +47,7 @@ class Invoke:
 
 @dataclass(eq=False)
 class Repeat:
-    turns: int
+    iterations: int
     body: list[Statement]
 
 

@@ -11,7 +11,7 @@ from explorer.model.program.code import Address, BlockTape
 from explorer.model.program.operations import OPERATIONS, Instruction, Variable, without_dead_code
 from explorer.model.program.passes import Pass
 from explorer.model.program.routines import Loop, Routine, Sort, Step, Sweep
-from explorer.model.program.stretches import Shape, Style, shape, stretches
+from explorer.model.program.segments import Shape, Style, segments, shape
 
 _ON_WORDS = ("alu", "shift", "multiply", "select", "slide", "load", "store")
 KINDS = (*_ON_WORDS, "carry", "turn", "loop", "call", "entry", "exchange", "layer")
@@ -64,7 +64,7 @@ def _steps(steps: Sequence[Step], style: Style) -> _Rows:
             parts.append((network, _one("exchange"), 0))
         elif isinstance(step, Loop):
             body = _steps(step.body, style)
-            parts.append((step.turns * body[0], 0, 0) if inline else _repeated(body, step.turns))
+            parts.append((step.iterations * body[0], 0, 0) if inline else _repeated(body, step.iterations))
         elif not inline:
             parts.append((_one("call"), _one("call"), 0))
     return _sum(parts)
@@ -81,20 +81,20 @@ def _comparators(length: int) -> int:
     return sum(map(_comparators, halves)) + merge(*halves) if length > 1 else 0
 
 
-def _repeated(body: _Rows, turns: int) -> _Rows:
-    if turns == 1:
+def _repeated(body: _Rows, iterations: int) -> _Rows:
+    if iterations == 1:
         return body
     run, written = body[0] + _one("turn"), body[1] + _one("turn")
-    return turns * run + _one("loop"), written + _one("loop"), written
+    return iterations * run + _one("loop"), written + _one("loop"), written
 
 
 @lru_cache(maxsize=1 << 12)
 def _sweep(pass_: Pass, shape: Shape, style: Style, unroll: int) -> _Rows:
     strides, setup = tuple([min(stride, 1) for _, _, stride in shape]), _counted(pass_.setup)
     parts = [(setup, setup, 0)]
-    for _, steps, turns, streams in stretches(pass_, shape, style, unroll):
-        body = _block(pass_, strides, streams, steps) + (turns > 1) * len(pass_.delays) * _one("carry")
-        parts.append(_repeated((body, body, 0), turns))
+    for _, steps, iterations, streams in segments(pass_, shape, style, unroll):
+        body = _block(pass_, strides, streams, steps) + (iterations > 1) * len(pass_.delays) * _one("carry")
+        parts.append(_repeated((body, body, 0), iterations))
     return _sum(parts)
 
 

@@ -27,7 +27,7 @@ class Pass:
     setup: tuple[Instruction, ...]
     scalars: frozenset[int]  # the streams that `setup` loads a word from
     displaced: dict[int, int]  # the streams that are looked up at an index from `setup`, with that value
-    laid_out: bool  # its arithmetic is in the order that suits the registers, which a back end should keep
+    prescheduled: bool  # its arithmetic is in the order that suits the registers, which a back end should keep
 
 
 class Word(NamedTuple):
@@ -213,7 +213,7 @@ class Recorder:
             setup=tuple(without_dead_code(setup, held)),
             scalars=frozenset(each.imm for each in setup if each.op == "load"),
             displaced={each.imm: each.args[0] for each in step if each.op == "lookup" and each.args[0] in held},
-            laid_out=laid_out,
+            prescheduled=laid_out,
         )
 
     def _number(self, stream: str) -> int:

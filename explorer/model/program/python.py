@@ -63,7 +63,7 @@ def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterat
         elif isinstance(statement, Invoke):
             lines.append(f"{names[statement.function]}(memory, {', '.join(map(_address, statement.arguments))})")
         else:
-            lines += [f"for _ in range({statement.turns}):", *_statements(statement.body, names)]
+            lines += [f"for _ in range({statement.iterations}):", *_statements(statement.body, names)]
     return (f" {line}" for line in lines or ["pass"])
 
 

@@ -90,14 +90,14 @@ class Call(NamedTuple):
     views: tuple[View, ...]  # c, a and b
 
 
-class Run(NamedTuple):
+class ProcedureCall(NamedTuple):
     procedure: Procedure
     views: tuple[View, ...]
 
 
 class Loop(NamedTuple):
     number: int
-    turns: int
+    iterations: int
     body: tuple[Step, ...]
 
     @property
@@ -105,7 +105,7 @@ class Loop(NamedTuple):
         return tuple(view for step in self.body for view in step.views)
 
 
-Step = Sweep | Sort | Call | Run | Loop
+Step = Sweep | Sort | Call | ProcedureCall | Loop
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ def calls_in(steps: Sequence[Step]) -> Iterator[Problem]:
             yield from calls_in(step.body)
 
 
-class Layout:
+class ScratchLayout:
     """First fit, the largest temporary first. Each takes a multiple of `grain` words, which keeps limbs aligned."""
 
     def __init__(self, steps: Sequence[Step], sizes: Mapping[str, int], c_words: int, grain: int = 1) -> None:

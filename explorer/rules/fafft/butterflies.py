@@ -199,11 +199,11 @@ def _constants(layer: Layer, piece: int) -> Procedure:
     x, pairs = r.argument("x", layer.words), layer.distance // BLOCK
     # The sweep runs along whichever is longer: the pairs of a group, or the groups.
     if pairs > layer.groups:
-        turns, move, every, length = layer.groups, 2 * layer.distance, BLOCK, layer.distance
+        iterations, move, every, length = layer.groups, 2 * layer.distance, BLOCK, layer.distance
     else:
-        turns, move, every, length = pairs, BLOCK, 2 * layer.distance, layer.words - layer.distance
+        iterations, move, every, length = pairs, BLOCK, 2 * layer.distance, layer.words - layer.distance
     for pass_ in matrix_passes(f"layer {layer.depth}", piece):
-        with r.loop(turns) as i:
+        with r.loop(iterations) as i:
             p0, p1 = (x.moving(i, move).part(offset, length) for offset in (0, layer.distance))
             sums = p0.slices("old", BLOCK, every) | p0.slices("new", BLOCK, every)
             r.sweep(pass_, **p1.slices("x", BLOCK, every), **sums)

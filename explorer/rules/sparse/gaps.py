@@ -14,7 +14,7 @@ from explorer.model.program.routines import NOTHING, Procedure, View
 from explorer.rules.sparse.cyclic import load_shifted, trim, wrap
 
 
-class Layout(NamedTuple):
+class GapsLayout(NamedTuple):
     words: int
     ways: int  # of c and a
     stages: int  # bits of a gap's whole words
@@ -29,13 +29,13 @@ class Layout(NamedTuple):
     @property
     def pitch(self) -> int:
         """Words from one grid point to the next. A dealt limb can be shifted by all of its bits, which adds one."""
-        return self.margin - (not self.limb.dealt)
+        return self.margin - (not self.limb.bit_interleaved)
 
 
 def record(r: ProductBuilder, stages: int, fine: int, coarse: int, unroll: int) -> None:
     n, weight = r.problem.n, r.problem.weight
     assert n and weight
-    layout = Layout(r.problem.words, r.problem.publics, stages, unroll, r.limb)
+    layout = GapsLayout(r.problem.words, r.problem.publics, stages, unroll, r.limb)
     points = -(-layout.words // layout.pitch)
     keys, margin = r.temporary(weight + points, limb=WORD), r.temporary(layout.margin)
     r.sweep(_keys(n), key=keys.part(0, weight), position=r.b)
@@ -77,9 +77,9 @@ def _shift(first: int, count: int, stages: int, limb: Limb, *, finishes: bool) -
     p = Recorder()
     gap = p.load("next") - p.load("key")
     whole = gap >> limb.log_bits + stages  # 1 if it is the whole margin, whose last bit is left to the amount
-    gap = gap - whole if limb.dealt else gap
+    gap = gap - whole if limb.bit_interleaved else gap
     masks = [gap.spread(limb.log_bits + first + i) for i in range(count)]
-    amount = gap.as_amount(limb) + whole if limb.dealt else gap.as_amount(limb)
+    amount = gap.as_amount(limb) + whole if limb.bit_interleaved else gap.as_amount(limb)
     p.begin_steps()
     x = _delay_line(p.load("old_margin") ^ p.load("old"), masks)
     if finishes:
@@ -97,14 +97,14 @@ def _delay_line(x: Word, masks: list[Word]) -> Word:
     return x
 
 
-def _arguments(r: Builder, layout: Layout) -> tuple[View, View, dict[str, View]]:
+def _arguments(r: Builder, layout: GapsLayout) -> tuple[View, View, dict[str, View]]:
     c, margin = r.argument("c", layout.words, ways=layout.ways).way(0), r.argument("margin", layout.margin)
     keys = r.argument("keys", 2, read_only=True, limb=WORD)
     return c, margin, {"key": keys, "next": keys.part(1, 1)}
 
 
 @lru_cache(maxsize=1 << 10)
-def _coarse(layout: Layout, first: int, count: int) -> Procedure:
+def _coarse(layout: GapsLayout, first: int, count: int) -> Procedure:
     r, stride, lead = Builder(layout.limb), 1 << first, 1 << count
     c, margin, keys = _arguments(r, layout)
     longer = layout.words % stride  # so many columns have one word more
@@ -120,7 +120,7 @@ def _coarse(layout: Layout, first: int, count: int) -> Procedure:
 
 
 @lru_cache(maxsize=1 << 10)
-def _fine(layout: Layout, count: int) -> Procedure:
+def _fine(layout: GapsLayout, count: int) -> Procedure:
     r, lead = Builder(layout.limb), 1 << count
     c, margin, keys = _arguments(r, layout)
     c, a = c.starting_at(lead), r.argument("a", layout.words, read_only=True, ways=layout.ways).way(0).starting_at(lead)

@@ -27,7 +27,7 @@ class Shifting(Sparse):
     limbs = None
 
     def applies(self, problem: Problem) -> bool:
-        return super().applies(problem) and (problem.limb.dealt or problem.limb.bits <= _REGISTER_BITS)
+        return super().applies(problem) and (problem.limb.bit_interleaved or problem.limb.bits <= _REGISTER_BITS)
 
 
 class Gaps(Shifting):
@@ -40,7 +40,7 @@ class Gaps(Shifting):
         return [
             {"stages": stages, "fine": fine, "coarse": coarse, "unroll": unroll}
             for stages in sorted(
-                range(1, min(most, 9) + 1), key=lambda stages: abs(stages - (2 if problem.limb.dealt else 5))
+                range(1, min(most, 9) + 1), key=lambda stages: abs(stages - (2 if problem.limb.bit_interleaved else 5))
             )
             for fine in (2, 1, 3)
             for coarse in (3, 2)

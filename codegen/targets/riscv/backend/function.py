@@ -6,7 +6,7 @@ from codegen.backend.allocation.assign import assign
 from codegen.backend.allocation.ops import Boundary, Frame, Op
 from codegen.backend.allocation.order import in_runs, loads_sunk
 from codegen.backend.allocation.spill import spill
-from codegen.backend.assembly.function import Compiler
+from codegen.backend.assembly.function import FunctionCompiler
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.riscv.backend import stalls
@@ -17,7 +17,7 @@ from explorer.model.program.code import Block, Function
 _LOAD_RUNS = (2,)  # the second load fills the stall of the first
 _WORKING_REGISTERS = (4, 10)
 _WORKING_IN_HOT_LOOPS = (2, 4)
-_WORKING_IF_LAID_OUT = (6,)
+_WORKING_IF_PRESCHEDULED = (6,)
 _STACK_ALIGNMENT = 16
 _LINES_THAT_A_BRANCH_SPANS = 1000
 
@@ -29,7 +29,7 @@ def compile_function(function: Function, prefix: str) -> Listing:
     return listing
 
 
-class _RiscV(Compiler):
+class _RiscV(FunctionCompiler):
     arguments, link = range(A0, A0 + 4), RA
 
     def __init__(self, function: Function, prefix: str, registers: Sequence[int]) -> None:
@@ -43,7 +43,13 @@ class _RiscV(Compiler):
         return RiscVSelection(block)
 
     def working_registers(self, block: Block) -> Sequence[int]:
-        return _WORKING_IF_LAID_OUT if block.laid_out else _WORKING_IN_HOT_LOOPS if block.hot else _WORKING_REGISTERS
+        return (
+            _WORKING_IF_PRESCHEDULED
+            if block.prescheduled
+            else _WORKING_IN_HOT_LOOPS
+            if block.hot
+            else _WORKING_REGISTERS
+        )
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
@@ -51,7 +57,7 @@ class _RiscV(Compiler):
         """The fastest of a few schedules."""
         candidates = []
         tried = (each for how in (False, True) for each in in_runs(ops, end.values, _LOAD_RUNS, as_written=how))
-        for ordered in [loads_sunk(ops)] if block.laid_out else tried:
+        for ordered in [loads_sunk(ops)] if block.prescheduled else tried:
             fitted, results = spill(ordered, start, end, len(self.registers), trial := frame.copy())
             candidates.append((stalls.mend(assign(fitted, start.registers, results, self.registers)), trial))
         return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))

@@ -8,7 +8,7 @@ from codegen.backend.allocation.liveness import reads
 from codegen.backend.allocation.ops import Boundary, Frame, Op
 from codegen.backend.allocation.order import in_runs, loads_sunk
 from codegen.backend.allocation.spill import spill
-from codegen.backend.assembly.function import Compiler
+from codegen.backend.assembly.function import FunctionCompiler
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.thumb.backend import stalls
@@ -20,14 +20,14 @@ from explorer.model.program.operations import Variable
 _LOAD_RUNS = (1, 4, 7, 11)
 _WORKING_REGISTERS = (4, 7, 11)
 _WORKING_IN_HOT_LOOPS = (1, 3)
-_WORKING_IF_LAID_OUT = (6,)
+_WORKING_IF_PRESCHEDULED = (6,)
 
 
 def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
     return _Thumb(function, prefix, spare_registers).listing()
 
 
-class _Thumb(Compiler):
+class _Thumb(FunctionCompiler):
     registers, arguments, link = REGISTERS, range(4), LR
 
     def __init__(self, function: Function, prefix: str, spare_registers: int) -> None:
@@ -53,13 +53,19 @@ class _Thumb(Compiler):
             selection.steer(final(mask))
 
     def working_registers(self, block: Block) -> Sequence[int]:
-        return _WORKING_IF_LAID_OUT if block.laid_out else _WORKING_IN_HOT_LOOPS if block.hot else _WORKING_REGISTERS
+        return (
+            _WORKING_IF_PRESCHEDULED
+            if block.prescheduled
+            else _WORKING_IN_HOT_LOOPS
+            if block.hot
+            else _WORKING_REGISTERS
+        )
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
     ) -> tuple[list[Op], Frame]:
-        if block.laid_out:
-            return _allocate_as_laid_out(ops, start, end, frame), frame
+        if block.prescheduled:
+            return _allocate_prescheduled(ops, start, end, frame), frame
         return _allocate(ops, start, end, frame, hot=block.hot)
 
     def cycles(self, ops: Sequence[Op]) -> int:
@@ -79,7 +85,7 @@ class _Thumb(Compiler):
         return [*add_to_sp("sub", size), *body, *add_to_sp("add", size), "bx lr"], size
 
 
-def _allocate_as_laid_out(ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> list[Op]:
+def _allocate_prescheduled(ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> list[Op]:
     """Such a block spills much, so its spills are placed with its loads and stores, where the bus is awake."""
     fitted, results = spill(loads_sunk(ops), start, end, len(REGISTERS), frame, sparing=True)
     fitted = interleave_spilled(fitted, set(results.values()), len(REGISTERS), stalls.advance)

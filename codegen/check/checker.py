@@ -12,16 +12,16 @@ MAX_CYCLES = 2_000_000_000
 _PATIENCE = 40  # times the predicted cycles: enough for unoptimised C
 
 
-class Callee(Protocol):
+class Runner(Protocol):
     """Whatever runs built code: an emulator, a simulator, or the host."""
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Run: ...
 
 
-class Examiner:
+class Checker:
     """`entries` maps each operation to its function, and none is expected to take more than `predicted` cycles."""
 
-    def __init__(self, machine: Callee, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
+    def __init__(self, machine: Runner, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
         self._machine = machine
         self.alike: dict[tuple[str, Hashable], list[Mapping[str, Argument]]] = {}  # calls, by operation and `public`
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}

@@ -19,16 +19,16 @@ class Style(Enum):
     LOOPED = "looped"  # loops do one
 
 
-_INSTRUCTIONS_IN_A_TURN = 128
-_MOST_STEPS_IN_A_TURN = 16
+_INSTRUCTIONS_PER_ITERATION = 128
+_MAX_STEPS_PER_ITERATION = 16
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """From the step `first` on, `steps` steps of straight-line code run `turns` times."""
 
     first: int
     steps: int
-    turns: int
+    iterations: int
     streams: tuple[int, ...]
 
 
@@ -41,12 +41,12 @@ def shape(sweep: Sweep) -> Shape:
     return tuple([(0, 0, 1) if i in scalars else (v.start, v.length, v.stride) for i, v in enumerate(sweep.views)])
 
 
-def stretches(pass_: Pass, shape: Shape, style: Style, unroll: int) -> Iterator[Stretch]:
+def segments(pass_: Pass, shape: Shape, style: Style, unroll: int) -> Iterator[Segment]:
     for first, end, streams in _ranges(pass_.stored, shape):
-        steps, turns = _unrolling(end - first, len(pass_.instructions), style, unroll)
-        yield Stretch(first, steps, turns, streams)
-        if left := end - first - steps * turns:
-            yield Stretch(end - left, left, 1, streams)
+        steps, iterations = _unrolling(end - first, len(pass_.instructions), style, unroll)
+        yield Segment(first, steps, iterations, streams)
+        if left := end - first - steps * iterations:
+            yield Segment(end - left, left, 1, streams)
 
 
 @lru_cache(maxsize=64)
@@ -64,7 +64,9 @@ def _ranges(stored: frozenset[int], shape: Shape) -> list[tuple[int, int, tuple[
 @cache
 def _unrolling(length: int, step_size: int, style: Style, unroll: int) -> tuple[int, int]:
     """Steps in a turn, and turns. Of the factors near the largest allowed, take the one that leaves least over."""
-    most = 1 if style is Style.LOOPED else min(_MOST_STEPS_IN_A_TURN, max(1, _INSTRUCTIONS_IN_A_TURN // step_size))
+    most = (
+        1 if style is Style.LOOPED else min(_MAX_STEPS_PER_ITERATION, max(1, _INSTRUCTIONS_PER_ITERATION // step_size))
+    )
     if style is Style.INLINE or length < 2 * (unroll or most):
         return length, 1
     steps = unroll or min(range(most, most // 2, -1), key=lambda factor: length % factor)

@@ -17,7 +17,7 @@ PROGRAMS = ("test", "testvectors", "speed", "stack", "hashing")
 _ROUNDS = 10  # of each part of the test program
 
 
-class Subject(ABC):
+class Scheme(ABC):
     programs: ClassVar[tuple[str, ...]]
     labels: ClassVar[dict[str, str]]  # of each operation, in the protocol
     agreement: ClassVar[str]
@@ -36,7 +36,7 @@ class Subject(ABC):
         """Raises `CheckFailed` unless the reference agrees."""
 
 
-class Kem(Subject):
+class KemScheme(Scheme):
     programs = PROGRAMS
     labels: ClassVar = {"keygen": "keypair", "encaps": "encaps", "decaps": "decaps"}
     agreement = "OK KEYS"
@@ -67,7 +67,7 @@ class Kem(Subject):
             raise CheckFailed(f"the ciphertext and the shared secrets are not those of {kem}")
 
 
-class Product(Subject):
+class ProductScheme(Scheme):
     programs = tuple(program for program in PROGRAMS if program != "hashing")
     labels: ClassVar = {"mul": "mul"}
     agreement = "OK PRODUCT"
@@ -102,13 +102,13 @@ class Product(Subject):
         return multiply(a, Ring(self._n).from_support(_words(b, self._weight)).bits if self._weight else b, self._n)
 
 
-def subject_of(manifest: Manifest) -> Subject:
+def scheme_of(manifest: Manifest) -> Scheme:
     if (target := TARGETS[manifest.target]).processor not in (M4, M4F):
         raise RequestError(
             f"pqm4's programs are for the Cortex-M4, and this folder's target is {manifest.target}; "
             f"'hqc measure' runs it with --on {' or '.join(target.places)}, without pqm4's options"
         )
-    return Kem(manifest) if manifest.kind == "kem" else Product(manifest)
+    return KemScheme(manifest) if manifest.kind == "kem" else ProductScheme(manifest)
 
 
 def scheme_name(kem: HQC, leakage: str) -> str:
