@@ -59,7 +59,7 @@ def simulate(
         Task([asdict(of), kem.revision, seed, i, size], partial(run_piece, of, kem.revision, seed, i, size), size)
         for i, size in enumerate(piece_sizes(of, require_int("trials", _whole(trials), 1, most)))
     ]
-    job = Job("simulate", "trial", tasks, ("hqcpy", "explorer.failures"), threads=True)
+    job = Job("simulate", "trial", tasks, ("hqcpy", "explorer.experiments.failures"), threads=True)
     weights, wrong = Counter[int](), Counter[int]()
     for piece in run(job, keep=keep, executor=executor, jobs=jobs, progress=progress):
         for total, (values, counts) in zip((weights, wrong), piece):
