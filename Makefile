@@ -1,21 +1,29 @@
 # Each target sets up .venv by itself. The package does not need make: docs/usage.md has the plain commands.
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Each worker takes a run of neighbouring tests, which share their fixtures, and an idle worker takes over from a busy one.
+PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
+# `make test-slice` runs one of this many parts of the exhaustive tests. `make test-slice SLICE=3/11` names the part.
+SLICE ?= 11
 
-.PHONY: demo test test-notebooks test-full lint notebooks figures
+.PHONY: demo test test-notebooks test-full test-slice lint notebooks data figures
 
 demo: .venv/with-base
 	$(BIN)/hqc tune --level 1 --revision v5.0 --family sparse --top 3
 	$(BIN)/hqc generate kem --level 1 --revision v5.0 --out build/demo
 
 test: .venv/with-test
-	$(BIN)/python -m pytest -n auto
+	$(PYTEST)
 
 test-notebooks: .venv/with-test
 	$(BIN)/python -m pytest -m notebook --durations=0
 
+# A second call leaves out the tests that have passed on the same files. `make test-full FRESH=1` runs them again.
 test-full: .venv/with-test
-	$(BIN)/python -m pytest -n auto -m ""
+	$(PYTEST) -m "" --resume $(if $(FRESH),--cache-clear) --durations=20
+
+test-slice: .venv/with-test
+	$(PYTEST) -m full --slice $(SLICE)
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -24,6 +32,9 @@ lint: .venv/with-lint
 
 notebooks: .venv/with-notebooks
 	$(BIN)/jupyter lab notebooks
+
+data: .venv/with-base
+	$(BIN)/python -m benchmarks.remake
 
 figures: .venv/with-base
 	$(BIN)/python -m benchmarks.figures

@@ -1,9 +1,12 @@
+"""Settings and fixtures for all tests: one cache of builds for each run, and the tools that some tests need."""
+
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["long_runs", "pytester"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -12,22 +15,32 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _cache_of_this_run(tmp_path_factory):
+    """Keep builds out of the user's cache. Parallel workers share one cache, so that they need not repeat a build."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HQC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HQC_CACHE_DIR", str(folder / "cache"))
         yield
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    """Turn a skip into a failure if HQC_TESTS_NO_SKIP is set, as it is in CI."""
     report = yield
     if report.skipped and os.environ.get("HQC_TESTS_NO_SKIP"):
-        report.outcome, report.longrepr = "failed", f"no test may be skipped here: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped here: {report.longrepr}"
     return report
 
 
 def _tool(name, package):
-    return shutil.which(name) or pytest.skip(f"needs {name} (Debian: {package})")
+    """Return the path of a program, or skip the test if the program is not installed."""
+    path = shutil.which(name)
+    if path is None:
+        pytest.skip(f"needs {name} (Debian: {package})")
+    return path
 
 
 @pytest.fixture
@@ -41,12 +54,7 @@ def riscv_gcc():
 
 
 @pytest.fixture
-def verilator(tmp_path_factory):
-    """Parallel workers share their simulators."""
-    simulators = Path(os.environ["HQC_CACHE_DIR"], "simulators")
-    if "PYTEST_XDIST_WORKER" in os.environ and not simulators.exists():
-        (shared := tmp_path_factory.getbasetemp().parent / "simulators").mkdir(exist_ok=True)
-        simulators.symlink_to(shared)
+def verilator():
     return _tool("verilator", "verilator")
 
 
@@ -77,5 +85,5 @@ def host_gcc():
 
 @pytest.fixture(params=["clang", "gcc"])
 def cc(request):
-    """The built-in compiler, then GCC for Arm."""
+    """Run the test with the built-in compiler, and again with GCC for Arm."""
     return None if request.param == "clang" else request.getfixturevalue("arm_gcc")
