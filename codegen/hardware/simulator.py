@@ -53,9 +53,9 @@ class Simulator:
         memory, buffers = Memory(self._image), buffers_among(arguments)
         memory.place(buffers)
         registers, stacked = CV32E40P.on_entry(memory.words(arguments), memory.stack, self._image.global_pointer)
-        block = struct.pack("<32I", entry.address, *(registers.get(each, 0) for each in CV32E40P.places[1:32]))
+        block = struct.pack("<32I", entry.address, *(registers.get(each, 0) for each in CV32E40P.taint_locations[1:32]))
         contents = [(section.place.start, section.data) for section in self._image.sections]
-        contents += [(memory.places[label].start, bytes(buffer.data)) for label, buffer in buffers.items()]
+        contents += [(memory.buffer_ranges[label].start, bytes(buffer.data)) for label, buffer in buffers.items()]
         contents += [(registers["sp"], stacked), (memory.exit, self._boot + block)]
 
         with tempfile.TemporaryDirectory(prefix="hqc-rtl-", ignore_cleanup_errors=True) as scratch:
@@ -71,7 +71,7 @@ class Simulator:
             words = _from_hex(Path(scratch, "after.hex").read_text("ascii"))
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
-                buffer.data[:] = bytes(words[at // 4] >> 8 * (at % 4) & 255 for at in memory.places[label])
+                buffer.data[:] = bytes(words[at // 4] >> 8 * (at % 4) & 255 for at in memory.buffer_ranges[label])
         return Outcome(first - _CALLER_CYCLES, second)
 
     def _failure(self, outcome: str, pc: int, detail: int, limit: int) -> CheckFailed:

@@ -1,22 +1,18 @@
 """Running an image under the cycle model, with the three registers of templates/pqm4/platforms/model.c."""
 
-import ctypes
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 from queue import SimpleQueue
 
-import numpy as np
-
 from codegen.pqm4.firmware import ENTRY, Firmware
 from codegen.pqm4.listen import POLL_SECONDS, Read
 from codegen.pqm4.platforms import MODEL
 from codegen.run.emulator.machine import Machine
-from codegen.targets.thumb.model.pipeline import PIPELINE
 from codegen.toolchain.cancel import workers
 from codegen.toolchain.image import Image
 
-_REGISTERS, _PAGE = MODEL.ram.start + MODEL.stack_bytes, 1 << 12  # the first page of static data
+_REGISTERS = MODEL.ram.start + MODEL.stack_bytes  # The registers are the first page of static data.
 _CYCLES_LOW = 4
 _NO_LIMIT = 1 << 62  # the listener decides when it has waited long enough
 
@@ -24,18 +20,18 @@ _NO_LIMIT = 1 << 62  # the listener decides when it has waited long enough
 class _Board(Machine):
     def __init__(self, firmware: Firmware) -> None:
         super().__init__(Image(firmware.elf))
-        self.sent, self._latched = SimpleQueue[int](), 0
-        self._uc.mem_unmap(_REGISTERS, _PAGE)
-        self._uc.mmio_map(_REGISTERS, _PAGE, self._read, None, self._write, None)
+        self.sent = SimpleQueue[int]()
+        self._latched = 0
+        self.map_registers(_REGISTERS, self._read, self._write)
 
-    def _read(self, _uc: object, offset: int, _size: int, _data: None) -> int:
+    def _read(self, offset: int) -> int:
+        """A read of the low word latches the count, so that the high word belongs to the same moment."""
         if offset != _CYCLES_LOW:
             return self._latched >> 32
-        pipeline = ctypes.string_at(int(self._state[0]["pipeline"]), PIPELINE.itemsize)
-        self._latched = int(np.frombuffer(pipeline, PIPELINE)[0]["cycles"])
+        self._latched = self.cycles
         return self._latched & 0xFFFFFFFF
 
-    def _write(self, _uc: object, _offset: int, _size: int, value: int, _data: None) -> None:
+    def _write(self, _offset: int, value: int) -> None:
         self.sent.put(value)
 
 

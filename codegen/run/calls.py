@@ -1,23 +1,23 @@
-"""What goes into a call on the machine, and what comes out."""
+"""What goes into a call of generated code, and what comes out of it, wherever it runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hqcpy import CheckFailed
 
 
 class Leak(CheckFailed):
-    """A secret has reached something that an observer of time can see."""
+    """A secret has reached something that an attacker can observe, such as a branch or an address."""
 
 
 @dataclass(frozen=True)
 class Buffer:
-    """An argument that is passed by address. Only a bytearray may be written, and it is copied back."""
+    """An argument that is passed by address. Only a bytearray may be written, and it is copied back after the call."""
 
     data: bytes | bytearray
-    secret: Sequence[range] = ()  # of its bytes, on entry
-    alignment: int = 4  # and no more than that, so 1 gives an odd address
-    secret_addresses: bool = False  # whether a secret may choose among its bytes
+    secret: Sequence[range] = ()  # These bytes are secret on entry.
+    alignment: int = 4  # The address is aligned to this and to nothing larger, so 1 gives an odd address.
+    secret_addresses: bool = False  # If this is set, a secret may choose which of the bytes are accessed.
 
 
 Argument = int | bytes | bytearray | Buffer
@@ -25,21 +25,28 @@ Argument = int | bytes | bytearray | Buffer
 
 
 def buffers_among(arguments: Mapping[str, Argument]) -> dict[str, Buffer]:
-    return {k: v if isinstance(v, Buffer) else Buffer(v) for k, v in arguments.items() if not isinstance(v, int)}
+    """Return the arguments that are passed by address, each as a `Buffer`."""
+    buffers = {}
+    for label, argument in arguments.items():
+        if isinstance(argument, Buffer):
+            buffers[label] = argument
+        elif not isinstance(argument, int):
+            buffers[label] = Buffer(argument)
+    return buffers
 
 
 @dataclass(frozen=True)
 class Residue:
-    """What is still secret on return."""
+    """What is still secret when a call returns."""
 
-    registers: list[str]  # such as r3, s0 and the flag Z
-    stack: list[range]  # of bytes, counted from the caller's stack pointer, and so negative
-    buffers: dict[str, list[range]]  # of bytes, for every buffer
+    registers: list[str]  # Flags count too, so this may hold r3, s0 and Z.
+    stack: list[range]  # These bytes are counted from the caller's stack pointer, so their offsets are negative.
+    buffers: dict[str, list[range]]  # Every buffer has an entry, which lists its secret bytes.
 
 
 @dataclass
 class FunctionProfile:
-    """Without its callees."""
+    """What one function has used during a call, not counting its callees."""
 
     calls: int = 0
     cycles: int = 0
@@ -48,9 +55,12 @@ class FunctionProfile:
 
 @dataclass(frozen=True)
 class Run:
+    """The outcome of a call. Where nothing records a trace or tracks taint, `trace` is 0 and `residue` is empty."""
+
     cycles: int
-    stack: int  # bytes
-    trace: int  # a digest of the addresses of all instructions and accesses, except those that may be secret
+    stack: int  # The stack was this many bytes deep at most.
+    trace: int  # This is a digest of the addresses of all instructions and accesses, except those that may be secret.
     profile: dict[str, FunctionProfile]
-    result: int  # unsigned
+    result: int  # The returned word is read as unsigned.
     residue: Residue
+    reports: Mapping[str, object] = field(default_factory=dict)  # Each observer's report is here under its name.

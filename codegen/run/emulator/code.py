@@ -78,7 +78,7 @@ class DecodedCode:
         return dict(sorted(profile.items(), key=lambda item: -item[1].cycles))
 
     def _instruction(self, slot: int) -> bytes:
-        size = self._core.size(int.from_bytes(self._bytes[2 * slot : 2 * slot + 2], "little"))
+        size = self._core.instruction_size(int.from_bytes(self._bytes[2 * slot : 2 * slot + 2], "little"))
         return bytes(self._bytes[2 * slot : 2 * slot + size])
 
     def _slot(self, address: int) -> int:

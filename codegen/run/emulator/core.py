@@ -1,4 +1,4 @@
-"""What a core tells the machine about itself. Its timing is compiled into the hook."""
+"""What a target tells the emulator about a core: its registers, its instructions, its timing and how to call it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,34 +7,48 @@ from typing import Any
 import numpy as np
 
 from codegen.run.emulator.instructions import Decoded, Flow
+from codegen.run.emulator.jit import Record, compiled
+from codegen.run.emulator.observer import Observer
+
+_WORD_MASK = 0xFFFFFFFF
+_CANARY = 0xC0DE0000  # Each preserved register gets its own value from here up, so that a change to it shows.
 
 
-@dataclass(frozen=True)
+@compiled
+def _instruction_address(instruction: Record, pc: int) -> int:
+    return pc
+
+
+@dataclass(frozen=True, kw_only=True)
 class Core:
-    emulator: Callable[[], Any]  # a Unicorn with no memory
-    registers: Mapping[str, int]  # Unicorn's number of each, in the order of the core's own numbers; with sp and pc
-    places: Sequence[str]  # all that can hold a secret, beginning with those registers
-    pipeline: np.typing.NDArray[np.void]  # its state on entry
+    """A processor core. The emulator knows nothing about a core but this."""
 
-    size: Callable[[int], int]  # of an instruction, from its first halfword
+    architecture: str  # This is `e_machine` in the ELF header of an image for the core, such as "EM_ARM".
+    instruction_set: str  # The message about an illegal instruction gives this name.
+    make_unicorn: Callable[[], Any]  # It returns an engine that has no memory yet.
+    registers: Mapping[str, int]  # These are Unicorn's numbers, in the core's own order. They include sp and pc.
+    taint_locations: Sequence[str]  # These can hold a secret. The registers come first, in the same order.
+    timing: Observer  # This is the cycle model.
+
+    instruction_size: Callable[[int], int]  # It returns the size in bytes, given the first halfword.
     decode: Callable[[bytes], tuple[Decoded, Flow]]
-    disassemble: Callable[[bytes, int], Iterator[Any]]  # Capstone's instructions, up to the first bytes that are none
+    disassemble: Callable[[bytes, int], Iterator[Any]]  # It yields Capstone's instructions, up to an invalid one.
+    literal_base: Callable[[Record, int], int] = _instruction_address  # It returns a pc-relative address's base.
 
-    arguments: Sequence[str]  # the registers that take them; the first takes the result too
-    link: str
-    preserved: Sequence[str]  # by a callee, besides sp
+    arguments: Sequence[str]  # These registers take the arguments, and the first takes the result too.
+    link: str  # This register takes the return address.
+    preserved: Sequence[str]  # A callee must preserve these registers, and sp.
     stack_alignment: int
-    code_mark: int = 0  # set in every pointer to code
-    status: tuple[int, int] | None = None  # Unicorn's number of a status register, and its value on entry
+    code_pointer_bits: int = 0  # These bits are set in every pointer to code, as bit 0 is for Thumb.
+    status: tuple[int, int] | None = None  # This is Unicorn's number of a status register, and its value on entry.
 
     def on_entry(self, words: Sequence[int], stack: range, global_pointer: int | None) -> tuple[dict[str, int], bytes]:
-        """The registers that a caller sets, with marks in those to be preserved, and the bytes from sp up."""
-        words = [word & 0xFFFFFFFF for word in words]
+        """Return the registers that a caller sets to pass these words, and the bytes that it puts from sp upwards."""
+        words = [word & _WORD_MASK for word in words]
         stacked = np.array(words[len(self.arguments) :], "<u4").tobytes()
-        registers = {name: 0xC0DE0000 + n for n, name in enumerate(self.preserved)} | dict(zip(self.arguments, words))
+        registers = {name: _CANARY + number for number, name in enumerate(self.preserved)}
+        registers.update(zip(self.arguments, words))
         if global_pointer is not None and "gp" in registers:
             registers["gp"] = global_pointer
-        return registers | {"sp": (stack.stop - len(stacked)) & -self.stack_alignment}, stacked
-
-    def bits(self, *places: str) -> int:
-        return sum(1 << self.places.index(place) for place in places)
+        registers["sp"] = (stack.stop - len(stacked)) & -self.stack_alignment
+        return registers, stacked

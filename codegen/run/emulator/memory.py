@@ -1,89 +1,106 @@
-"""A machine's address space: the image where it was linked, and a stack and arguments where there is room."""
+"""The layout of the emulated address space: the image where it was linked, and a stack and arguments where they fit."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from codegen.run.calls import Argument, Buffer
+from codegen.run.emulator.jit import integer_fields
 from codegen.toolchain.image import Image, spans
 from hqcpy import RequestError
 
-_FIELDS = "start end writable secret_addresses shadow all_secret"
-REGION = np.dtype([(name, np.int64) for name in _FIELDS.split()])
-"""Memory that a call may use. `shadow` is the address of an array with a 1 for each of its secret bytes."""
-STACK_REGION = 0
+WORD_BYTES = 4
+PAGE_BYTES = 1 << 12
+ADDRESS_MASK = 0xFFFFFFFF
 
-_PAGE = 1 << 12
-_MOST_AREAS = 256  # Unicorn's table of mappings is of fixed size
-_GAP = 1 << 12  # between arguments, so that an overrun does not land in a neighbour
+REGION = integer_fields("number", "start", "end", "writable", "secret_addresses")
+"""A region is memory that a call may use. The stack comes first, then the buffers, the sections and the devices."""
+STACK_REGION = 0
+FIRST_BUFFER_REGION = 1
+
+_MAX_AREAS = 256  # Unicorn's table of mappings has a fixed size.
+_GAP_BYTES = 1 << 12  # A gap lies between any two arguments, so that an overrun does not land in a neighbour.
+
+# These three move up if the image is in their way.
+_STACK = range(0x20040000, 0x200A0000)  # This is SRAM3 of the STM32L4R5.
+_ARGUMENTS = range(0x30000000, 0x34000000)
+_CALLER = range(0x1FFF0000, 0x1FFF0000 + PAGE_BYTES)  # The called function returns to this page.
 
 
 class Memory:
-    """It says where things lie. The machine puts them there."""
+    """It says where everything lies, and holds no contents. The emulator and the RTL simulator share this layout."""
 
     def __init__(self, image: Image) -> None:
         self._sections = image.sections
-        self.areas = spans((section.place for section in image.sections), _PAGE)
-        if (areas := len(self.areas)) > _MOST_AREAS:
-            raise RequestError(f"the image lies in {areas} separate areas of memory, and the limit is {_MOST_AREAS}")
-        self.stack = self._claim(0x20040000, 384 << 10)  # SRAM3 of the STM32L4R5
-        self._arguments = self._claim(0x30000000, 64 << 20)
-        self.exit = self._claim(0x1FFF0000, _PAGE).start  # a page of the caller's code
-        self.places: dict[str, range] = {}  # of the buffers of the present call
+        self.areas = spans((section.place for section in image.sections), PAGE_BYTES)  # These must be mapped.
+        if (areas := len(self.areas)) > _MAX_AREAS:
+            raise RequestError(f"the image lies in {areas} separate areas of memory, and the limit is {_MAX_AREAS}")
+        self.stack = self._claim(_STACK)
+        self._arguments = self._claim(_ARGUMENTS)
+        self.exit = self._claim(_CALLER).start
+        self._device_pages: list[range] = []
+        self.buffer_ranges: dict[str, range] = {}
         self.regions = np.zeros(0, REGION)
-        self._shadows: list[np.typing.NDArray[np.uint8]] = []
+
+    def add_device_page(self, address: int) -> None:
+        """Let calls read and write the page at an address. It may lie within the image."""
+        if address % PAGE_BYTES or not 0 <= address <= ADDRESS_MASK:
+            raise ValueError(f"no page starts at {address:#x}")
+        if address == self.exit or any(address in used for used in (self.stack, self._arguments, *self._device_pages)):
+            raise ValueError(f"the page at {address:#x} is in use")
+        self._device_pages.append(range(address, address + PAGE_BYTES))
 
     def place(self, buffers: Mapping[str, Buffer]) -> None:
-        """Lay out the regions of a call: the stack, the buffers, and the image's sections."""
-        self.places, free = {}, self._arguments.start + _GAP
-        for label, buffer in buffers.items():
-            self.places[label] = place = range(free + buffer.alignment, free + buffer.alignment + len(buffer.data))
-            free = (place.stop + 2 * _GAP) & -_GAP
+        """Give an address to each buffer of a call, and list the regions that the call may use."""
+        self.buffer_ranges = {}
         regions = [(self.stack, True, False)]
-        regions += [(self.places[k], isinstance(b.data, bytearray), b.secret_addresses) for k, b in buffers.items()]
+        free = self._arguments.start + _GAP_BYTES
+        for label, buffer in buffers.items():
+            _check_secret_ranges(label, buffer)
+            start = free + buffer.alignment
+            addresses = range(start, start + len(buffer.data))
+            self.buffer_ranges[label] = addresses
+            regions.append((addresses, isinstance(buffer.data, bytearray), buffer.secret_addresses))
+            free = (addresses.stop + 2 * _GAP_BYTES) & -_GAP_BYTES
         regions += [(section.place, section.writable, False) for section in self._sections]
-        self._shadows = [np.zeros(len(place), np.uint8) for place, _, _ in regions]
-        for (label, buffer), shadow in zip(buffers.items(), self._shadows[1:]):
-            for part in buffer.secret:
-                if part.step != 1 or not 0 <= part.start <= part.stop <= len(shadow):
-                    raise ValueError(f"the secret {part} is no stretch of the {len(shadow)} bytes of {label}")
-                shadow[part.start : part.stop] = 1
+        regions += [(page, True, False) for page in self._device_pages]
         rows = [
-            (place.start, place.stop, *rights, shadow.ctypes.data, False)
-            for (place, *rights), shadow in zip(regions, self._shadows)
+            (number, addresses.start, addresses.stop, writable, secret_addresses)
+            for number, (addresses, writable, secret_addresses) in enumerate(regions)
         ]
         self.regions = np.array(rows, REGION)
 
     def words(self, arguments: Mapping[str, Argument]) -> list[int]:
-        """What is passed for each, once the buffers are placed."""
-        return [each if isinstance(each, int) else self.places[label].start for label, each in arguments.items()]
+        """Return the word that is passed for each argument, once the buffers are placed."""
+        return [
+            argument if isinstance(argument, int) else self.buffer_ranges[label].start
+            for label, argument in arguments.items()
+        ]
 
     def holds_code(self, area: range) -> bool:
         return self.exit in area or any(section.is_code and section.place.start in area for section in self._sections)
 
-    def secrets_on_stack(self, sp: int) -> list[range]:
-        return _ranges_of_ones(self._shadows[STACK_REGION], self.stack.start - sp)
-
-    def secrets_in_buffers(self) -> dict[str, list[range]]:
-        return {label: _ranges_of_ones(shadow, 0) for label, shadow in zip(self.places, self._shadows[1:])}
-
     def describe(self, address: int) -> str:
-        for label, place in self.places.items():
-            if place.start - _GAP <= address < place.stop + _GAP:
-                return f"at byte {address - place.start} of {label}, which has {len(place)}"
+        """Return a phrase that says where an address lies, by the buffer that it is in or near if there is one."""
+        for label, addresses in self.buffer_ranges.items():
+            if addresses.start - _GAP_BYTES <= address < addresses.stop + _GAP_BYTES:
+                return f"at byte {address - addresses.start} of {label}, which has {len(addresses)}"
         return f"at {address:#x}"
 
-    def _claim(self, start: int, size: int) -> range:
-        """The first room from `start` on that touches nothing else."""
-        for taken in sorted(self.areas, key=lambda taken: taken.start):
-            if taken.start - size - _GAP < start < taken.stop + _GAP:
-                start = taken.stop + _GAP
-        if start + size > 1 << 32:
+    def _claim(self, preferred: range) -> range:
+        """Add an area of the preferred size, at the first address from the preferred one on that touches no other."""
+        start = preferred.start
+        size = len(preferred)
+        for taken in sorted(self.areas, key=lambda area: area.start):
+            if taken.start - size - _GAP_BYTES < start < taken.stop + _GAP_BYTES:
+                start = taken.stop + _GAP_BYTES
+        if start + size - 1 > ADDRESS_MASK:
             raise RequestError("the image leaves no room for a stack and arguments")
         self.areas.append(range(start, start + size))
         return self.areas[-1]
 
 
-def _ranges_of_ones(shadow: np.typing.NDArray[np.uint8], origin: int) -> list[range]:
-    edges = (np.flatnonzero(np.diff(shadow.view(bool), prepend=False, append=False)) + origin).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2])]
+def _check_secret_ranges(label: str, buffer: Buffer) -> None:
+    for part in buffer.secret:
+        if part.step != 1 or not 0 <= part.start <= part.stop <= len(buffer.data):
+            raise ValueError(f"the secret {part} is no stretch of the {len(buffer.data)} bytes of {label}")

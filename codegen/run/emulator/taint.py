@@ -1,87 +1,225 @@
-"""Following secrets through registers, flags and memory, one instruction at a time. docs/security.md has the rules.
+"""The taint tracker, which stops a call when a secret reaches a branch, an address or a division.
 
-A register or a flag is secret as a whole, and memory byte by byte. A function here returns how a secret leaks, or 0.
+A register or a flag is secret as a whole, and memory byte by byte. docs/security.md has the rules. For example, if r0
+points to secret bytes:
+
+    ldr  r1, [r0]      r1 becomes secret.
+    movs r2, r1        r2 and the flags N and Z become secret.
+    eors r1, r1        r1, N and Z become public, since the result is always 0.
+    ldr  r3, [r0, r2]  The call stops, because a secret reaches an address.
+
+A set of locations is an integer with a bit for each of the core's `taint_locations`.
 """
 
 import numba
 import numpy as np
 
+from codegen.run.calls import Residue
+from codegen.run.emulator import hook
 from codegen.run.emulator.instructions import ALU, IT, NOP, STORE, STORE_MANY
-from codegen.run.emulator.jit import Record, compiled, pointer
+from codegen.run.emulator.jit import Record, at, compiled, integer_fields, pointer
+from codegen.run.emulator.memory import FIRST_BUFFER_REGION, REGION, STACK_REGION, WORD_BYTES
+from codegen.run.emulator.observer import NO_FAULT, CallSetup, Fault, Observation, Observer
+from codegen.run.emulator.state import NO_REGION, current_flow, find_region, register
+from explorer.platform.leakage import TIMING
 
-UNKNOWN, IN_BRANCH, IN_ADDRESS, IN_ALIGNMENT, IN_DIVISION, IN_CONDITION = range(16, 22)
+_UNKNOWN_INSTRUCTION, _OUT_OF_BOUNDS, _IN_BRANCH, _IN_ADDRESS, _IN_ALIGNMENT, _IN_DIVISION, _IN_CONDITION = range(1, 8)
+_FAULTS = {
+    _UNKNOWN_INSTRUCTION: Fault("has `{instruction}`, which the leakage checker does not know"),
+    _OUT_OF_BOUNDS: hook.FAULTS[hook.OUT_OF_BOUNDS],
+    _IN_BRANCH: Fault("a branch", is_leak=True),
+    _IN_ADDRESS: Fault("an address", is_leak=True),
+    _IN_ALIGNMENT: Fault("the address of a misaligned access", is_leak=True),
+    _IN_DIVISION: Fault("a division", is_leak=True),
+    _IN_CONDITION: Fault("the condition of an instruction that is no single-cycle ALU operation", is_leak=True),
+}
 
-TAINT = np.dtype([(name, np.int64) for name in ("secret", "condition", "pc", "arguments")])
-"""Sets of places: those that hold a secret, the flags that the last IT tests, pc, and the first two arguments."""
+_STATE = integer_fields(
+    "has_secrets",  # A call without secrets is not tracked, so it may use instructions whose flow is unknown.
+    "secret",  # This is the set of locations that hold a secret.
+    "it_flags",  # This is the set of flags that the latest IT instruction tests.
+    "pc_location",
+    "shadows",  # This is the address of an array with a `_SHADOW` for each region.
+    "declassify_address",
+    "pointer_register",  # This and the next are the numbers of the registers that take declassify's arguments.
+    "length_register",
+)
+_SHADOW = integer_fields(
+    "address",  # The array at this address has a 1 for each secret byte of the region.
+    "all_secret",  # While this is set, another store to a secret address need not mark the whole region again.
+)
+_NO_ADDRESS = -1
+_ALL_LOCATIONS = -1
+
+_Bytes = np.typing.NDArray[np.uint8]
 
 
 @compiled
-def _shadow(region: Record) -> np.typing.NDArray[np.uint8]:
-    """1 for each secret byte."""
-    shadow: np.typing.NDArray[np.uint8] = numba.carray(pointer(region.shadow), region.end - region.start, np.uint8)
-    return shadow
+def _secret_bytes(shadow: Record, region: Record) -> _Bytes:
+    """Return the array that has a 1 for each secret byte of a region."""
+    secret_bytes: _Bytes = numba.carray(pointer(shadow.address), region.end - region.start, np.uint8)
+    return secret_bytes
 
 
 @compiled
-def _mark(secret: int, places: int, are_secret: bool) -> int:
-    return secret | places if are_secret else secret & ~places
+def _with_secrecy(secret: int, locations: int, are_secret: bool) -> int:
+    """Return the set `secret` with some locations added or removed."""
+    return secret | locations if are_secret else secret & ~locations
 
 
 @compiled
-def follow(t: Record, i: Record, f: Record, governed: bool, runs: bool) -> int:
-    """All but the access to memory. An instruction that an IT governs comes here whether it runs or not."""
-    if not f.known:
-        return UNKNOWN
-    before, written = t.secret, ~f.kept_in_it if governed else -1
-    if governed and before & t.condition:
-        if i.jumps:
-            return IN_BRANCH
-        if i.kind not in (ALU, NOP) or i.extra:
-            return IN_CONDITION
-        t.secret |= (f.targets | f.side_targets) & written
+def _check_pc(state: Record) -> int:
+    return _IN_BRANCH if state.secret & state.pc_location else NO_FAULT
+
+
+@compiled
+def _propagate(state: Record, cpu: Record, instruction: Record, runs: bool) -> int:
+    """Track an instruction's effect on registers and flags, apart from what it loads.
+
+    An instruction in an IT block comes here whether it runs or not, since its condition may be secret.
+    """
+    flow = current_flow(cpu)
+    if not flow.known:
+        return _UNKNOWN_INSTRUCTION
+    before = state.secret
+    written = ~flow.kept_in_it if cpu.it_left else _ALL_LOCATIONS
+    if cpu.it_left and before & state.it_flags:
+        if instruction.jumps:
+            return _IN_BRANCH
+        if instruction.kind not in (ALU, NOP) or instruction.extra:
+            return _IN_CONDITION
+        state.secret |= (flow.targets | flow.side_targets) & written
     elif runs:
-        if before & f.timed:
-            return IN_DIVISION
-        if i.kind == IT:
-            t.condition = f.tested
-        after = _mark(before, f.targets & written, before & f.sources != 0)
-        t.secret = _mark(after, f.side_targets & written, before & f.side_sources != 0)
-    return IN_BRANCH if t.secret & t.pc else 0
+        if before & flow.timed:
+            return _IN_DIVISION
+        if instruction.kind == IT:
+            state.it_flags = flow.tested
+        after = _with_secrecy(before, flow.targets & written, before & flow.sources != 0)
+        state.secret = _with_secrecy(after, flow.side_targets & written, before & flow.side_sources != 0)
+    return _check_pc(state)
 
 
 @compiled
-def access(t: Record, i: Record, f: Record, region: Record, address: int) -> int:
+def _declassify(state: Record, cpu: Record) -> int:
+    """Make public the bytes that the arguments of the declassify function name."""
+    cpu.address = register(cpu, state.pointer_register)
+    length = register(cpu, state.length_register)
+    number = find_region(cpu, cpu.address, length)
+    if number == NO_REGION:
+        return _OUT_OF_BOUNDS
+    if state.secret & (1 << state.pointer_register | 1 << state.length_register):
+        return _IN_ADDRESS
+    region = at(cpu.regions, number, REGION)
+    shadow = at(state.shadows, number, _SHADOW)
+    start = cpu.address - region.start
+    _secret_bytes(shadow, region)[start : start + length] = 0
+    shadow.all_secret = False
+    return NO_FAULT
+
+
+@compiled
+def _before(state: Record, cpu: Record, instruction: Record) -> int:
+    if cpu.pc == state.declassify_address:
+        fault = _declassify(state, cpu)
+        if fault:
+            return fault
+    if not state.has_secrets:
+        return NO_FAULT
+    return _propagate(state, cpu, instruction, True)
+
+
+@compiled
+def _skipped(state: Record, cpu: Record, instruction: Record) -> int:
+    if not state.has_secrets:
+        return NO_FAULT
+    return _propagate(state, cpu, instruction, False)
+
+
+@compiled
+def _access(state: Record, cpu: Record, instruction: Record, region: Record) -> int:
     """A load from a secret address gives a secret. A store to one may have changed any byte of its region."""
-    shadow, at, width = _shadow(region), address - region.start, min(i.width, 4)
-    stores, hidden = i.kind in (STORE, STORE_MANY), t.secret & i.addressing != 0
-    if hidden and not region.secret_addresses:
-        return IN_ADDRESS
-    if hidden and address % width:
-        return IN_ALIGNMENT
-    if hidden and stores:
-        if not region.all_secret:
-            shadow[:], region.all_secret = 1, True
-        return 0
-    for registers in (f.moved, f.moved_next):
+    if not state.has_secrets:
+        return NO_FAULT
+    shadow = at(state.shadows, region.number, _SHADOW)
+    secret_bytes = _secret_bytes(shadow, region)
+    width = min(instruction.width, WORD_BYTES)  # A wider access moves several registers, a word each.
+    stores = instruction.kind in (STORE, STORE_MANY)
+    address_is_secret = state.secret & instruction.addressing != 0
+    if address_is_secret:
+        if not region.secret_addresses:
+            return _IN_ADDRESS
+        if cpu.address % width:
+            return _IN_ALIGNMENT
+        if stores:
+            if not shadow.all_secret:
+                secret_bytes[:] = 1
+                shadow.all_secret = True
+            return NO_FAULT
+
+    flow = current_flow(cpu)
+    offset = cpu.address - region.start
+    for registers in (flow.moved, flow.moved_next):
         while registers:
-            register, is_secret = registers & -registers, hidden
+            lowest = registers & -registers
             if stores:
-                is_secret = t.secret & register != 0
-                region.all_secret &= is_secret
-                for byte in range(at, at + width):
-                    shadow[byte] = is_secret
+                is_secret = state.secret & lowest != 0
+                shadow.all_secret &= is_secret
+                for byte in range(offset, offset + width):
+                    secret_bytes[byte] = is_secret
             else:
-                for byte in range(at, at + width):
-                    is_secret |= shadow[byte] != 0
-                t.secret = _mark(t.secret, register, is_secret)
-            registers, at = registers ^ register, at + width
-    return IN_BRANCH if t.secret & t.pc else 0
+                is_secret = address_is_secret
+                for byte in range(offset, offset + width):
+                    is_secret |= secret_bytes[byte] != 0
+                state.secret = _with_secrecy(state.secret, lowest, is_secret)
+            registers ^= lowest
+            offset += width
+    return _check_pc(state)
 
 
-@compiled
-def declassify(t: Record, region: Record, address: int, length: int) -> int:
-    if t.secret & t.arguments:
-        return IN_ADDRESS
-    _shadow(region)[address - region.start :][:length] = 0
-    region.all_secret = False
-    return 0
+class _Tracking(Observation):
+    """It owns the shadow memory of a call, and reports what is still secret on return."""
+
+    def __init__(self, setup: CallSetup, state: Record) -> None:
+        super().__init__(setup, state)
+        self._secret_bytes = [np.zeros(region["end"] - region["start"], np.uint8) for region in setup.memory.regions]
+        for buffer, secret_bytes in zip(setup.buffers.values(), self._secret_bytes[FIRST_BUFFER_REGION:]):
+            for part in buffer.secret:
+                secret_bytes[part.start : part.stop] = 1
+        self._shadows = np.array([(array.ctypes.data, False) for array in self._secret_bytes], _SHADOW)
+
+        locations = setup.core.taint_locations
+        state["has_secrets"] = any(buffer.secret for buffer in setup.buffers.values())
+        state["pc_location"] = 1 << locations.index("pc")
+        state["shadows"] = self._shadows.ctypes.data
+        state["declassify_address"] = _NO_ADDRESS if setup.declassify_address is None else setup.declassify_address
+        state["pointer_register"] = locations.index(setup.core.arguments[0])
+        state["length_register"] = locations.index(setup.core.arguments[1])
+
+    def report(self) -> Residue:
+        setup = self.setup
+        secret = int(self.state["secret"])
+        buffers = zip(setup.buffers, self._secret_bytes[FIRST_BUFFER_REGION:])
+        return Residue(
+            registers=[name for bit, name in enumerate(setup.core.taint_locations) if secret >> bit & 1],
+            stack=_ranges_of_ones(self._secret_bytes[STACK_REGION], setup.memory.stack.start - setup.stack_pointer),
+            buffers={label: _ranges_of_ones(secret_bytes, 0) for label, secret_bytes in buffers},
+        )
+
+
+def _ranges_of_ones(array: _Bytes, origin: int) -> list[range]:
+    """Return the ranges in which an array holds ones, with its first element numbered `origin`."""
+    changes = np.diff(array.view(bool), prepend=False, append=False)
+    edges = (np.flatnonzero(changes) + origin).tolist()
+    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2])]
+
+
+TAINT_TRACKER = Observer(
+    name="taint tracker",
+    observes=TIMING,
+    state_type=_STATE,
+    start=_Tracking,
+    faults=_FAULTS,
+    before=_before,
+    access=_access,
+    skipped=_skipped,
+)

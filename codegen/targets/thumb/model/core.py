@@ -1,44 +1,63 @@
-"""A Cortex-M4 with its FPU on."""
+"""The Cortex-M4 as the emulator sees it: with its FPU on, under Arm's standard calling convention."""
 
 from typing import Any
 
-import numpy as np
 import unicorn
 from unicorn import arm_const as arm
 
 from codegen.run.emulator.core import Core
-from codegen.run.emulator.instructions import Decoded, Flow
+from codegen.run.emulator.instructions import NO_REGISTER, Decoded, Flow
+from codegen.run.emulator.jit import Record, compiled
 from codegen.targets.thumb.model.decode import describe, disassemble
 from codegen.targets.thumb.model.flow import PLACES, flow
-from codegen.targets.thumb.model.pipeline import PIPELINE, PIPELINE_AT_ENTRY
+from codegen.targets.thumb.model.timing import CYCLE_MODEL
 
-_ANYWHERE = 1 << 28  # nothing that is decoded depends on the address of an instruction
+_ANY_ADDRESS = 1 << 28  # Nothing that is decoded depends on the address of an instruction.
+_LOWEST_WIDE_HALFWORD = 0xE800  # A halfword from this value up begins a 32-bit instruction.
+_PC_READS_AHEAD_BYTES = 4
+_XPSR_THUMB_BIT = 1 << 24
 
 
-def _emulator() -> Any:
-    uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)  # UC_MODE_MCLASS would give a Cortex-M33
+def _make_unicorn() -> Any:
+    uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)  # UC_MODE_MCLASS would give a Cortex-M33.
     uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
     return uc
 
 
 def _decode(code: bytes) -> tuple[Decoded, Flow]:
-    for instruction in disassemble(code, _ANYWHERE):
+    for instruction in disassemble(code, _ANY_ADDRESS):
         return describe(instruction), flow(instruction)
-    return Decoded(), Flow(known=False)  # passes for a NOP, since Unicorn will fault on it
+    return Decoded(), Flow(known=False)  # An invalid instruction may pass for a NOP, since Unicorn will fault on it.
+
+
+def _instruction_size(first_halfword: int) -> int:
+    return 4 if first_halfword >= _LOWEST_WIDE_HALFWORD else 2
+
+
+@compiled
+def _literal_base(instruction: Record, pc: int) -> int:
+    """Return what pc reads as in an address. A literal load rounds it down to a word, and a table branch does not."""
+    base = pc + _PC_READS_AHEAD_BYTES
+    if instruction.index == NO_REGISTER:
+        return base & ~3
+    return base
 
 
 CORTEX_M4 = Core(
-    emulator=_emulator,
+    architecture="EM_ARM",
+    instruction_set="Thumb-2",
+    make_unicorn=_make_unicorn,
     registers={name: getattr(arm, f"UC_ARM_REG_{name.upper()}") for name in PLACES[: PLACES.index("N")]},
-    places=PLACES,
-    pipeline=np.array([PIPELINE_AT_ENTRY], PIPELINE),
-    size=lambda halfword: 4 if halfword >= 0xE800 else 2,
+    taint_locations=PLACES,
+    timing=CYCLE_MODEL,
+    instruction_size=_instruction_size,
     decode=_decode,
     disassemble=disassemble,
+    literal_base=_literal_base,
     arguments=PLACES[:4],
     link="lr",
     preserved=[*(f"r{n}" for n in range(4, 12)), *(f"s{n}" for n in range(16, 32))],
     stack_alignment=8,
-    code_mark=1,
-    status=(arm.UC_ARM_REG_XPSR, 1 << 24),
+    code_pointer_bits=1,
+    status=(arm.UC_ARM_REG_XPSR, _XPSR_THUMB_BIT),
 )
