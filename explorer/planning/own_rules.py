@@ -1,4 +1,4 @@
-"""The user's rules, from objects or from a Python file, admitted once they are proved."""
+"""Admitting the user's own rules to a search. They come as objects or in a Python file, and each is proved first."""
 
 import runpy
 import sys
@@ -19,48 +19,79 @@ _MAX_FILE_BYTES = 1 << 20
 
 
 def admit(given: Iterable[Rule] | Path) -> tuple[Rule, ...]:
+    """Return the given rules, or those that a file defines, once each is proved and has a name of its own."""
     if isinstance(given, Path):
-        given = _from_file(given, given.resolve(), read_text(given, _MAX_FILE_BYTES))
-    rules, taken = tuple(dict.fromkeys(given)), {rule.name for rule in RULES}
+        given = _rules_in_file(given, given.resolve(), read_text(given, _MAX_FILE_BYTES))
+    rules = tuple(dict.fromkeys(given))
+    taken_names = {rule.name for rule in RULES}
     for rule in rules:
         prove(rule)
-        if rule.name.upper() in taken:
+        if rule.name.upper() in taken_names:
             raise RequestError(f"there is a rule {rule.name} already; give yours another name")
-        taken.add(rule.name.upper())
-        rule.multiplies |= any(_multiplies(routine.steps) for routine in recordable(rule).values())
+        taken_names.add(rule.name.upper())
+        # A multiplier may leak its operands, so the search must know of its use, whatever the rule declares.
+        if any(_uses_multiplier(routine.steps) for routine in recordable(rule).values()):
+            rule.multiplies = True
     return rules
 
 
-def _multiplies(steps: Iterable[Step]) -> bool:
-    """Whatever a rule says of itself, the search for portable C must know this."""
-
-    def does(step: Step) -> bool:
+def _uses_multiplier(steps: Iterable[Step]) -> bool:
+    """Return whether the steps, or any loop or procedure among them, use the integer multiplier."""
+    for step in steps:
         if isinstance(step, Sweep):
-            return any(each.op in ("mul", "mac") for each in (*step.pass_.setup, *step.pass_.instructions))
-        if isinstance(step, ProcedureCall):
-            return _multiplies(step.procedure.routine.steps)
-        return isinstance(step, Loop) and _multiplies(step.body)
-
-    return any(map(does, steps))
+            instructions = (*step.pass_.setup, *step.pass_.instructions)
+            if any(instruction.op in ("mul", "mac") for instruction in instructions):
+                return True
+        if isinstance(step, ProcedureCall) and _uses_multiplier(step.procedure.routine.steps):
+            return True
+        if isinstance(step, Loop) and _uses_multiplier(step.body):
+            return True
+    return False
 
 
 @lru_cache(maxsize=16)
-def _from_file(path: Path, resolved: Path, _text: str) -> list[Rule]:
-    """It runs in its own folder. Rules compare by identity, so a file that has not changed must give the same ones."""
-    sys.path.insert(0, folder := str(resolved.parent))
-    try:
-        with chdir(folder):
-            names = runpy.run_path(str(resolved))
-    except (Exception, SystemExit) as error:
-        frames = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(resolved)]
-        line = error.lineno if isinstance(error, SyntaxError) else [None, *frames][-1]
-        ours = isinstance(error, RequestError | CheckFailed)
-        cause = str(error) if ours else f"{type(error).__name__}: {getattr(error, 'msg', error)}"
-        kind = CheckFailed if isinstance(error, CheckFailed) else RequestError
-        raise kind(f"{path}{f', line {line}' * bool(line)}: {cause}") from None
-    finally:
-        sys.path.remove(folder)
-    values = [each for value in names.values() for each in (value if isinstance(value, list | tuple) else [value])]
-    if not (rules := [value for value in values if isinstance(value, Rule) and value not in RULES]):
+def _rules_in_file(path: Path, resolved: Path, _text: str) -> list[Rule]:
+    """Return the new rules that a file assigns to names, alone or in a list or tuple.
+
+    Rules compare by identity, so a file that has not changed must give the same objects. That is why this function is
+    cached, and why the file's text is part of the key.
+    """
+    values: list[object] = []
+    for value in _run_file(path, resolved).values():
+        if isinstance(value, list | tuple):
+            values.extend(value)
+        else:
+            values.append(value)
+    rules = [value for value in values if isinstance(value, Rule) and value not in RULES]
+    if not rules:
         raise RequestError(f"{path} defines no rule; assign each to a name, as in TC5 = toom(...)")
     return rules
+
+
+def _run_file(path: Path, resolved: Path) -> dict[str, object]:
+    """Run a file in its own folder, so that it finds the files beside it, and return its globals."""
+    folder = str(resolved.parent)
+    sys.path.insert(0, folder)
+    try:
+        with chdir(folder):
+            return runpy.run_path(str(resolved))
+    except (Exception, SystemExit) as error:
+        line = _failing_line(error, resolved)
+        where = f"{path}, line {line}" if line else str(path)
+        if isinstance(error, CheckFailed):
+            raise CheckFailed(f"{where}: {error}") from None
+        if isinstance(error, RequestError):
+            raise RequestError(f"{where}: {error}") from None
+        raise RequestError(f"{where}: {type(error).__name__}: {getattr(error, 'msg', error)}") from None
+    finally:
+        sys.path.remove(folder)
+
+
+def _failing_line(error: BaseException, file: Path) -> int | None:
+    """Return the line of a syntax error, or else the innermost line of the file that the traceback passes through."""
+    if isinstance(error, SyntaxError):
+        return error.lineno
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename == str(file):
+            return frame.lineno
+    return None

@@ -1,4 +1,4 @@
-"""How costs grow with the ring's length: by family, and with the user's rules."""
+"""Tables of how predicted costs grow with the ring's length: by family, and with and without the user's rules."""
 
 from __future__ import annotations
 
@@ -16,44 +16,54 @@ from hqcpy import RequestError
 if TYPE_CHECKING:
     import pandas as pd
 
-_SCALES = (1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1, 3 / 2)
+_DEFAULT_SCALES = (1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1, 3 / 2)  # These are multiples of the request's own length.
 
 
 def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.DataFrame:
-    """The best predicted plan of each family at each length, within the request's limits. Each row takes a search.
+    """Return the best predicted plan of each family at each length, within the limits. Each row takes a search.
 
     By default there are seven lengths, from n/8 to 3n/2. The sparse family has the request's weight, or else that of
     its level's key, at every length; with neither it is left out.
     """
-    n, weight = request.problem.n or 0, request.weight or (request.kem.parameters.w if request.kem else None)
-    chosen = sorted({max(1, round(scale * n)) for scale in _SCALES} if lengths is None else set(lengths))
-    rings = [replace(request, level=None, n=n, plan=None, family=None, weight=None) for n in chosen]
+    if lengths is None:
+        lengths = [max(1, round(scale * (request.problem.n or 0))) for scale in _DEFAULT_SCALES]
+    rings = {n: replace(request, level=None, n=n, plan=None, family=None, weight=None) for n in sorted(set(lengths))}
     rows = []
     for family in FAMILIES:
-        own_weight = weight if family == "sparse" else request.weight
-        for n, ring in zip(chosen, rings) if own_weight or family != "sparse" else ():
-            if (own_weight or 0) <= n:
-                asked = replace(ring, family=family, weight=own_weight)
-                rows += [
-                    {"family": family, "n": n, "weight": own_weight}
-                    | {"predicted": each.cycles, "ram": each.ram, "flash": each.flash, "plan": each.plan}
-                    for each in best(asked.candidates(), asked.limits)[:1]
-                ]
+        weight = request.weight
+        if family == "sparse" and not weight:
+            if not request.kem:
+                continue
+            weight = request.kem.parameters.w
+        for n, ring in rings.items():
+            if weight and weight > n:
+                continue
+            asked = replace(ring, family=family, weight=weight)
+            if ranked := best(asked.candidates(), asked.limits):
+                fastest = ranked[0]
+                costs = {"predicted": fastest.cycles, "ram": fastest.ram, "flash": fastest.flash}
+                rows.append({"family": family, "n": n, "weight": weight, **costs, "plan": fastest.plan})
     if not rows:
         raise RequestError("no family has a plan for these lengths within the limits")
-    shared = {name: value for name, value in subject(request).items() if name not in ("level", "revision", *rows[0])}
-    return results(rows, **shared, kind="predicted")
+    return results(rows, **_shared_subject(request, varying=rows[0].keys()), kind="predicted")
 
 
 def with_and_without(request: Request, lengths: Iterable[int]) -> pd.DataFrame:
-    """On which lengths the request's own rules win: the best predicted cycles with and without them, and the plan."""
+    """Return the best predicted cycles at each length with and without the request's own rules, and the best plan."""
     if not request.own_rules:
         raise RequestError("there is nothing to compare: the request has no extra_rules")
     rows = []
     for n in lengths:
         ring = replace(request, level=None, n=n, plan=None)
-        new, old = (explore(each, top=1).iloc[0] for each in (ring, replace(ring, extra_rules=())))
-        cycles = {"without": int(old["predicted"]), "with": int(new["predicted"])}
-        rows.append({"n": n, **cycles, "ratio": round(cycles["with"] / cycles["without"], 3), "plan": new["plan"]})
-    shared = {name: value for name, value in subject(request).items() if name not in ("level", "revision", "n")}
-    return results(rows, **shared, kind="predicted")
+        best_with = explore(ring, top=1).iloc[0]
+        best_without = explore(replace(ring, extra_rules=()), top=1).iloc[0]
+        cycles = {"without": int(best_without["predicted"]), "with": int(best_with["predicted"])}
+        ratio = round(cycles["with"] / cycles["without"], 3)
+        rows.append({"n": n, **cycles, "ratio": ratio, "plan": best_with["plan"]})
+    return results(rows, **_shared_subject(request, varying=["n"]), kind="predicted")
+
+
+def _shared_subject(request: Request, varying: Iterable[str]) -> dict[str, object]:
+    """Return the facts of a request that hold for every row. Other lengths belong to no level or revision of HQC."""
+    left_out = {"level", "revision", *varying}
+    return {name: value for name, value in subject(request).items() if name not in left_out}

@@ -1,12 +1,32 @@
-"""Dynamic programming over problems.
+"""The search for good plans, by dynamic programming over problems.
 
-Each problem keeps its best plan under each of a fixed set of weightings of cycles, RAM and flash, and plans are
-put together from children that won under the same weighting. A limit on RAM is then met by branch and bound. So the
-fastest plan, with or without that limit, is an optimum of the model; the trade-off with flash is sampled.
+A rule splits a problem into smaller ones, so the fastest plan for a problem is some rule on top of the fastest plans
+for its subproblems. Take Karatsuba (KA2) and the radix-16 leaf (R16), with made-up prices:
+
+    words   R16 alone   KA2 on the best plan for the halves   best plan
+    1             60    does not apply                        R16
+    2            240    3 * 60 + 20 = 200                     KA2(R16)
+    4            960    3 * 200 + 40 = 640                    KA2(KA2(R16))
+
+Each row is worked out once, however many larger problems lead to it. The real search also tries each rule's settings
+and styles, and it returns the runners-up too:
+
+>>> from explorer.pricing.prices import stored_prices
+>>> from explorer.rules import built_in
+>>> found = search(Problem(words=4), (built_in("KA2"), built_in("R16")), stored_prices("m4f"))
+>>> print(found[0].prediction.plan)
+KA2(KA2(R16))
+>>> sorted({candidate.outline for candidate in found})
+[('KA2', 'KA2', 'KA2'), ('KA2', 'KA2', 'R16'), ('KA2', 'R16'), ('R16',)]
+
+Memory matters as well as cycles, so the table above is filled in once for each of a fixed set of weightings of cycles,
+RAM and flash. A plan is put together from children that won under the same weighting. A limit on RAM is then met by
+branch and bound. So the fastest plan, with or without that limit, is an optimum of the cost model, whereas the
+trade-off with flash is only sampled.
 """
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from math import inf, log
@@ -15,7 +35,7 @@ from typing import NamedTuple
 from explorer.model.plan import default_style
 from explorer.model.problem import WORD, WORD_BYTES, Problem
 from explorer.model.program.segments import Style
-from explorer.model.rule import Rule, routine_of
+from explorer.model.rule import Rule, Settings, routine_of
 from explorer.planning.limits import Limits
 from explorer.pricing.cost import Estimate, Level, Prediction
 from explorer.pricing.prices import Prices
@@ -23,43 +43,54 @@ from hqcpy import RequestError
 
 
 class Weighting(NamedTuple):
-    """What memory is worth, as a share of the cycles."""
+    """What memory is worth, as a share of the cycles. With `flash=0.02`, a KiB is worth about 2 % of the cycles."""
 
-    ram: float  # for as many bytes as one operand has
-    flash: float  # for a KiB
+    ram: float  # This is the worth of as many bytes as one operand has.
+    flash: float  # This is the worth of a KiB.
 
 
-_ALL_THAT_COUNTS = 1e6
+_OVERRIDING = 1e6  # Beside a weight this large, cycles only break ties.
 _WEIGHTINGS = (
-    *(Weighting(0, flash) for flash in (0, 0.0003, 0.001, 0.002, 0.004, 0.008, 0.02, 0.05, 0.2, 1, _ALL_THAT_COUNTS)),
+    *(Weighting(0, flash) for flash in (0, 0.0003, 0.001, 0.002, 0.004, 0.008, 0.02, 0.05, 0.2, 1, _OVERRIDING)),
     *(Weighting(ram, 0.0003) for ram in (0.1, 0.3, 1, 3, 10)),
     *(Weighting(ram, flash) for ram in (0.3, 2) for flash in (0.004, 0.02, 0.2)),
-    Weighting(_ALL_THAT_COUNTS, 0),
+    Weighting(_OVERRIDING, 0),
 )
+# The first weighting counts only cycles, and the last only RAM.
+_FASTEST = 0
+_LEAST_RAM = len(_WEIGHTINGS) - 1
+
 _OUTLINE_LEVELS = 3
-_SHARE_THAT_MATTERS = 0.3  # an outline ends at a level whose children, at their best, take less of its cycles
+# An outline ends at a level whose children, at their fastest, take no more than this share of its cycles.
+_MINOR_SHARE = 0.3
 _NO_LIMITS = Limits()
 
 Score = tuple[float, float]
-"""By how much a plan's largest loop is too large, and then its weighted cost."""
+"""The bytes by which a plan's largest loop is too large, and then the plan's weighted cost. Lower is better."""
 
 Outline = tuple[str, ...]
-"""The rules at the top levels of a plan, along its longest subproblems. Plans with one outline are near-clones."""
+"""The rules at the top levels of a plan, along its longest subproblems. Plans with one outline are much alike."""
 
 
 class Candidate(NamedTuple):
+    """A plan that the search found, with its predicted costs."""
+
     outline: Outline
     prediction: Prediction
 
 
 class _Goal(NamedTuple):
+    """A problem to plan for, and whether its plan must still lead to one of the required rules."""
+
     problem: Problem
-    needs_required_rule: bool  # whether its plan must lead to one of the marks
+    needs_required_rule: bool
 
 
 class _Start(NamedTuple):
+    """A way to begin on a goal: the top level of a plan, and the goals that are left for its children."""
+
     level: Level
-    goals: tuple[_Goal, ...]
+    subgoals: tuple[_Goal, ...]
 
 
 @lru_cache(maxsize=16)
@@ -70,20 +101,26 @@ def search(
     limits: Limits = _NO_LIMITS,
     required_rules: tuple[Rule, ...] = (),
 ) -> list[Candidate]:
-    """The plans that are worth a look, the fastest first. The limits steer the search, but plans may exceed them.
+    """Return the plans worth a look, the fastest first. The limits steer the search, but plans may exceed them.
 
-    With `marks`, one of these rules is on every path from the top, except into products that are much the shorter.
+    If there are `required_rules`, every path down from the top of a plan meets one of them. A subproblem is exempt if
+    it is less than half as long as its longest sibling.
     """
     with _no_garbage_collection():
-        searcher = _searcher(problem, rules, prices, limits.loop or inf, required_rules)
-        found = dict.fromkeys(searcher.candidates(limits.ram))
-        candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in found]
-    return sorted(candidates, key=lambda candidate: candidate.prediction[1:])
+        searcher = _cached_searcher(problem, rules, prices, limits.loop or inf, required_rules)
+        distinct = dict.fromkeys(searcher.candidates(limits.ram))
+        candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in distinct]
+    return sorted(candidates, key=_costs)
+
+
+def _costs(candidate: Candidate) -> tuple[int, int, int, int]:
+    prediction = candidate.prediction
+    return prediction.cycles, prediction.ram, prediction.flash, prediction.loop
 
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The search keeps millions of small objects alive; scanning them would take a third of its time."""
+    """Pause the collector. The search keeps millions of objects alive, and scanning them takes a third of its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -93,56 +130,72 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-class _Search:
-    """A weighting is given by its number, `which`."""
+class _Searcher:
+    """The tables of one search. An argument named `weighting` is an index into `_WEIGHTINGS`."""
 
     def __init__(
         self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float, required_rules: Sequence[Rule]
     ) -> None:
         self._top = _Goal(problem, needs_required_rule=bool(required_rules))
-        self._rules, self._prices, self._max_loop, self._required_rules = rules, prices, max_loop, required_rules
-        self._widens = any(rule.widens for rule in rules) and not required_rules  # the transforms are on words
+        self._rules = rules
+        self._prices = prices
+        self._max_loop = max_loop
+        self._required_rules = required_rules
+        # The required rules are transforms, which compute on words, so with them a plan must be able to stay on words.
+        self._prefers_wide_limbs = any(rule.widens for rule in rules) and not required_rules
+
+        # These caches are the tables of the dynamic programme. They belong to the instance, and are freed with it.
         self._levels = cache(self._find_levels)
         self._starts = cache(self._find_starts)
         self._best = cache(self._find_best)
-        self._variants = cache(self._find_variants)
-        self._within = cache(self._find_within)
-        self._kept = cache(Estimate)  # equal plans are one object, so that flash counts them once
+        self._best_by_outline = cache(self._find_best_by_outline)
+        self._best_within = cache(self._find_best_within)
+        # Equal plans must be one object, so that the flash of a shared subplan is counted once.
+        self._interned = cache(Estimate)
 
     def candidates(self, max_ram: int | None) -> Iterator[Estimate]:
-        for which, weighting in enumerate(_WEIGHTINGS):
-            yield from self._within_ram(which, max_ram) if max_ram and not weighting.ram else ()
-            yield from self._every_start(self._top, which)
-            yield from self._variants(self._top, which, _OUTLINE_LEVELS - (which > 0)).values()
+        """Yield the winners and the runners-up under each weighting. A plan may come more than once."""
+        for weighting, weights in enumerate(_WEIGHTINGS):
+            if max_ram and not weights.ram:
+                fitting = self._best_within_ram(weighting, max_ram)
+                if fitting is not None:
+                    yield fitting
+            yield from self._best_of_each_start(self._top, weighting)
+            depth = _OUTLINE_LEVELS if weighting == _FASTEST else _OUTLINE_LEVELS - 1
+            yield from self._best_by_outline(self._top, weighting, depth).values()
 
-    def outline(self, estimate: Estimate, levels: int = _OUTLINE_LEVELS) -> Outline:
+    def outline(self, estimate: Estimate, depth: int = _OUTLINE_LEVELS) -> Outline:
+        """Return the names of a plan's first `depth` explicit rules, with the settings that tell plans apart."""
         level = estimate.level
-        name = " ".join([level.rule.name, *(str(value) for k, value in level.settings if k in level.rule.outlined_by)])
-        own = () if level.rule.implicit else (name,)
-        below = sum(calls * self._best(_Goal(child, False))[0].cycles for child, calls in level.calls.items())
-        if len(own) == levels or below <= _SHARE_THAT_MATTERS * (below + level.code.price.cycles):
-            return own
-        return own + self.outline(estimate.children[0], levels - len(own))
+        head: Outline = ()
+        if not level.rule.implicit:
+            settings = [str(value) for name, value in level.settings if name in level.rule.outlined_by]
+            head = (" ".join([level.rule.name, *settings]),)
+        child_cycles = sum(
+            calls * self._best(_Goal(child, needs_required_rule=False))[_FASTEST].cycles
+            for child, calls in level.calls.items()
+        )
+        if len(head) == depth or child_cycles <= _MINOR_SHARE * (child_cycles + level.code.price.cycles):
+            return head
+        return head + self.outline(estimate.children[0], depth - len(head))
 
-    def _score(self, estimate: Estimate, which: int) -> Score:
-        ram, flash = _WEIGHTINGS[which]
+    def _score(self, estimate: Estimate, weighting: int) -> Score:
+        """Score a plan. Cycles enter by their logarithm, so that memory is traded against a share of them."""
+        ram, flash = _WEIGHTINGS[weighting]
         memory = ram * estimate.ram / (WORD_BYTES * self._top.problem.words) + flash * estimate.flash / 1024
         excess = estimate.loop - self._max_loop
-        return excess if excess > 0 else 0, log(estimate.cycles + 1) + memory
+        if excess < 0:
+            excess = 0
+        return excess, log(estimate.cycles + 1) + memory
 
     def _find_levels(self, problem: Problem) -> list[Level]:
-        """Every way to start on a problem that leads to smaller ones."""
-        levels, at_the_top = [], problem.words == -(-self._top.problem.bits // problem.limb.bits)
+        """Return each rule, with each of its settings and styles, that leaves only smaller problems than this one."""
+        levels = []
         for rule in self._rules:
-            if not rule.serves(problem) or (problem.words < rule.pays_from and rule not in self._required_rules):
+            if not self._is_worth_trying(rule, problem):
                 continue
-            if self._widens and problem.limb == WORD and rule.limbs is None:  # it does better on wider limbs
-                continue
-            choices = [*rule.choices(problem), *(rule.choices_at_the_top(problem) if at_the_top else ())]
-            # Looping an implicit rule saves next to nothing and would show in the text, so that is left for need.
-            looped = [Style.LOOPED] * (not rule.implicit or self._max_loop < inf)
-            styles = dict.fromkeys([default_style(rule, problem), Style.UNROLLED, *looped])
-            for settings in dict.fromkeys(tuple(choice.items()) for choice in choices):
+            styles = self._styles(rule, problem)
+            for settings in self._settings(rule, problem):
                 try:
                     calls = routine_of(rule, problem, settings).calls
                 except RequestError:
@@ -151,92 +204,173 @@ class _Search:
                     levels += [Level.of(problem, rule, settings, style, self._prices) for style in styles]
         return levels
 
+    def _is_worth_trying(self, rule: Rule, problem: Problem) -> bool:
+        if not rule.serves(problem):
+            return False
+        if problem.words < rule.pays_from and rule not in self._required_rules:
+            return False
+        # A rule that works on any limb does better after the product has moved to wider limbs.
+        better_when_widened = self._prefers_wide_limbs and problem.limb == WORD and rule.limbs is None
+        return not better_when_widened
+
+    def _settings(self, rule: Rule, problem: Problem) -> Iterable[Settings]:
+        """Return the distinct settings to try. A problem as long as the top one, in any limbs, gets further ones."""
+        choices = list(rule.choices(problem))
+        top_length = -(-self._top.problem.bits // problem.limb.bits)
+        if problem.words == top_length:
+            choices += rule.choices_at_the_top(problem)
+        return dict.fromkeys(tuple(choice.items()) for choice in choices)
+
+    def _styles(self, rule: Rule, problem: Problem) -> Iterable[Style]:
+        """Return the distinct styles to try, the default first."""
+        styles = [default_style(rule, problem), Style.UNROLLED]
+        # Looping an implicit rule saves next to nothing and shows in the plan's text, so it takes a limit on loops.
+        if not rule.implicit or self._max_loop < inf:
+            styles.append(Style.LOOPED)
+        return dict.fromkeys(styles)
+
     def _find_starts(self, goal: _Goal) -> list[_Start]:
-        """Those of the levels whose own goals can all be met."""
+        """Return the levels for a goal's problem whose subgoals can all be met."""
         starts = []
         for level in self._levels(goal.problem):
-            owing, longest = (
-                goal.needs_required_rule and level.rule not in self._required_rules,
-                next(iter(level.calls), goal.problem),
-            )
-            goals = tuple(_Goal(child, owing and 2 * child.bits >= longest.bits) for child in level.calls)
-            if (goals or not owing) and all(map(self._best, goals)):
-                starts.append(_Start(level, goals))
+            still_required = goal.needs_required_rule and level.rule not in self._required_rules
+            if still_required and not level.calls:
+                continue
+            longest = next(iter(level.calls), goal.problem)
+            subgoals = tuple(_Goal(child, still_required and 2 * child.bits >= longest.bits) for child in level.calls)
+            if all(map(self._best, subgoals)):
+                starts.append(_Start(level, subgoals))
         return starts
 
     def _find_best(self, goal: _Goal) -> list[Estimate]:
-        """The winner under each weighting; none if the rules cannot meet the goal."""
-        winners: dict[int, tuple[Score, Estimate]] = {}
-        for level, goals in self._starts(goal):
-            tried: dict[tuple[Estimate, ...], Estimate] = {}
-            for which, children in enumerate(zip(*map(self._best, goals)) if goals else [()] * len(_WEIGHTINGS)):
-                if _can_join(level, children):
-                    estimate = tried.get(children) or tried.setdefault(children, Estimate(level, children))
-                    score = self._score(estimate, which)
-                    if which not in winners or score < winners[which][0]:
-                        winners[which] = score, estimate
-        return [self._kept(estimate.level, estimate.children) for _, (_, estimate) in sorted(winners.items())]
+        """Return the winner under each weighting, or an empty list if the rules cannot meet the goal."""
+        winners: dict[int, Estimate] = {}
+        winning_scores: dict[int, Score] = {}
+        for level, subgoals in self._starts(goal):
+            # Many weightings choose the same children, so each choice is priced once.
+            priced: dict[tuple[Estimate, ...], Estimate] = {}
+            for weighting, children in enumerate(self._children_by_weighting(subgoals)):
+                if not _can_join(level, children):
+                    continue
+                estimate = priced.get(children)
+                if estimate is None:
+                    estimate = priced[children] = Estimate(level, children)
+                score = self._score(estimate, weighting)
+                if weighting not in winners or score < winning_scores[weighting]:
+                    winners[weighting] = estimate
+                    winning_scores[weighting] = score
+        return [self._interned(winner.level, winner.children) for _, winner in sorted(winners.items())]
 
-    def _every_start(self, goal: _Goal, which: int) -> Iterator[Estimate]:
-        """Each first written rule with each of its settings: what loses under every weighting can win under a limit."""
-        for level, goals in self._starts(goal):
-            best = [self._best(each)[which] for each in goals]
-            leads = self._every_start(goals[0], which) if level.rule.implicit or level.rule.widens else best[:1]
-            for children in [(lead, *best[1:]) for lead in leads] if goals else [()]:
-                if _can_join(level, children):
-                    yield self._kept(level, children)
+    def _children_by_weighting(self, subgoals: tuple[_Goal, ...]) -> Iterable[tuple[Estimate, ...]]:
+        """Return, for each weighting in order, the winners of the subgoals."""
+        if not subgoals:
+            return [()] * len(_WEIGHTINGS)
+        return zip(*map(self._best, subgoals))
 
-    def _within_ram(self, which: int, max_ram: int) -> Iterator[Estimate]:
-        """The workspace gets what the stack leaves, and the stack is known only afterwards."""
+    def _best_of_each_start(self, goal: _Goal, weighting: int) -> Iterator[Estimate]:
+        """Yield a plan for every start, because one that loses under every weighting can still win under a limit.
+
+        An implicit or widening rule is no real choice, so below it every start of the longest subproblem is tried too.
+        """
+        for level, subgoals in self._starts(goal):
+            if not subgoals:
+                yield self._interned(level, ())
+                continue
+            best_first, *siblings = [self._best(subgoal)[weighting] for subgoal in subgoals]
+            first_children = [best_first]
+            if level.rule.implicit or level.rule.widens:
+                first_children = list(self._best_of_each_start(subgoals[0], weighting))
+            for first in first_children:
+                children = (first, *siblings)
+                if _can_join(level, children):
+                    yield self._interned(level, children)
+
+    def _best_within_ram(self, weighting: int, max_ram: int) -> Estimate | None:
+        """Return the winner among the plans whose workspace and stack together fit in `max_ram` bytes.
+
+        The workspace gets what the stack leaves, but the stack is known only once there is a plan. So the budget for
+        the workspace shrinks until a plan fits or none is left.
+        """
         budget = max_ram
-        while (estimate := self._within(self._top, which, budget)) and estimate.ram > max_ram:
+        while True:
+            estimate = self._best_within(self._top, weighting, budget)
+            if estimate is None or estimate.ram <= max_ram:
+                return estimate
             budget = min(estimate.work - 1, int(max_ram - estimate.stack))
-        yield from [estimate] if estimate else []
 
-    def _find_within(self, goal: _Goal, which: int, budget: int) -> Estimate | None:
-        """The winner among plans with at most `budget` bytes of workspace, by branch and bound."""
-        free, leanest = self._best(goal)[which], self._best(goal)[-1]
-        if free.work <= budget or leanest.work > budget:
-            return free if free.work <= budget else None
-        hopes = [
-            (self._score(Estimate(level, tuple(self._best(each)[which] for each in goals)), which), level, goals)
-            for level, goals in self._starts(goal)
-            if level.scratch <= budget
-        ]
-        winner = leanest
-        for hope, level, goals in sorted(hopes, key=lambda entry: entry[0]):
-            if hope >= self._score(winner, which):
+    def _find_best_within(self, goal: _Goal, weighting: int, budget: int) -> Estimate | None:
+        """Return the winner among the plans with at most `budget` bytes of workspace, by branch and bound."""
+        unlimited = self._best(goal)[weighting]
+        if unlimited.work <= budget:
+            return unlimited
+        winner = self._best(goal)[_LEAST_RAM]
+        if winner.work > budget:
+            return None
+        for bound, (level, subgoals) in self._bounded_starts(goal, weighting, budget):
+            winning_score = self._score(winner, weighting)
+            if bound >= winning_score:
                 break
-            found = [self._within(each, which, budget - used) for each, used in zip(goals, level.reserved)]
-            if all(found) and _can_join(level, children := tuple(filter(None, found))):
-                winner = min(winner, self._kept(level, children), key=lambda estimate: self._score(estimate, which))
+            found = [
+                self._best_within(subgoal, weighting, budget - reserved)
+                for subgoal, reserved in zip(subgoals, level.reserved)
+            ]
+            children = tuple(child for child in found if child is not None)
+            if len(children) == len(subgoals) and _can_join(level, children):
+                estimate = self._interned(level, children)
+                if self._score(estimate, weighting) < winning_score:
+                    winner = estimate
         return winner
 
-    def _find_variants(self, goal: _Goal, which: int, levels: int) -> dict[Outline, Estimate]:
-        """The winner for each sequence of so many rules. Shorter siblings follow the sequence where they can."""
-        if not levels:
-            return {(): self._best(goal)[which]}
+    def _bounded_starts(self, goal: _Goal, weighting: int, budget: int) -> list[tuple[Score, _Start]]:
+        """Return the starts whose own temporaries fit the budget, each after a bound on its score, the lowest first.
+
+        The bound is the score that the start would have if its children had no limit on their workspace.
+        """
+        bounded = []
+        for start in self._starts(goal):
+            if start.level.scratch <= budget:
+                children = tuple(self._best(subgoal)[weighting] for subgoal in start.subgoals)
+                bounded.append((self._score(Estimate(start.level, children), weighting), start))
+        return sorted(bounded, key=lambda entry: entry[0])
+
+    def _find_best_by_outline(self, goal: _Goal, weighting: int, depth: int) -> dict[Outline, Estimate]:
+        """Return the winner for each sequence of up to `depth` explicit rules along the longest subproblems.
+
+        The shorter subproblems follow the same sequence where they can, and otherwise take their best plan.
+        """
+        if depth == 0:
+            return {(): self._best(goal)[weighting]}
         winners: dict[Outline, Estimate] = {}
-        for level, goals in self._starts(goal):
-            own = () if level.rule.implicit else (level.rule.name,)
-            below = {each: self._variants(each, which, levels - len(own)) for each in goals}
-            for outline in next(iter(below.values()), [()]):
-                children = tuple(variants.get(outline) or self._best(each)[which] for each, variants in below.items())
-                if _can_join(level, children):
-                    estimate, rival = Estimate(level, children), winners.get(own + outline)
-                    if rival is None or self._score(estimate, which) < self._score(rival, which):
-                        winners[own + outline] = estimate
-        return {outline: self._kept(winner.level, winner.children) for outline, winner in winners.items()}
+        for level, subgoals in self._starts(goal):
+            head = () if level.rule.implicit else (level.rule.name,)
+            child_plans = [self._best_by_outline(subgoal, weighting, depth - len(head)) for subgoal in subgoals]
+            tails: Iterable[Outline] = child_plans[0] if subgoals else [()]
+            for tail in tails:
+                children = tuple(
+                    plans.get(tail) or self._best(subgoal)[weighting] for subgoal, plans in zip(subgoals, child_plans)
+                )
+                if not _can_join(level, children):
+                    continue
+                estimate = Estimate(level, children)
+                rival = winners.get(head + tail)
+                if rival is None or self._score(estimate, weighting) < self._score(rival, weighting):
+                    winners[head + tail] = estimate
+        return {outline: self._interned(winner.level, winner.children) for outline, winner in winners.items()}
 
 
-_searcher = lru_cache(maxsize=2)(_Search)
+# Searches that differ only in their limit on RAM share their tables. The tables are large, so few are kept.
+_cached_searcher = lru_cache(maxsize=2)(_Searcher)
 
 
 def _size(problem: Problem) -> tuple[bool, int, bool, bool, int]:
-    """A ring may go from words to wider limbs, which pads it. After that, limbs only get narrower."""
-    as_given = problem.n is not None and problem.limb == WORD
-    return as_given, problem.factor_bits, not problem.is_plain, problem.weight is not None, problem.limb.bits
+    """Return a key that must fall from a problem to each of its subproblems, so that the search ends.
+
+    A ring on words ranks above all else, because moving it to wider limbs pads it. After that, limbs only get narrower.
+    """
+    is_ring_on_words = problem.n is not None and problem.limb == WORD
+    return is_ring_on_words, problem.factor_bits, not problem.is_plain, problem.weight is not None, problem.limb.bits
 
 
 def _can_join(level: Level, children: tuple[Estimate, ...]) -> bool:
+    """Return whether the children can stand below the level. An inline level takes only inline children."""
     return level.style is not Style.INLINE or all(child.level.style is Style.INLINE for child in children)

@@ -1,4 +1,4 @@
-"""Which products a KEM needs, found by running the reference with a multiplier that takes notes."""
+"""The ring products that a KEM needs. They are found by running the reference with a multiplier that logs its calls."""
 
 from typing import NamedTuple
 
@@ -8,33 +8,37 @@ from hqcpy.ring import multiply
 
 
 class Product(NamedTuple):
+    """A product in the ring of length `n`, whose secret operand has the given `weight`."""
+
     n: int
-    weight: int  # of the secret operand
-    secret: int  # products of one operation with the same number share their secret operand
+    weight: int
+    secret: int  # Within one operation, products with the same number share their secret operand.
 
 
 def workload(kem: HQC) -> dict[str, list[Product]]:
-    """The products of keygen, encaps and decaps.
+    """Return the products of keygen, encaps and decaps.
 
     >>> [product.weight for product in workload(HQC(1, "v5.0"))["decaps"]]
     [66, 75, 75]
     """
-    noted: list[tuple[int, int]] = []
+    calls: list[tuple[int, int]] = []
 
-    def note(a: int, b: int, n: int) -> int:
-        noted.append((n, b))
-        return multiply(a, b, n)
+    def logging_multiply(public: int, secret: int, n: int) -> int:
+        calls.append((n, secret))
+        return multiply(public, secret, n)
 
-    def products() -> list[Product]:
-        secrets = list(dict.fromkeys(b for _, b in noted))
-        found = [Product(n, b.bit_count(), secrets.index(b)) for n, b in noted]
-        noted.clear()
-        return found
+    def take_products() -> list[Product]:
+        """Return the products that were logged since the last call."""
+        secrets = list(dict.fromkeys(secret for _, secret in calls))
+        products = [Product(n, secret.bit_count(), secrets.index(secret)) for n, secret in calls]
+        calls.clear()
+        return products
 
-    watched = HQC(kem.parameters, kem.revision, multiplier=note)
-    pk, sk = watched.keygen(bytes(sum(kem.keygen_draws)))
-    keygen = products()
-    ct, _ = watched.encaps(pk, bytes(kem.parameters.k), bytes(SALT_BYTES))
-    encaps = products()
-    watched.decaps(sk, ct)
-    return {"keygen": keygen, "encaps": encaps, "decaps": products()}
+    logged = HQC(kem.parameters, kem.revision, multiplier=logging_multiply)
+    pk, sk = logged.keygen(bytes(sum(kem.keygen_draws)))
+    keygen = take_products()
+    ct, _ = logged.encaps(pk, bytes(kem.parameters.k), bytes(SALT_BYTES))
+    encaps = take_products()
+    logged.decaps(sk, ct)
+    decaps = take_products()
+    return {"keygen": keygen, "encaps": encaps, "decaps": decaps}

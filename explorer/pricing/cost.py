@@ -1,4 +1,9 @@
-"""Predicting what a plan costs: cycles add up, RAM takes the peak, and flash counts a shared routine once."""
+"""Predicting what a plan costs, from the counts of its operations and a table of prices.
+
+Cycles add up over all calls, RAM is taken at its peak, and flash counts a shared routine once. If Karatsuba calls one
+leaf three times, the plan takes the leaf's cycles three times, but the leaf's workspace and code only once. An inlined
+leaf is the exception, because its code and its stack slots are repeated for every call.
+"""
 
 from __future__ import annotations
 
@@ -16,63 +21,73 @@ from explorer.pricing.prices import Price, Prices, on_limb
 
 
 class Prediction(NamedTuple):
+    """A plan with its predicted cycles, and the bytes of its RAM (workspace and stack), flash and largest loop."""
+
     plan: Plan
     cycles: int
-    ram: int  # bytes of workspace and stack
+    ram: int
     flash: int
-    loop: int  # bytes of the largest loop
+    loop: int
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PricedRoutine:
     """A routine, priced with the procedures that it runs but without its subproblems."""
 
-    price: Price  # in which flash is its own alone
-    below: dict[PricedRoutine, int]  # each of those procedures, and theirs, with its flash
+    price: Price  # Its flash leaves out the procedures, because other routines may share them.
+    procedures: dict[PricedRoutine, int]  # This holds the flash of each procedure that it runs, directly or not.
 
 
-def _code(routine: Routine, kind: str, style: Style, prices: Prices) -> PricedRoutine:
+def _price_routine(routine: Routine, kind: str, style: Style, prices: Prices) -> PricedRoutine:
     cycles, flash, stack, loop = prices(on_limb(kind, routine.limb), style, count(routine, style))
-    runs = {code_of(procedure, style, prices): times for procedure, times in routine.procedures.items()}
-    cycles += sum(times * code.price.cycles for code, times in runs.items())
-    stack += max((code.price.stack for code in runs), default=0)
-    loop = max([loop, *(code.price.loop for code in runs)])
-    below = {each: each.price.flash for code in runs for each in (code, *code.below)}
-    return PricedRoutine(Price(cycles, flash, stack, loop), below)
+    runs = {price_procedure(procedure, style, prices): times for procedure, times in routine.procedures.items()}
+    cycles += sum(times * callee.price.cycles for callee, times in runs.items())
+    stack += max((callee.price.stack for callee in runs), default=0)
+    procedures = {}
+    for callee in runs:
+        loop = max(loop, callee.price.loop)
+        procedures[callee] = callee.price.flash
+        procedures.update(callee.procedures)
+    return PricedRoutine(Price(cycles, flash, stack, loop), procedures)
 
 
 @lru_cache(maxsize=1 << 14)
-def code_of(procedure: Procedure, style: Style, prices: Prices) -> PricedRoutine:
+def price_procedure(procedure: Procedure, style: Style, prices: Prices) -> PricedRoutine:
+    """Price a procedure. Foreign code has no counts, and brings its own figures."""
     if code := procedure.foreign:
         return PricedRoutine(Price(code.cycles, code.flash, code.stack, code.loop), {})
-    return _code(procedure.routine, procedure.kind, style, prices)
+    return _price_routine(procedure.routine, procedure.kind, style, prices)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Level:
-    """The top level of a plan."""
+    """The top level of a plan, priced without its children."""
 
     problem: Problem
     rule: Rule
     settings: Settings
     style: Style
-    calls: dict[Problem, int]
-    reserved: tuple[int, ...]  # bytes of workspace in use during each of those
-    scratch: int
+    calls: dict[Problem, int]  # This says how often each subproblem is solved, the longest first.
+    reserved: tuple[int, ...]  # The level holds so many bytes of workspace while each subproblem is solved.
+    scratch: int  # The level's own temporaries take so many bytes of workspace.
     code: PricedRoutine
-    set_up: float  # cycles of a function that has this level inlined, however often
+    set_up: float  # A function that inlines this level pays so many cycles once, however many copies it has.
 
     @classmethod
     def of(cls, problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
+        """Record and price what the rule does with the problem."""
         routine = routine_of(rule, problem, settings)
         reserved = tuple(WORD_BYTES * routine.reserved[child] for child in routine.calls)
-        code = _code(routine, rule.kind, style, prices)
+        code = _price_routine(routine, rule.kind, style, prices)
         set_up = prices.set_up(on_limb(rule.kind, routine.limb)) if style is Style.INLINE else 0
         return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code, set_up)
 
 
 class Estimate:
-    """A priced plan. The search makes a great many, so the plan itself is built only on demand."""
+    """A priced plan: a level, and an estimate for each of its subproblems.
+
+    The search makes a great many of these, so the `Plan` itself is built only on demand.
+    """
 
     __slots__ = (
         "_plan",
@@ -89,31 +104,37 @@ class Estimate:
     )
 
     def __init__(self, level: Level, children: tuple[Estimate, ...]) -> None:
-        self.level, self.children = level, children
+        self.level = level
+        self.children = children
         self._plan: Plan | None = None
-        cycles, flash, own_stack, loop = level.code.price
-        work, stack, set_up = level.scratch, 0.0, level.set_up
-        callees: dict[Estimate | PricedRoutine, int] = dict(level.code.below.items())
+        cycles, own_flash, own_stack, loop = level.code.price
+        work = level.scratch
+        child_stack = 0.0
+        set_up = level.set_up
+        callees: dict[Estimate | PricedRoutine, int] = dict(level.code.procedures.items())
         for child, calls, reserved in zip(children, level.calls.values(), level.reserved):
             cycles += calls * child.cycles
             work = max(work, reserved + child.work)
             if level.style is Style.INLINE:
-                flash = loop = flash + calls * child.flash
-                stack += calls * child.stack
+                # Every call is a copy of the child. All copies form one block, which is the body of some caller's loop.
+                own_flash += calls * child.flash
+                loop = own_flash
+                child_stack += calls * child.stack
                 set_up = max(set_up, child.set_up)
             else:
                 cycles += calls * child.set_up
                 callees |= child.callees
                 callees[child] = child.own_flash
-                stack, loop = max(stack, child.stack), max(loop, child.loop)
-        self.callees: dict[Estimate | PricedRoutine, int] = callees  # with the flash of each
+                child_stack = max(child_stack, child.stack)
+                loop = max(loop, child.loop)
+        self.callees: dict[Estimate | PricedRoutine, int] = callees  # This holds the flash of each function below.
         self.cycles: float = cycles
-        self.set_up: float = set_up  # its caller pays that
-        self.work: int = work
-        self.stack: float = own_stack + stack
+        self.set_up: float = set_up  # These cycles are not in `cycles`, because the caller adds them.
+        self.work: int = work  # The workspace takes so many bytes at its peak.
+        self.stack: float = own_stack + child_stack
         self.loop: int = loop
-        self.own_flash: int = flash
-        self.flash: int = flash + sum(callees.values())
+        self.own_flash: int = own_flash  # This includes inlined children, but no callees.
+        self.flash: int = own_flash + sum(callees.values())
 
     @property
     def ram(self) -> float:
@@ -121,7 +142,8 @@ class Estimate:
 
     def plan(self) -> Plan:
         if self._plan is None:
-            level, children = self.level, tuple(child.plan() for child in self.children)
+            level = self.level
+            children = tuple(child.plan() for child in self.children)
             self._plan = Plan(level.problem, level.rule, level.settings, level.style, children)
         return self._plan
 
@@ -130,10 +152,12 @@ class Estimate:
 
 
 def predict(plan: Plan, prices: Prices) -> Prediction:
+    """Return what a plan costs at these prices."""
     return estimate_of(plan, prices).prediction()
 
 
 @lru_cache(maxsize=1 << 13)
 def estimate_of(plan: Plan, prices: Prices) -> Estimate:
+    """Price a plan. The cache makes equal subplans one object, so that their flash is counted once."""
     level = Level.of(plan.problem, plan.rule, plan.settings, plan.style, prices)
     return Estimate(level, tuple(estimate_of(child, prices) for child in plan.children))
