@@ -1,1 +1,1 @@
-"""Tables going in and out: pandas frames, their text formats, users' sheets, and the published figures."""
+"""This package reads and writes tables: pandas frames, their text formats, users' sheets, and published figures."""

@@ -1,9 +1,9 @@
-"""Keeping text as text, whatever a user has put into it."""
+"""Escaping text for each output format, so that nothing a user has written is read as markup or as a formula."""
 
 import re
 import unicodedata
 
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+_LATEX_ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\^{}",
     "~": r"\textasciitilde{}",
@@ -13,30 +13,38 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     '"': r"\texttt{\char34}",
     "`": r"\`{}",
 }
+_LATIN_1_END = 0x100
 
 
 def one_line(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
+    """Replace line breaks and all other unprintable characters with spaces."""
+    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def for_markdown(text: str) -> str:
-    """Neither inline marks nor, at the start, those of a heading, a list or a rule."""
-    inline = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text).lstrip())
-    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[#=+-]))", r"\1\\", inline)
+    """Escape inline markup, and a beginning that would make the line a heading, a list item or a rule."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text).lstrip())
+    # The backslash goes after the number of "1." or "1)", and before any of # = + -.
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[#=+-]))", r"\1\\", escaped)
 
 
 def for_latex(text: str) -> str:
-    """A letter that pdfLaTeX has no glyph for is given by its code point."""
+    """Escape LaTeX's special characters. A character that pdfLaTeX has no glyph for is written as its code point."""
+    escaped = "".join(map(_latex_character, one_line(text).lstrip()))
+    # Without an empty group, a leading [ or * would join the \\ of the row above, and -- would become a dash.
+    return re.sub(r"^(?=[\[*])|(?<=-)(?=-)", "{}", escaped)
 
-    def letter(c: str) -> str:
-        latin = c.isascii() or c == "ß" or (ord(c) < 0x100 and unicodedata.normalize("NFD", c)[0].isascii())
-        return _LATEX.get(c, c) if latin else f"(U+{ord(c):04X})"
 
-    escaped = "".join(map(letter, one_line(text).lstrip()))
-    return re.sub(r"^(?=[\[*])|(?<=-)(?=-)", "{}", escaped)  # \\ would take [ or * for its own; -- is a dash
+def _latex_character(char: str) -> str:
+    is_accented_letter = ord(char) < _LATIN_1_END and unicodedata.normalize("NFD", char)[0].isascii()
+    if char.isascii() or is_accented_letter or char == "ß":
+        return _LATEX_ESCAPES.get(char, char)
+    return f"(U+{ord(char):04X})"
 
 
 def for_csv(text: str) -> str:
-    """A spreadsheet takes a cell for a formula unless an apostrophe comes first."""
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
     text = one_line(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{text}"
+    return text

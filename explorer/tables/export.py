@@ -1,4 +1,4 @@
-"""A frame as text, with the kind and the provenance of its figures."""
+"""Exporting a pandas frame as text that says of what kind its figures are, and where they come from."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from hqcpy.version import VERSION
 if TYPE_CHECKING:
     import pandas as pd
 
-_SUBJECT = {
+# These attributes say what the figures are of. They make up the first line of a caption, in this order.
+_SUBJECT_FORMATS = {
     "level": "HQC-{}",
     "revision": "revision {}",
     "n": "n = {}",
@@ -23,49 +24,73 @@ _SUBJECT = {
 
 
 def export(table: pd.DataFrame, style: str = "table", *, caption: str | None = None) -> str:
-    """A frame as `table`, `csv`, `json`, `markdown`, `latex` or `html`.
+    """Return a frame as `table`, `csv`, `json`, `markdown`, `latex` or `html`.
 
-    Its `attrs` hold the kind of its figures and where they come from. CSV and JSON give them as further columns, and
-    the others as a caption, which LaTeX has in comments. Text stays text in all of them, whatever it holds.
+    The frame's `attrs` hold the kind of its figures and where they come from. CSV and JSON give them as further
+    columns. The other formats give them as a caption, which in LaTeX is a comment. Text is escaped in every format.
 
     >>> from explorer import Request, explore
     >>> export(explore(Request(n=64, plan="KA2(R16)")), "csv").splitlines()[0]
     'rank,predicted,ram,flash,plan,level,revision,n,weight,target,leakage,kind'
     """
     style = choose("format", style, {name: name for name in (*FOR_READING, *FOR_PROGRAMS)})
-    if not (rows := _rows(table)):
+    rows = _rows(table)
+    if not rows:
         raise RequestError("the table has no rows, so there is nothing to export")
     if style in FOR_READING:
-        text = provenance(table.attrs) if caption is None else caption
-        return for_reading(rows, text, style, table.attrs.get("kind", "cycles"))
+        if caption is None:
+            caption = provenance(table.attrs)
+        return for_reading(rows, caption, style, table.attrs.get("kind", "cycles"))
     shared = {str(name): _plain(value) for name, value in table.attrs.items() if name not in rows[0]}
     return for_programs([{**row, **shared} for row in rows], style)
 
 
 def provenance(attrs: Mapping[Hashable, Any]) -> str:
-    """Two lines: what the figures are of, and how they were obtained."""
-    known = {str(name): value for name, value in attrs.items() if value is not None}
-    if not known:
+    """Return a caption of two lines: what the figures are of, and how they were obtained."""
+    remaining = {str(name): value for name, value in attrs.items() if value is not None}
+    if not remaining:
         return ""
-    if "level" not in known:
-        known.pop("revision", None)
-    subject = ", ".join(form.format(known.pop(name)) for name, form in _SUBJECT.items() if name in known)
-    facts = [f"{known.pop('kind')} figures".capitalize()] if "kind" in known else []
-    facts += [f"built by {value}" if name == "compiler" else f"{name}: {value}" for name, value in known.items()]
-    return f"{subject}\n{'; '.join([*facts, f'hqc-toolkit {VERSION}'])}.".lstrip()
+    if "level" not in remaining:
+        remaining.pop("revision", None)  # A revision means nothing without a level of HQC.
+
+    subject = []
+    for name, template in _SUBJECT_FORMATS.items():
+        if name in remaining:
+            subject.append(template.format(remaining.pop(name)))
+
+    facts = []
+    if "kind" in remaining:
+        facts.append(f"{remaining.pop('kind')} figures".capitalize())
+    for name, value in remaining.items():
+        facts.append(f"built by {value}" if name == "compiler" else f"{name}: {value}")
+    facts.append(f"hqc-toolkit {VERSION}")
+    return f"{', '.join(subject)}\n{'; '.join(facts)}.".lstrip()
 
 
 def _rows(table: pd.DataFrame) -> list[Row]:
-    """An index that has a name, or holds more than row numbers, becomes the first columns."""
-    numbered = table.index.names == [None] and table.index.dtype.kind == "i"
-    flat = table.reset_index(drop=numbered, allow_duplicates=True)
-    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in flat.columns]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise RequestError(f"the table has two columns named {twice[0]!r}")
+    """Return a frame's rows. An index that has a name, or holds more than row numbers, becomes the first columns."""
+    only_row_numbers = table.index.names == [None] and table.index.dtype.kind == "i"
+    flat = table.reset_index(drop=only_row_numbers, allow_duplicates=True)
+    names = [_column_name(label) for label in flat.columns]
+    for name in names:
+        if names.count(name) > 1:
+            raise RequestError(f"the table has two columns named {name!r}")
     values = flat.astype(object).where(flat.notna(), None).to_numpy()
     return [dict(zip(names, map(_plain, row))) for row in values]
 
 
+def _column_name(label: Hashable) -> str:
+    """Return a column's label as text. The label is a tuple if the columns have several levels."""
+    if isinstance(label, tuple):
+        return " ".join(map(str, label)).strip()
+    return str(label)
+
+
 def _plain(value: Any) -> object:
-    value = value.item() if getattr(value, "shape", None) == () else value  # a number of NumPy's
-    return value if value is None or isinstance(value, int | float) else str(value)
+    """Return a value as None, a Python number or text."""
+    is_numpy_scalar = getattr(value, "shape", None) == ()
+    if is_numpy_scalar:
+        value = value.item()
+    if value is None or isinstance(value, int | float):
+        return value
+    return str(value)

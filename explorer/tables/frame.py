@@ -1,4 +1,4 @@
-"""The frames that the toolkit returns. This module imports pandas, so it is imported late."""
+"""The class of the frames that the toolkit returns. This module imports pandas, so it is imported late."""
 
 from contextlib import suppress
 
@@ -13,10 +13,13 @@ class Results(pd.DataFrame):
 
     @property
     def _constructor(self) -> type["Results"]:
+        """Tell pandas to keep this class for slices and other frames that it derives."""
         return Results
 
     def _repr_html_(self) -> str | None:
-        if len(self) <= (pd.get_option("display.max_rows") or len(self)):
+        """Return the frame as HTML. One that is too long or cannot be exported is left to pandas."""
+        max_rows = pd.get_option("display.max_rows")
+        if not max_rows or len(self) <= max_rows:
             with suppress(RequestError):
                 return export(self, "html")
         plain: str | None = pd.DataFrame(self)._repr_html_()  # type: ignore[operator]

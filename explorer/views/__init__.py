@@ -1,1 +1,1 @@
-"""Results for people: tables as text, plans as trees, and plots. pandas and matplotlib are imported late."""
+"""This package shows results to people, as trees, explanations and plots. pandas and matplotlib are imported late."""

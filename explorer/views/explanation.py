@@ -1,4 +1,4 @@
-"""Where the cycles and the bytes of a plan go, and how two plans differ."""
+"""Explaining where the cycles and the bytes of a plan go, and how two plans differ."""
 
 from __future__ import annotations
 
@@ -20,16 +20,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _Parts = dict[str, Counter[str]]
+"""The figures of each part of a plan. A part is all the steps that have one name."""
+
+_STACK = "(stack)"
 _TOTAL = "(total)"
 _FIGURES = ("calls", "cycles", "ram", "flash")
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """It prints as text and displays in Jupyter. All its figures are predicted."""
+    """The predicted costs of one plan or two. It prints as text and displays in Jupyter.
 
-    trees: tuple[Tree, ...]  # one for each plan
-    parts: pd.DataFrame  # by rule or fixed step, without what it calls: cycles, RAM at the peak, and flash
+    `trees` has a tree for each plan. `parts` has a row for each rule or fixed step, without what that calls: its
+    cycles, the RAM that it holds at the peak, and its flash. `summary` gives the main points in sentences.
+    """
+
+    trees: tuple[Tree, ...]
+    parts: pd.DataFrame
     summary: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -41,93 +48,131 @@ class Explanation:
 
 
 def explain(request: Request, other: Plan | str | None = None) -> Explanation:
-    """The request's plan, or else the best predicted, as a tree and by its parts; and what changes with `other`.
+    """Explain the request's plan, or else the best predicted one, as a tree and by its parts. Compare it with `other`.
 
     >>> explain(Request(n=256, plan="KA2(R16)")).parts.loc["R16", "calls"].item()
     3
     """
     plans = [request.given_plan or explore(request, top=1)["plan"].iloc[0]]
-    plans += [] if other is None else [replace(request, plan=other, family=None).given_plan]
+    if other is not None:
+        plans.append(replace(request, plan=other, family=None).given_plan)
+
     about = subject(request)
-    priced_for = f"target {request.target}" + f" with the prices {about.get('prices')}" * ("prices" in about)
+    priced_for = f"target {request.target}"
+    if "prices" in about:
+        priced_for += f" with the prices {about['prices']}"
+    trees = tuple(Tree(plan, request.price_table, priced_for) for plan in plans)
+
     parts = [_parts(plan, request) for plan in plans]
-    rows = _alone(parts[0]) if other is None else _side_by_side(*parts)
-    return Explanation(
-        tuple(Tree(plan, request.price_table, priced_for) for plan in plans),
-        results(rows, **about, kind="predicted").set_index("part"),
-        _largest(parts[0]) if other is None else (_fork(*plans), *_changes(*parts)),
-    )
+    if other is None:
+        rows = _rows_of_one(parts[0])
+        summary = _describe_largest(parts[0])
+    else:
+        rows = _rows_of_two(*parts)
+        summary = (_describe_first_difference(*plans), *_describe_changes(*parts))
+    return Explanation(trees, results(rows, **about, kind="predicted").set_index("part"), summary)
 
 
 def _parts(plan: Plan, request: Request) -> _Parts:
-    """The costliest first, then the stack and the total."""
-    exact = defaultdict[str, Counter[str]](Counter)
+    """Return the parts of a plan, the costliest first, followed by the stack and the total."""
+    by_name = defaultdict[str, Counter[str]](Counter)
     for step, calls in calls_of(steps(plan, request.price_table)).items():
-        own = {"calls": calls, "cycles": round(calls * step.own_cycles), "ram": step.work, "flash": step.flash}
-        exact[step.name].update(own)
-    whole = request.predict(plan)
-    return dict(sorted(exact.items(), key=lambda item: -item[1]["cycles"])) | {
-        "(stack)": Counter(ram=whole.ram - sum(part["ram"] for part in exact.values())),
-        _TOTAL: Counter(cycles=whole.cycles, ram=whole.ram, flash=whole.flash),
-    }
+        by_name[step.name].update(calls=calls, cycles=round(calls * step.own_cycles), ram=step.work, flash=step.flash)
+    total = request.predict(plan)
+    workspace = sum(part["ram"] for part in by_name.values())
+    parts = dict(sorted(by_name.items(), key=lambda item: -item[1]["cycles"]))
+    parts[_STACK] = Counter(ram=total.ram - workspace)
+    parts[_TOTAL] = Counter(cycles=total.cycles, ram=total.ram, flash=total.flash)
+    return parts
 
 
-def _share(parts: _Parts, name: str, figure: str) -> float:
+def _percent_of_total(parts: _Parts, name: str, figure: str) -> float:
     return 100 * parts[name][figure] / (parts[_TOTAL][figure] or 1)
 
 
-def _alone(parts: _Parts) -> list[dict[str, object]]:
+def _rows_of_one(parts: _Parts) -> list[dict[str, object]]:
+    """Return a row for each part, with a gap where the part has no such figure."""
     return [
-        {"part": name, "calls": part.get("calls"), "cycles": part.get("cycles")}
-        | {"share_percent": round(_share(parts, name, "cycles"), 1) if "cycles" in part else None}
-        | {"ram": part["ram"], "flash": part.get("flash")}
+        {
+            "part": name,
+            "calls": part.get("calls"),
+            "cycles": part.get("cycles"),
+            "share_percent": round(_percent_of_total(parts, name, "cycles"), 1) if "cycles" in part else None,
+            "ram": part["ram"],
+            "flash": part.get("flash"),
+        }
         for name, part in parts.items()
     ]
 
 
-def _side_by_side(first: _Parts, second: _Parts) -> list[dict[str, object]]:
-    """The figures of the first plan, each with its change in the second."""
-    rows: list[dict[str, object]] = []
-    for name in sorted(first | second, key=lambda name: name.startswith("(")):
-        old, new = first.get(name, Counter()), second.get(name, Counter())
-        rows.append({"part": name})
+def _rows_of_two(first: _Parts, second: _Parts) -> list[dict[str, object]]:
+    """Return a row for each part of either plan, with its figures in the first and their changes in the second."""
+    names = [name for name in first | second if name not in (_STACK, _TOTAL)]
+    rows = []
+    for name in [*names, _STACK, _TOTAL]:
+        old = first.get(name, Counter())
+        new = second.get(name, Counter())
+        row: dict[str, object] = {"part": name}
         for figure in _FIGURES:
-            pair = (old[figure], new[figure] - old[figure]) if figure in old or figure in new else (None, None)
-            rows[-1] |= zip((figure, f"{figure}_change"), pair)
+            if figure in old or figure in new:
+                row[figure] = old[figure]
+                row[f"{figure}_change"] = new[figure] - old[figure]
+            else:
+                row[figure] = row[f"{figure}_change"] = None
+        rows.append(row)
     return rows
 
 
-def _largest(parts: _Parts) -> tuple[str, ...]:
-    def most(figure: str) -> str:
-        name = max((name for name in parts if name != _TOTAL), key=lambda name: parts[name][figure])
-        return f"{name.strip('()')} ({_share(parts, name, figure):.0f} %)"
+def _describe_largest(parts: _Parts) -> tuple[str, ...]:
+    """Return sentences on which parts take the most cycles, RAM and flash."""
+    names = [name for name in parts if name != _TOTAL]
+
+    def largest(figure: str) -> str:
+        name = max(names, key=lambda name: parts[name][figure])
+        return f"{name.strip('()')} ({_percent_of_total(parts, name, figure):.0f} %)"
 
     return (
-        f"The most cycles go to {most('cycles')}, RAM to {most('ram')} and flash to {most('flash')}.",
+        f"The most cycles go to {largest('cycles')}, RAM to {largest('ram')} and flash to {largest('flash')}.",
         "RAM is in bytes at its peak. Shared code counts once, and inlined code for the step that holds it.",
     )
 
 
-def _fork(first: Plan, second: Plan) -> str:
-    def head(plan: Plan) -> str:
-        return f"{plan.rule.name}[{','.join([*(f'{k}={v}' for k, v in plan.settings), plan.style.value])}]"
-
+def _describe_first_difference(first: Plan, second: Plan) -> str:
+    """Return a sentence on the first level, going down from the top, at which two plans differ."""
     if first == second:
         return "The plans are the same."
-    while head(first) == head(second):
-        first, second = next(pair for pair in zip(first.children, second.children) if pair[0] != pair[1])
-    return f"The plans part at {first.problem}: {head(first)} against {head(second)}."
+    while _top_level(first) == _top_level(second):
+        first, second = next((old, new) for old, new in zip(first.children, second.children) if old != new)
+    return f"The plans part at {first.problem}: {_top_level(first)} against {_top_level(second)}."
 
 
-def _changes(first: _Parts, second: _Parts) -> tuple[str, ...]:
+def _top_level(plan: Plan) -> str:
+    """Return a plan's first rule with all its settings and its style, such as KA2[cut=4,inline]."""
+    options = [f"{name}={value}" for name, value in plan.settings]
+    options.append(plan.style.value)
+    return f"{plan.rule.name}[{','.join(options)}]"
+
+
+def _describe_changes(first: _Parts, second: _Parts) -> tuple[str, ...]:
+    """Return a sentence for each total that differs. It names the part that moves furthest in the same direction."""
+    names = [name for name in first | second if name != _TOTAL]
+
     def change(name: str, figure: str) -> int:
         return second.get(name, Counter())[figure] - first.get(name, Counter())[figure]
 
     def sentence(figure: str, label: str) -> str:
         total = change(_TOTAL, figure)
-        cause = max((name for name in first | second if name != _TOTAL), key=lambda name: total * change(name, figure))
-        share = f"{100 * abs(total) / (first[_TOTAL][figure] or 1):.1f} % {'more' if total > 0 else 'less'}"
-        return f"The second takes {share} {label}; {cause.strip('()')} changes most ({change(cause, figure):+,})."
+        percent = 100 * abs(total) / (first[_TOTAL][figure] or 1)
+        if total > 0:
+            direction = "more"
+            cause = max(names, key=lambda name: change(name, figure))
+        else:
+            direction = "less"
+            cause = min(names, key=lambda name: change(name, figure))
+        return (
+            f"The second takes {percent:.1f} % {direction} {label}; "
+            f"{cause.strip('()')} changes most ({change(cause, figure):+,})."
+        )
 
     labels = {"cycles": "time", "ram": "RAM", "flash": "flash"}
     return tuple(sentence(figure, label) for figure, label in labels.items() if change(_TOTAL, figure))

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def plot_pareto(plans: Request | pd.DataFrame) -> Figure:
-    """Cycles against RAM and against flash, each with its Pareto front: for a request, or a frame of plans."""
+    """Plot cycles against RAM and against flash, each with its Pareto front, for a request or a frame of plans."""
     from explorer.views.figure import COLOURS, FAINT, Plot, scale
 
     table = explore(plans, pareto=True) if isinstance(plans, Request) else plans
     cycles = "cycles" if "cycles" in getattr(table, "columns", ()) else "predicted"
-    table = _having(table, cycles, "ram", "flash")
+    table = _complete_rows(table, cycles, "ram", "flash")
     plot = Plot("Cycles against memory", provenance(table.attrs))
     panels = plot.panels(2, share_y=True)
     for axes, memory, label in zip(panels, ("ram", "flash"), ("RAM", "flash")):
@@ -36,17 +36,21 @@ def plot_pareto(plans: Request | pd.DataFrame) -> Figure:
 
 
 def plot_families(costs: Request | pd.DataFrame) -> Figure:
-    """Predicted cycles against n for each family: for a request, or the frame that `by_family` gives."""
+    """Plot predicted cycles against n for each family, for a request or the frame that `by_family` returns."""
     from explorer.views.figure import COLOURS, Plot, plain, scale
 
-    table = _having(by_family(costs) if isinstance(costs, Request) else costs, "family", "n", "predicted")
+    table = by_family(costs) if isinstance(costs, Request) else costs
+    table = _complete_rows(table, "family", "n", "predicted")
     plot = Plot("The best plan of each family", provenance(table.attrs))
     (axes,) = plot.panels()
     axes.set_prop_cycle(color=COLOURS, marker=[*"os^Dv"])
     labels = []
     for family, rows in table.sort_values("n", kind="stable").groupby("family", sort=False):
+        label = plain(family)
         weights = rows["weight"].dropna().unique() if "weight" in rows else []
-        labels.append(plain(family) + (f", weight {weights[0]}" if len(weights) == 1 else ""))
+        if len(weights) == 1:
+            label += f", weight {weights[0]}"
+        labels.append(label)
         axes.plot(rows["n"], rows["predicted"], ms=4)
     scale(axes.xaxis, "ring length n", log=True)
     scale(axes.yaxis, "predicted cycles", log=True)
@@ -55,31 +59,34 @@ def plot_families(costs: Request | pd.DataFrame) -> Figure:
 
 
 def plot_accuracy(table: pd.DataFrame) -> Figure:
-    """Predicted against modelled cycles, and the error, for a frame such as `tune` gives."""
+    """Plot predicted against modelled cycles, and the error, for a frame such as `tune` returns."""
     from explorer.views.figure import COLOURS, FAINT, Plot, scale
 
-    table = _having(table, "predicted", "cycles")
-    kind, cycles = table.attrs.get("kind", "modelled"), table["cycles"]
+    table = _complete_rows(table, "predicted", "cycles")
+    kind = table.attrs.get("kind", "modelled")
+    cycles = table["cycles"]
     plot = Plot(f"Predicted against {kind} cycles", provenance(table.attrs))
-    both, errors = plot.panels(2)
-    ends = [0.98 * cycles.min(), 1.02 * cycles.max()]
-    both.plot(ends, ends, color=FAINT, label="no error")
-    both.plot(cycles, table["predicted"], "o", color=COLOURS[0], label="plans")
-    both.legend()
+    comparison, errors = plot.panels(2)
+    ends = [0.98 * cycles.min(), 1.02 * cycles.max()]  # The line of no error reaches just past the points.
+    comparison.plot(ends, ends, color=FAINT, label="no error")
+    comparison.plot(cycles, table["predicted"], "o", color=COLOURS[0], label="plans")
+    comparison.legend()
     errors.plot(ends, [0, 0], color=FAINT)
     errors.plot(cycles, 100 * (table["predicted"] / cycles - 1), "o", color=COLOURS[0])
     errors.set_ylabel("error of the prediction, %")
-    scale(both.yaxis, "predicted cycles", log=True)
-    for axes in (both, errors):
+    scale(comparison.yaxis, "predicted cycles", log=True)
+    for axes in (comparison, errors):
         axes.locator_params("x", nbins=5)
         scale(axes.xaxis, f"{kind} cycles", log=True)
     return plot
 
 
-def _having(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """The rows that have a value in each of these."""
-    if missing := [name for name in columns if name not in getattr(table, "columns", ())]:
+def _complete_rows(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Return the rows that have a value in each of the columns. Refuse a table that has no such row."""
+    missing = [name for name in columns if name not in getattr(table, "columns", ())]
+    if missing:
         raise RequestError(f"this plot needs a frame with the columns {', '.join(columns)}; {missing[0]} is missing")
-    if (full := table.dropna(subset=list(columns))).empty:
+    complete = table.dropna(subset=list(columns))
+    if complete.empty:
         raise RequestError("the table has no rows, so there is nothing to plot")
-    return full
+    return complete

@@ -1,66 +1,89 @@
-"""A priced plan as steps: the routines of its rules, and the fixed procedures that those run."""
+"""Breaking a priced plan into steps, among which its cycles, flash and workspace are shared out.
+
+A step is the routine of a rule on one problem, or a fixed procedure that such a routine runs. Trees and explanations
+are both made from steps.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
 from explorer.model.plan import Plan
 from explorer.model.program.routines import Procedure
 from explorer.model.program.segments import Style
-from explorer.pricing.cost import Estimate, PricedRoutine, code_of, estimate_of
+from explorer.pricing.cost import Estimate, PricedRoutine, estimate_of, price_procedure
 from explorer.pricing.prices import Prices
 
 
 @dataclass(eq=False)
 class Step:
+    """A routine or a procedure of a plan, with its costs."""
+
     name: str
-    words: int | None  # a procedure has no length of its own
-    cycles: float  # of one call, with all below it
-    below: dict[Step, int] = field(default_factory=dict)  # how often one call calls each
-    flash: int = 0  # code that steps share counts for the first of them, and inlined code for the step it is in
-    work: int = 0  # bytes that it holds when the workspace is fullest
+    words: int | None  # A procedure has no length of its own.
+    cycles: float  # These are the cycles of one call, with all that it calls.
+    callees: dict[Step, int] = field(default_factory=dict)  # This says how often one call of the step calls each.
+    flash: int = 0  # Shared code counts for the first step that uses it, and inlined code for the step that holds it.
+    work: int = 0  # The step holds so many bytes when the workspace is fullest.
 
     @property
     def own_cycles(self) -> float:
-        return self.cycles - sum(calls * step.cycles for step, calls in self.below.items())
+        """The cycles of one call, without those of its callees."""
+        return self.cycles - sum(calls * callee.cycles for callee, calls in self.callees.items())
 
 
 def steps(plan: Plan, prices: Prices) -> list[Step]:
-    """Each before those that it calls. Their own cycles, flash and workspace add up to the plan's."""
+    """Return a plan's steps, each before its callees. Their own cycles, flash and workspace add up to the plan's."""
     top = estimate_of(plan, prices)
-    unclaimed: dict[Estimate | PricedRoutine, int] = top.callees | {top: top.own_flash}
-    found: list[Step] = []
+    unclaimed_flash: dict[Estimate | PricedRoutine, int] = top.callees | {top: top.own_flash}
+    callees_first: list[Step] = []
 
     @cache
-    def of_procedure(procedure: Procedure, style: Style) -> Step:
-        code = code_of(procedure, style, prices)
+    def procedure_step(procedure: Procedure, style: Style) -> Step:
+        code = price_procedure(procedure, style, prices)
+        # Dropping the numbers at the end of a name lets the variants of a procedure be shown as one.
         name = re.sub(r"(_\d+)+$", "", procedure.name).replace("_", " ")
-        flash = sum(unclaimed.pop(each, 0) for each in (code, *code.below))
-        found.append(Step(name, None, code.price.cycles, flash=flash))
-        return found[-1]
+        flash = sum(unclaimed_flash.pop(routine, 0) for routine in (code, *code.procedures))
+        step = Step(name, None, code.price.cycles, flash=flash)
+        callees_first.append(step)
+        return step
 
     @cache
-    def of_rule(estimate: Estimate) -> Step:
-        node, level = estimate.plan(), estimate.level
-        below = {of_procedure(procedure, level.style): runs for procedure, runs in node.routine.procedures.items()}
-        below |= zip(map(of_rule, estimate.children), level.calls.values())
-        found.append(Step(node.rule.name, node.problem.words, estimate.cycles, below, unclaimed.pop(estimate, 0)))
-        return found[-1]
+    def rule_step(estimate: Estimate) -> Step:
+        level = estimate.level
+        callees = {}
+        for procedure, calls in estimate.plan().routine.procedures.items():
+            callees[procedure_step(procedure, level.style)] = calls
+        for child, calls in zip(estimate.children, level.calls.values()):
+            callees[rule_step(child)] = calls
+        step = Step(level.rule.name, level.problem.words, estimate.cycles, callees, unclaimed_flash.pop(estimate, 0))
+        callees_first.append(step)
+        return step
 
-    of_rule(fullest := top)
-    while fullest.work > fullest.level.scratch:
-        held = zip(fullest.level.reserved, fullest.children)
-        of_rule(fullest).work, fullest = max(held, key=lambda each: each[0] + each[1].work)
-    of_rule(fullest).work = fullest.work
-    return found[::-1]
+    rule_step(top)
+    for estimate, held in _workspace_at_peak(top):
+        rule_step(estimate).work = held
+    return callees_first[::-1]
+
+
+def _workspace_at_peak(estimate: Estimate) -> Iterator[tuple[Estimate, int]]:
+    """Yield the chain of calls that is running when the workspace is fullest, each with the bytes that it holds."""
+    while estimate.work > estimate.level.scratch:
+        calls = zip(estimate.level.reserved, estimate.children)
+        reserved, fullest_child = max(calls, key=lambda call: call[0] + call[1].work)
+        yield estimate, reserved
+        estimate = fullest_child
+    yield estimate, estimate.work
 
 
 def calls_of(ordered: list[Step]) -> Counter[Step]:
-    """How often each step runs in one product."""
+    """Return how often each step runs in one product. The steps must be in the order that `steps` returns."""
     calls = Counter(ordered[:1])
     for step in ordered:
-        calls.update({callee: calls[step] * times for callee, times in step.below.items()})
+        for callee, times in step.callees.items():
+            calls[callee] += calls[step] * times
     return calls

@@ -1,4 +1,4 @@
-"""A plan drawn as a tree, with the sizes of its levels and their shares of the predicted cycles."""
+"""Drawing a plan as a tree, with the sizes of its levels and their shares of the predicted cycles."""
 
 from __future__ import annotations
 
@@ -13,85 +13,117 @@ from explorer.pricing.prices import Prices
 from explorer.tables.text import Row, for_reading, html_table
 from explorer.views.steps import Step, steps
 
-MOST_LINES = 28
-_LONGEST_TITLE = 240
-_LEAST_SHARE_TO_OPEN = 0.01
-_INDENT = "·"  # stands for a space, which tabulate would strip
-_ASCII = str.maketrans("├└│─… ", f"|`|-+{_INDENT}")  # a pipe on Windows cannot take box drawings
+MOST_LINES = 28  # A tree of so many lines fits on a screen.
+_MAX_TITLE_LENGTH = 240
+_MIN_SHARE_TO_OPEN = 0.01  # A branch with a smaller share of the cycles stays closed.
+_INDENT = "·"  # This stands in for a space, which tabulate would strip.
+_TO_ASCII = str.maketrans("├└│─… ", f"|`|-+{_INDENT}")  # A pipe on Windows cannot take box drawings.
+_CELL_STYLE = "padding:0 .6em;line-height:1.35;white-space:pre"
 
 
 @dataclass(eq=False)
 class _Branch:
-    """The steps of one name that the branch above calls, whatever their lengths."""
+    """A line of the tree: all steps of one name that the branch above calls, whatever their lengths."""
 
     calls: Counter[Step]
-    shown: list[_Branch] = field(default_factory=list)
+    shown: list[_Branch] = field(default_factory=list)  # These are its children if it is open, and none otherwise.
 
     @property
     def cycles(self) -> float:
         return sum(calls * step.cycles for step, calls in self.calls.items())
 
-    def below(self) -> list[_Branch]:
+    def children(self) -> list[_Branch]:
+        """Return a new branch for each name among the callees, the costliest first."""
         by_name = defaultdict[str, Counter[Step]](Counter)
         for step, calls in self.calls.items():
-            for callee, times in step.below.items():
+            for callee, times in step.callees.items():
                 by_name[callee.name][callee] += calls * times
         return sorted(map(_Branch, by_name.values()), key=lambda branch: -branch.cycles)
 
 
 class Tree:
-    """`str` draws it as text, and Jupyter as a table with bars. The costliest branches are opened first."""
+    """A plan as a tree, which `str` draws as text and Jupyter as a table with bars."""
 
     def __init__(self, plan: Plan, prices: Prices, priced_for: str) -> None:
         self._top = _Branch(Counter(steps(plan, prices)[:1]))
         self._caption = (
-            f"{shorten(str(plan), _LONGEST_TITLE, placeholder=' ...')}\n"
+            f"{shorten(str(plan), _MAX_TITLE_LENGTH, placeholder=' ...')}\n"
             f"For {plan.problem}: {round(self._top.cycles):,} cycles, predicted for {priced_for}."
         )
-        closed, lines = [self._top], 1
+        self._open_costliest_branches()
+
+    def _open_costliest_branches(self) -> None:
+        """Open branches, the costliest first, as long as their children fit in the lines that are left."""
+        closed = [self._top]
+        lines = 1
         while closed:
-            closed.remove(branch := max(closed, key=lambda each: each.cycles))
-            below = branch.below()
-            if lines + len(below) <= MOST_LINES and branch.cycles >= _LEAST_SHARE_TO_OPEN * self._top.cycles:
-                branch.shown, closed, lines = below, closed + below, lines + len(below)
+            branch = max(closed, key=lambda branch: branch.cycles)
+            closed.remove(branch)
+            children = branch.children()
+            if lines + len(children) <= MOST_LINES and branch.cycles >= _MIN_SHARE_TO_OPEN * self._top.cycles:
+                branch.shown = children
+                closed += children
+                lines += len(children)
 
     def __repr__(self) -> str:
-        rows = [{**row, "step": row["step"].translate(_ASCII)} for row in self.rows()]
+        rows = [{**row, "step": row["step"].translate(_TO_ASCII)} for row in self.rows()]
         return for_reading(rows, self._caption, "table", "predicted").replace(_INDENT, " ")
 
     def _repr_html_(self) -> str:
-        def line(row: Row) -> str:
-            total, own = row["share_percent"], row["own_percent"]
-            bar = f"linear-gradient(to right,#2a6fb0 {own:.1f}%,#a9c9e8 {own:.1f}% {total:.1f}%,#0000 {total:.1f}%)"
-            figures = row["words"], f"{row['calls']:,}", f"{row['cycles']:,}", f"{total:.1f}", f"{own:.1f}"
-            cell = 'style="padding:0 .6em;line-height:1.35;white-space:pre;text-align:'
-            return (
-                f'<tr><td {cell}left;font-family:monospace">{html.escape(row["step"])}</td>'
-                + "".join(f'<td {cell}right">{figure}</td>' for figure in figures)
-                + f'<td {cell}left"><div style="width:12em;height:.8em;background:{bar}"></div></td></tr>\n'
-            )
-
-        names = "words", "calls", "predicted", "share %", "own %"
-        head = "".join(f'<th style="text-align:right">{name}</th>' for name in names)
-        head = f'<tr><th style="text-align:left">step</th>{head}<th style="text-align:left">dark: own</th></tr>'
-        return html_table(self._caption, head, "".join(map(line, self.rows())))
+        names = ("words", "calls", "predicted", "share %", "own %")
+        headings = "".join(f'<th style="text-align:right">{name}</th>' for name in names)
+        head = f'<tr><th style="text-align:left">step</th>{headings}<th style="text-align:left">dark: own</th></tr>'
+        return html_table(self._caption, head, "".join(map(_html_row, self.rows())))
 
     def rows(self) -> list[Row]:
-        """`share_percent` includes all below a line, and `own_percent` does not. A closed branch ends in a mark."""
+        """Return a row for each line of the tree. The name of a closed branch ends in an ellipsis.
+
+        `share_percent` includes the cycles of all that a line calls, and `own_percent` does not.
+        """
         return list(self._rows(self._top, "", ""))
 
-    def _rows(self, branch: _Branch, twig: str, indent: str) -> Iterator[Row]:
-        first = next(iter(branch.calls))
-        lengths = sorted({step.words for step in branch.calls if step.words})
-        own = sum(calls * step.own_cycles for step, calls in branch.calls.items())
+    def _rows(self, branch: _Branch, prefix: str, indent: str) -> Iterator[Row]:
+        """Yield the rows of a branch. Its own line begins with `prefix`, and the lines below it with `indent`."""
+        name = next(iter(branch.calls)).name
+        if not branch.shown and branch.children():
+            name += " …"
+        own_cycles = sum(calls * step.own_cycles for step, calls in branch.calls.items())
+        total_cycles = self._top.cycles or 1
         yield {
-            "step": twig + first.name + " …" * (not branch.shown and bool(branch.below())),
-            "words": "-".join(map(str, dict.fromkeys(lengths[:1] + lengths[-1:]))),
+            "step": prefix + name,
+            "words": _range_of_lengths(branch),
             "calls": branch.calls.total(),
             "cycles": round(branch.cycles),
-            "share_percent": 100 * branch.cycles / (self._top.cycles or 1),
-            "own_percent": 100 * max(own, 0) / (self._top.cycles or 1),
+            "share_percent": 100 * branch.cycles / total_cycles,
+            "own_percent": 100 * max(own_cycles, 0) / total_cycles,
         }
-        for each in branch.shown:
-            last = each is branch.shown[-1]
-            yield from self._rows(each, indent + ("└─" if last else "├─"), indent + ("  " if last else "│ "))
+        for child in branch.shown:
+            if child is branch.shown[-1]:
+                yield from self._rows(child, indent + "└─", indent + "  ")
+            else:
+                yield from self._rows(child, indent + "├─", indent + "│ ")
+
+
+def _range_of_lengths(branch: _Branch) -> str:
+    """Return the lengths of a branch's steps in words, such as 8 or 7-9. Procedures have none."""
+    lengths = sorted({step.words for step in branch.calls if step.words})
+    if not lengths:
+        return ""
+    if len(lengths) == 1:
+        return str(lengths[0])
+    return f"{lengths[0]}-{lengths[-1]}"
+
+
+def _html_row(row: Row) -> str:
+    """Return a line of the tree as HTML. Its bar is dark for the line's own cycles, and light for those of callees."""
+    total = row["share_percent"]
+    own = row["own_percent"]
+    figures = (row["words"], f"{row['calls']:,}", f"{row['cycles']:,}", f"{total:.1f}", f"{own:.1f}")
+    gradient = f"linear-gradient(to right,#2a6fb0 {own:.1f}%,#a9c9e8 {own:.1f}% {total:.1f}%,#0000 {total:.1f}%)"
+    bar = f'<div style="width:12em;height:.8em;background:{gradient}"></div>'
+    cells = [
+        f'<td style="{_CELL_STYLE};text-align:left;font-family:monospace">{html.escape(row["step"])}</td>',
+        *(f'<td style="{_CELL_STYLE};text-align:right">{figure}</td>' for figure in figures),
+        f'<td style="{_CELL_STYLE};text-align:left">{bar}</td>',
+    ]
+    return f"<tr>{''.join(cells)}</tr>\n"
