@@ -1,1 +1,1 @@
-"""Long experiments: the decoding-failure simulator, and the jobs that it and sweeps run on."""
+"""This package holds the decoding-failure simulator, and the long jobs that it and sweeps run as."""

@@ -1,1 +1,1 @@
-"""Decoding failures: a simulator, and the specification's binomial model."""
+"""This package estimates how often decryption fails, by simulation and by the specification's binomial model."""

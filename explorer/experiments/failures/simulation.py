@@ -1,4 +1,4 @@
-"""`simulate` and `failure_model`: how often decryption fails."""
+"""The two ways to ask how often decryption fails: `simulate` samples the rate, and `failure_model` computes it."""
 
 from __future__ import annotations
 
@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
     from explorer.experiments.failures.frames import Simulation
 
-MAX_COPIES = 255  # scores have 16 bits
-MAX_TERMS = 1 << 24  # of a product, w * wr
+MAX_COPIES = 255  # A codeword's score reaches 128 times the copies, and must fit in a signed 16-bit integer.
+MAX_TERMS = 1 << 24  # This bounds the w * wr terms of a sparse product, and so the time that one trial takes.
+
+_UNBOUNDED_TRIALS = 1 << 62
 
 
 def simulate(
@@ -49,49 +51,68 @@ def simulate(
     [0.02, 0.03, 0.06]
     """
     kem = _checked(scheme)
-    of, seed = kem.parameters, require_int("seed", seed, 0, (1 << 128) - 1)
+    params = kem.parameters
+    seed = require_int("seed", seed, 0, (1 << 128) - 1)
     if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
         raise RequestError(f"confidence must lie between 0 and 1, as 0.95 does, not {quoted(confidence)}")
-    if of.w * of.wr > MAX_TERMS:
-        raise RequestError(f"w * wr is {of.w * of.wr:,}; the limit for simulating is {MAX_TERMS:,}")
-    most = sum(islice(piece_sizes(of, 1 << 62), MAX_TASKS))
-    tasks = [
-        Task([asdict(of), kem.revision, seed, i, size], partial(run_piece, of, kem.revision, seed, i, size), size)
-        for i, size in enumerate(piece_sizes(of, require_int("trials", _whole(trials), 1, most)))
-    ]
-    job = Job("simulate", "trial", tasks, ("hqcpy", "explorer.experiments.failures"), threads=True)
-    weights, wrong = Counter[int](), Counter[int]()
-    for piece in run(job, keep=keep, executor=executor, jobs=jobs, progress=progress):
-        for total, (values, counts) in zip((weights, wrong), piece):
-            total.update(dict(zip(values, counts)))
+    if params.w * params.wr > MAX_TERMS:
+        raise RequestError(f"w * wr is {params.w * params.wr:,}; the limit for simulating is {MAX_TERMS:,}")
+    max_trials = sum(islice(piece_sizes(params, _UNBOUNDED_TRIALS), MAX_TASKS))
+    trials = require_int("trials", _int_if_whole(trials), 1, max_trials)
 
-    from explorer.experiments.failures.frames import simulation_frames  # slow to import
+    weights = Counter[int]()
+    wrong_bytes = Counter[int]()
+    for piece in run(_job(kem, trials, seed), keep=keep, executor=executor, jobs=jobs, progress=progress):
+        for histogram, (values, counts) in zip((weights, wrong_bytes), piece):
+            histogram.update(dict(zip(values, counts)))
 
-    return simulation_frames(kem, weights, wrong, seed, float(confidence))
+    from explorer.experiments.failures.frames import simulation_frames  # pandas and scipy are slow to import.
+
+    return simulation_frames(kem, weights, wrong_bytes, seed, float(confidence))
+
+
+def _job(kem: HQC, trials: int, seed: int) -> Job:
+    """Return a job with a task for each piece of a simulation. The kernels release the GIL, so it runs on threads."""
+    tasks = []
+    for index, size in enumerate(piece_sizes(kem.parameters, trials)):
+        inputs = [asdict(kem.parameters), kem.revision, seed, index, size]
+        tasks.append(Task(inputs, partial(run_piece, kem.parameters, kem.revision, seed, index, size), size))
+    return Job("simulate", "trial", tasks, ("hqcpy", "explorer.experiments.failures"), threads=True)
 
 
 def failure_model(schemes: HQC | Parameters | Iterable[HQC | Parameters]) -> pd.DataFrame:
-    """The binomial model alone, with a row for each parameter set.
+    """Return the rates of the binomial model, without simulating. There is a row for each parameter set.
 
     >>> failure_model(HQC(1, "v5.0"))[["bit", "log2_byte", "log2_decryption"]].round(2).values.tolist()
     [[0.34, -10.79, -132.89]]
     """
-    from explorer.experiments.failures.frames import model_frame  # slow to import
+    from explorer.experiments.failures.frames import model_frame  # pandas and scipy are slow to import.
 
-    several = schemes if isinstance(schemes, Iterable) and not isinstance(schemes, str) else [schemes]
-    return model_frame([_checked(each).parameters for each in several])
+    if isinstance(schemes, Iterable) and not isinstance(schemes, str):
+        return model_frame([_checked(scheme).parameters for scheme in schemes])
+    return model_frame([_checked(schemes).parameters])
 
 
 def _checked(scheme: object) -> HQC:
-    """The revision matters only where two codewords tie, through the bytes of the Reed-Solomon code."""
-    if not isinstance(scheme, HQC | Parameters):
+    """Return a scheme as an `HQC`, or refuse it if its failure rates cannot be computed."""
+    if isinstance(scheme, HQC):
+        level = scheme.level
+        params = scheme.parameters
+        revision = scheme.revision
+    elif isinstance(scheme, Parameters):
+        level = None
+        params = scheme
+        revision = "v5.1"  # It matters only where two codewords tie, through the bytes of the Reed-Solomon code.
+    else:
         raise RequestError(f'give a scheme such as HQC(1, "v5.1"), or its Parameters, not {quoted(scheme)}')
-    of, revision = (scheme.parameters, scheme.revision) if isinstance(scheme, HQC) else (scheme, "v5.1")
-    require_int("copies, for failure rates,", of.copies, 1, MAX_COPIES)
-    plain = Parameters(**{name: int(value) for name, value in asdict(of).items()})  # NumPy's ints are no JSON
-    return HQC(getattr(scheme, "level", None) or plain, revision)
+    require_int("copies, for failure rates,", params.copies, 1, MAX_COPIES)
+    # The parameters become part of each task's inputs, and JSON cannot hold NumPy's integers.
+    plain = Parameters(**{name: int(value) for name, value in asdict(params).items()})
+    return HQC(level or plain, revision)
 
 
-def _whole(number: object) -> object:
-    """1e6 is a way to write a million."""
-    return int(number) if isinstance(number, float) and number.is_integer() else number
+def _int_if_whole(number: object) -> object:
+    """Turn a float such as 1e6 into an integer, and leave any other value as it is."""
+    if isinstance(number, float) and number.is_integer():
+        return int(number)
+    return number

@@ -1,1 +1,1 @@
-"""Long jobs: independent tasks that run on any executor, and whose results outlive an interruption."""
+"""This package runs long jobs: independent tasks, on any executor, whose results outlive an interruption."""

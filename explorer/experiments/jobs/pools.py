@@ -1,4 +1,4 @@
-"""Where tasks run."""
+"""Choosing where tasks run: on the user's executor, or on a pool of threads or processes that is made for the job."""
 
 import os
 import signal
@@ -15,55 +15,62 @@ from hqcpy.errors import RequestError, quoted, require_int
 
 MAX_JOBS = 256
 
+_PARENT_POLL_SECONDS = 0.5
+
 
 @runtime_checkable
 class Cluster(Protocol):
-    """A Dask client."""
+    """The part of a Dask client that jobs use. Describing it here spares the toolkit a dependency on Dask."""
 
     def get_executor(self, *, pure: bool) -> Executor: ...
 
 
 def worker_count(executor: Executor | Cluster | None, jobs: int | None) -> int:
-    """Of our own pool: `jobs`, or one for each core that this process may use."""
+    """Check the two options, and return the size for a new pool: `jobs`, or else the number of usable cores."""
     from loky import cpu_count
 
     if not isinstance(executor, Executor | Cluster | None):
         raise RequestError(f"executor must be a concurrent.futures.Executor or a Dask client, not {quoted(executor)}")
     if executor is not None and jobs is not None:
         raise RequestError("give either an executor or a number of jobs: an executor has its own workers")
-    return int(cpu_count()) if jobs is None else require_int("jobs", jobs, 1, MAX_JOBS)
+    if jobs is None:
+        return int(cpu_count())
+    return require_int("jobs", jobs, 1, MAX_JOBS)
 
 
 @contextmanager
 def pool(executor: Executor | Cluster | None, workers: int, *, threads: bool) -> Iterator[Executor]:
-    """The user's executor, which is left running; or else our own, which is stopped without a wait for its tasks."""
-    if executor is not None:
-        yield executor if isinstance(executor, Executor) else executor.get_executor(pure=False)
+    """Provide the user's executor, which is left running, or else a new pool, which is shut down without waiting."""
+    if isinstance(executor, Executor):
+        yield executor
+    elif executor is not None:
+        yield executor.get_executor(pure=False)
     elif threads:
-        own = ThreadPoolExecutor(workers)
+        thread_pool = ThreadPoolExecutor(workers)
         try:
-            yield own
+            yield thread_pool
         finally:
-            own.shutdown(wait=False, cancel_futures=True)
+            thread_pool.shutdown(wait=False, cancel_futures=True)
     else:
-        from loky import ProcessPoolExecutor  # its workers are fresh interpreters that do not run __main__ again
+        # loky's workers are fresh interpreters that do not run __main__ again, so a user's script needs no guard.
+        from loky import ProcessPoolExecutor
 
-        processes = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+        process_pool = ProcessPoolExecutor(workers, initializer=_set_up_worker, initargs=(os.getpid(),))
         try:
-            yield processes
+            yield process_pool
         finally:
-            processes.shutdown(kill_workers=True)
+            process_pool.shutdown(kill_workers=True)
 
 
-def _serve(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
+def _set_up_worker(parent: int) -> None:
+    """Make a worker leave Ctrl-C to its parent, and exit if the parent is killed."""
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
+            time.sleep(_PARENT_POLL_SECONDS)
         os._exit(1)
 
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
+    tqdm.set_lock(threading.RLock())  # tqdm's default lock is a semaphore, which a killed worker would leak.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+        threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -1,4 +1,4 @@
-"""Running the tasks of a job."""
+"""Running the tasks of a job in parallel, with a progress bar, and keeping each result as soon as it arrives."""
 
 import json
 import pickle
@@ -18,23 +18,29 @@ from hqcpy.errors import RequestError, quoted
 
 MAX_TASKS = 100_000
 
+_MAX_TOTAL_IN_FULL = 9999  # The progress bar shortens larger counts, as in 12.3k.
+
 
 class Task(NamedTuple):
-    inputs: object  # all that the result depends on, as JSON
-    work: Callable[[], object]  # gives JSON
-    size: int = 1  # in the job's unit
+    """An independent piece of a job. JSON must be able to hold its `inputs`, and the result that its `work` returns."""
+
+    inputs: object  # These must include all that the result depends on, because kept results are looked up by them.
+    work: Callable[[], object]
+    size: int = 1  # The task advances the progress bar by so many of the job's units.
 
 
 class Job(NamedTuple):
+    """A list of tasks, with the name and the unit that its progress bar shows."""
+
     name: str
     unit: str
     tasks: Sequence[Task]
-    packages: tuple[str, ...]  # the code that the results depend on
-    threads: bool = False  # the tasks run outside the interpreter, so threads do
+    packages: tuple[str, ...]  # A kept result is used only while the code of these packages is unchanged.
+    threads: bool = False  # Set this if the tasks release the GIL, so that threads can take the place of processes.
 
 
 class Refusal(NamedTuple):
-    """In place of the result of a task that raised `RequestError`. The cause may pass, so it is not kept."""
+    """What stands for the result of a task that raised `RequestError`. It is not kept, since the cause may pass."""
 
     message: str
 
@@ -47,36 +53,55 @@ def run(
     jobs: int | None = None,
     progress: bool = True,
 ) -> list[Any]:
-    """The result of each task, in order. Those in the file `keep` are reused, and new ones are added as they come."""
+    """Return the result of each task, in order. Results in the file `keep` are reused, and new ones are added to it."""
     if not isinstance(keep, str | PathLike | None):
         raise RequestError(f"keep must be the path of a file, not {quoted(keep)}")
-    workers, keys = worker_count(executor, jobs), [digest([job.name, task.inputs]) for task in job.tasks]
+    workers = worker_count(executor, jobs)
+    keys = [digest([job.name, task.inputs]) for task in job.tasks]
     tasks = dict(zip(keys, job.tasks))
-    journal = None if keep is None else Journal(Path(keep).expanduser(), code_version(job.packages))
-    results = journal.resume(tasks) if journal else {}
-    if parcels := {key: _pack(task) for key, task in tasks.items() if key not in results}:
-        total, done = (sum(tasks[key].size for key in each) for each in (tasks, results))
-        style: dict[str, Any] = {"unit": job.unit, "unit_scale": total > 9999, "leave": False, "disable": not progress}
-        try:
-            with (
-                pool(executor, min(workers, len(parcels)), threads=job.threads) as chosen,
-                closing(_as_they_finish(chosen, parcels, job.packages)) as finished,
-                tqdm(desc=job.name, total=total, initial=done, **style) as bar,
-            ):
-                for key, result in finished:
-                    if journal and not isinstance(result, Refusal):
-                        journal.add(key, result)
-                    results[key] = result
-                    bar.update(tasks[key].size)
-        except (BrokenExecutor, KeyboardInterrupt) as stop:
-            kept = f"Finished work is in {keep}: repeat the call to resume."
-            stop.add_note(kept if journal else "With keep=FILE, finished work is kept and the call can be resumed.")
-            raise
+
+    journal = None
+    results: dict[str, Any] = {}
+    if keep is not None:
+        journal = Journal(Path(keep).expanduser(), code_version(job.packages))
+        results = journal.resume(tasks)
+
+    pickled_tasks = {key: _pickled(task) for key, task in tasks.items() if key not in results}
+    if not pickled_tasks:
+        return [results[key] for key in keys]
+
+    total = sum(task.size for task in tasks.values())
+    done = sum(tasks[key].size for key in results)
+    try:
+        with (
+            pool(executor, min(workers, len(pickled_tasks)), threads=job.threads) as chosen,
+            closing(_as_they_finish(chosen, pickled_tasks, job.packages)) as finished,
+            tqdm(
+                desc=job.name,
+                total=total,
+                initial=done,
+                unit=job.unit,
+                unit_scale=total > _MAX_TOTAL_IN_FULL,
+                leave=False,
+                disable=not progress,
+            ) as bar,
+        ):
+            for key, result in finished:
+                if journal and not isinstance(result, Refusal):
+                    journal.add(key, result)
+                results[key] = result
+                bar.update(tasks[key].size)
+    except (BrokenExecutor, KeyboardInterrupt) as interruption:
+        if journal:
+            interruption.add_note(f"Finished work is in {keep}: repeat the call to resume.")
+        else:
+            interruption.add_note("With keep=FILE, finished work is kept and the call can be resumed.")
+        raise
     return [results[key] for key in keys]
 
 
-def _pack(task: Task) -> bytes:
-    """cloudpickle takes what was defined in a notebook along, and as bytes it suits every executor."""
+def _pickled(task: Task) -> bytes:
+    """Return a task's work as bytes, which every executor can send. cloudpickle includes what a notebook defined."""
     import cloudpickle
 
     try:
@@ -86,21 +111,27 @@ def _pack(task: Task) -> bytes:
 
 
 def _as_they_finish(
-    executor: Executor, parcels: Mapping[str, bytes], packages: tuple[str, ...]
+    executor: Executor, pickled_tasks: Mapping[str, bytes], packages: tuple[str, ...]
 ) -> Generator[tuple[str, Any], None, None]:
-    """After an error, the results that have arrived come first."""
+    """Submit the tasks, and yield each key with its result as it arrives.
+
+    After an error or an interruption, the results that have already arrived are still yielded, so that they are kept.
+    """
     pending: dict[Future[str | Refusal], str] = {}
 
     def collect(future: Future[str | Refusal]) -> tuple[str, Any]:
         answer = future.result()
-        return pending.pop(future), answer if isinstance(answer, Refusal) else json.loads(answer)
+        key = pending.pop(future)
+        if isinstance(answer, Refusal):
+            return key, answer
+        return key, json.loads(answer)
 
     try:
-        for key, parcel in parcels.items():
-            pending[executor.submit(_perform, parcel, packages, code_version(packages))] = key
+        for key, pickled_task in pickled_tasks.items():
+            pending[executor.submit(_perform, pickled_task, packages, code_version(packages))] = key
         yield from map(collect, as_completed(pending))
     except (Exception, KeyboardInterrupt):
-        arrived = [each for each in pending if each.done() and not each.cancelled() and not each.exception()]
+        arrived = [future for future in pending if future.done() and not future.cancelled() and not future.exception()]
         yield from map(collect, arrived)
         raise
     finally:
@@ -108,14 +139,14 @@ def _as_they_finish(
             future.cancel()
 
 
-def _perform(parcel: bytes, packages: tuple[str, ...], version: str) -> str | Refusal:
-    """Runs in a worker. A result travels as JSON, so it is the same whether it is fresh or was kept."""
+def _perform(pickled_task: bytes, packages: tuple[str, ...], version: str) -> str | Refusal:
+    """Run a task in a worker. The result travels as JSON, so it is the same whether it is fresh or was kept."""
     if code_version(packages) != version:
         raise RequestError(
             f"a worker has version {code_version(packages)} of the toolkit, and the caller {version}; "
             "install the same on both, or restart Python if its files have changed"
         )
-    work = pickle.loads(parcel)
+    work = pickle.loads(pickled_task)
     try:
         return json.dumps(work())
     except RequestError as error:

@@ -1,4 +1,4 @@
-"""Which code computed a result. The version number alone would miss an edit in a clone."""
+"""Identifying the code that computed a result. The version number alone would miss an edit in a clone."""
 
 from functools import cache
 from hashlib import sha256
@@ -12,11 +12,14 @@ _SUFFIXES = (".py", ".json", ".j2", ".c", ".h", ".S", ".ld")
 
 @cache
 def code_version(packages: tuple[str, ...]) -> str:
-    """The toolkit's version, with a digest of the sources, templates and data of `packages`."""
+    """Return the toolkit's version, with a digest of the sources, templates and data of `packages`."""
     sources = sha256()
     for package in packages:
         root = Path(str(files(package)))
-        for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.suffix in _SUFFIXES):
-            if not any(part.startswith(".") for part in name.split("/")):  # what editors leave
+        names = [path.relative_to(root).as_posix() for path in root.rglob("*") if path.suffix in _SUFFIXES]
+        for name in sorted(names):
+            # Editors leave hidden files behind, and Git may change line ends. Neither changes the code.
+            is_hidden = any(part.startswith(".") for part in name.split("/"))
+            if not is_hidden:
                 sources.update(name.encode() + (root / name).read_bytes().replace(b"\r\n", b"\n"))
     return f"{VERSION}+{sources.hexdigest()[:12]}"
