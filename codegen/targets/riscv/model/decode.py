@@ -1,9 +1,13 @@
-"""What the hook needs to know of an RV32IMC instruction. Every other encoding is illegal.
+"""This module decodes RV32IMC instructions for the cycle model, the memory guard and taint tracking.
 
-Capstone cannot tell this: it leaves out the operands that its aliases and the compressed forms imply.
+Every other encoding is illegal. Capstone is of no use here, because it leaves out the operands that its aliases and the
+compressed forms imply. The names of fields are those of the RISC-V specification.
 """
 
+from enum import IntEnum
+
 from codegen.run.emulator.instructions import ALU, BRANCH, DIVIDE, ILLEGAL, LOAD, NOP, STORE, TRAP, Decoded, Flow
+from explorer.model.problem import WORD_BYTES
 
 PLACES = [
     *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
@@ -11,139 +15,218 @@ PLACES = [
     *(f"s{n}" for n in range(2, 12)),
     *("t3", "t4", "t5", "t6", "pc"),
 ]
+"""These are the registers that can hold a secret, in the order of their numbers."""
+
 ZERO, RA, SP = range(3)
-CONDITIONAL = 8  # `Decoded.conditional` is this plus the branch's funct3
+CONDITIONAL = 8  # `Decoded.conditional` is this plus the branch's funct3, so that it is never zero.
 _PC = 1 << PLACES.index("pc")
 _MULH_CYCLES = 5
+_FIRST_COMPRESSED_REGISTER = 8  # A three-bit field names one of x8 to x15.
+_ECALL = 0x00000073
+_EBREAK = 0x00100073
+
+
+class _Opcode(IntEnum):
+    LOAD = 0x03
+    MISC_MEM = 0x0F
+    OP_IMM = 0x13
+    AUIPC = 0x17
+    STORE = 0x23
+    OP = 0x33
+    LUI = 0x37
+    BRANCH = 0x63
+    JALR = 0x67
+    JAL = 0x6F
+    SYSTEM = 0x73
+
+
+class _Funct7(IntEnum):
+    BASE = 0
+    MULDIV = 1
+    ALTERNATE = 32  # This turns ADD into SUB, and a logical right shift into an arithmetic one.
+
 
 _Meaning = tuple[Decoded, Flow]
 
 
 def decode(code: bytes) -> _Meaning:
+    """Return the timing and the flow of data of the instruction in these two or four bytes."""
     word = int.from_bytes(code, "little")
-    d, f = (_full(word) if len(code) == 4 else _compressed(word)) or (Decoded(kind=ILLEGAL, jumps=True), Flow())
-    d.size, d.sets_sp = len(code), (d.computed | d.loaded) >> SP & 1
-    if d.kind == BRANCH and d.offset <= 0 and not d.calls and (d.conditional or not d.read):
-        d.back = d.size - d.offset
-    return d, f
+    meaning = _decode_full(word) if len(code) == 4 else _decode_compressed(word)
+    if meaning is None:
+        meaning = Decoded(kind=ILLEGAL, jumps=True), Flow()
+    decoded, flow = meaning
+    decoded.size = len(code)
+    decoded.sets_sp = (decoded.computed | decoded.loaded) & (1 << SP) != 0
+    if decoded.kind == BRANCH and not decoded.calls:
+        has_fixed_target = decoded.conditional or not decoded.read
+        if has_fixed_target and decoded.offset <= 0:
+            decoded.back = decoded.size - decoded.offset
+    return decoded, flow
 
 
-def _full(word: int) -> _Meaning | None:
-    rd, funct3, rs1, rs2, funct7 = word >> 7 & 31, word >> 12 & 7, word >> 15 & 31, word >> 20 & 31, word >> 25
-    match word & 127, funct3, funct7:
-        case (0x37 | 0x17, _, _):  # lui, auipc
+def _decode_full(word: int) -> _Meaning | None:
+    """Decode a 32-bit instruction, or return None if it is illegal."""
+    opcode = _field(word, 6, 0)
+    rd = _field(word, 11, 7)
+    funct3 = _field(word, 14, 12)
+    rs1 = _field(word, 19, 15)
+    rs2 = _field(word, 24, 20)
+    funct7 = _field(word, 31, 25)
+    match opcode, funct3, funct7:
+        case (_Opcode.LUI | _Opcode.AUIPC, _, _):
             return _compute(rd)
-        case (0x13, 0 | 2 | 3 | 4 | 6 | 7, _) | (0x13, 1 | 5, 0) | (0x13, 5, 32):
+        case (_Opcode.OP_IMM, 0 | 2 | 3 | 4 | 6 | 7, _):  # These are all operations on an immediate but the shifts.
             return _compute(rd, rs1)
-        case (0x33, 4, 0) | (0x33, 0, 32):  # xor, sub
+        case (_Opcode.OP_IMM, 1 | 5, _Funct7.BASE) | (_Opcode.OP_IMM, 5, _Funct7.ALTERNATE):  # These are the shifts.
+            return _compute(rd, rs1)
+        case (_Opcode.OP, 4, _Funct7.BASE) | (_Opcode.OP, 0, _Funct7.ALTERNATE):  # These are XOR and SUB.
             return _compute(rd, rs1, rs2, cancels=rs1 == rs2)
-        case (0x33, _, 0) | (0x33, 5, 32) | (0x33, 0, 1):
+        case (_Opcode.OP, _, _Funct7.BASE) | (_Opcode.OP, 5, _Funct7.ALTERNATE) | (_Opcode.OP, 0, _Funct7.MULDIV):
             return _compute(rd, rs1, rs2)
-        case (0x33, 1 | 2 | 3, 1):
-            return _compute(rd, rs1, rs2, extra=_MULH_CYCLES - 1)
-        case (0x33, _, 1):
-            d, f = _compute(rd, rs1, rs2)
-            d.kind, d.base, d.index, d.signed, f.timed = DIVIDE, rs1, rs2, funct3 % 2 == 0, f.sources
-            return d, f
-        case (0x03, 0 | 1 | 2 | 4 | 5, _):
-            return _load(rd, rs1, _signed(word >> 20, 12), 1 << funct3 % 4)
-        case (0x23, 0 | 1 | 2, _):
-            return _store(rs2, rs1, _signed(funct7 << 5 | rd, 12), 1 << funct3)
-        case (0x63, 0 | 1 | 4 | 5 | 6 | 7, _):
-            return _branch(funct3, rs1, rs2, _signed(_gather(word, 31, "12 10:5 - - - - - - - - - - - - - 4:1 11"), 13))
-        case (0x6F, _, _):
-            return _jump(rd, offset=_signed(_gather(word, 31, "20 10:1 11 19:12"), 21))
-        case (0x67, 0, _):
+        case (_Opcode.OP, 1 | 2 | 3, _Funct7.MULDIV):  # These are MULH, MULHSU and MULHU.
+            return _compute(rd, rs1, rs2, extra_cycles=_MULH_CYCLES - 1)
+        case (_Opcode.OP, _, _Funct7.MULDIV):  # These are DIV, DIVU, REM and REMU.
+            return _divide(rd, rs1, rs2, signed=funct3 % 2 == 0)
+        case (_Opcode.LOAD, 0 | 1 | 2 | 4 | 5, _):
+            return _load(rd, rs1, _signed(_field(word, 31, 20), 12), width=1 << (funct3 % 4))
+        case (_Opcode.STORE, 0 | 1 | 2, _):
+            return _store(rs2, rs1, _signed(funct7 << 5 | rd, 12), width=1 << funct3)
+        case (_Opcode.BRANCH, 0 | 1 | 4 | 5 | 6 | 7, _):
+            offset = _immediate(word, 31, "12 10:5") | _immediate(word, 11, "4:1 11")
+            return _branch(funct3, rs1, rs2, _signed(offset, 13))
+        case (_Opcode.JAL, _, _):
+            return _jump(rd, offset=_signed(_immediate(word, 31, "20 10:1 11 19:12"), 21))
+        case (_Opcode.JALR, 0, _):
             return _jump(rd, through=rs1)
-        case (0x0F, 0, _):  # fence
+        case (_Opcode.MISC_MEM, 0, _):  # This is FENCE, the only instruction of the kind NOP.
             return Decoded(kind=NOP), Flow()
-        case (0x73, _, _) if word in (0x00000073, 0x00100073):  # ecall, ebreak
-            return Decoded(kind=TRAP, jumps=True), Flow()
+        case (_Opcode.SYSTEM, _, _) if word in (_ECALL, _EBREAK):
+            return _trap()
     return None
 
 
-def _compressed(half: int) -> _Meaning | None:
-    rd, rs2, high = half >> 7 & 31, half >> 2 & 31, half >> 12 & 1
-    first, second = 8 + rd % 8, 8 + rs2 % 8  # the three-bit fields
-    match half & 3, half >> 13:
-        case (0, 0) if half >> 5:  # addi4spn
-            return _compute(second, SP)
-        case (0, 2 | 6):
-            return (_store if half >> 15 else _load)(second, first, _gather(half, 12, "5:3 - - - 2 6"), 4)
-        case (1, 0):  # addi
+def _decode_compressed(half: int) -> _Meaning | None:
+    """Decode a 16-bit instruction, or return None if it is illegal."""
+    quadrant = _field(half, 1, 0)
+    funct3 = _field(half, 15, 13)
+    bit12 = _field(half, 12, 12)
+    rd = _field(half, 11, 7)
+    rs2 = _field(half, 6, 2)
+    short_rs1 = _FIRST_COMPRESSED_REGISTER + _field(half, 9, 7)
+    short_rs2 = _FIRST_COMPRESSED_REGISTER + _field(half, 4, 2)
+    funct2 = _field(half, 11, 10)
+    match quadrant, funct3:
+        case (0, 0) if _field(half, 12, 5):  # This is C.ADDI4SPN.
+            return _compute(short_rs2, SP)
+        case (0, 2 | 6):  # These are C.LW and C.SW.
+            offset = _immediate(half, 12, "5:3") | _immediate(half, 6, "2 6")
+            access = _load if funct3 == 2 else _store
+            return access(short_rs2, short_rs1, offset, WORD_BYTES)
+        case (1, 0):  # This is C.ADDI.
             return _compute(rd, rd)
-        case (1, 1 | 5):
-            return _jump(ZERO if half >> 15 else RA, offset=_signed(_gather(half, 12, "11 4 9:8 10 6 7 3:1 5"), 12))
-        case (1, 2):  # li
+        case (1, 1 | 5):  # These are C.JAL and C.J.
+            link = RA if funct3 == 1 else ZERO
+            return _jump(link, offset=_signed(_immediate(half, 12, "11 4 9:8 10 6 7 3:1 5"), 12))
+        case (1, 2):  # This is C.LI.
             return _compute(rd)
-        case (1, 3) if high or rs2:  # addi16sp, lui
+        case (1, 3) if bit12 or rs2:  # These are C.ADDI16SP and C.LUI, whose immediates must not be zero.
             return _compute(SP, SP) if rd == SP else _compute(rd)
-        case (1, 4) if rd >> 3 == 2 or (rd >> 3 < 2 and not high):  # andi, srli, srai
-            return _compute(first, first)
-        case (1, 4) if not high:  # sub, xor, or, and
-            return _compute(first, first, second, cancels=first == second and rs2 >> 3 < 2)
-        case (1, 6 | 7):
-            return _branch(half >> 13 & 1, first, ZERO, _signed(_gather(half, 12, "8 4:3 - - - 7:6 2:1 5"), 9))
-        case (2, 0) if not high:  # slli
+        case (1, 4) if funct2 == 2 or (funct2 < 2 and not bit12):  # These are C.ANDI, C.SRLI and C.SRAI.
+            return _compute(short_rs1, short_rs1)
+        case (1, 4) if not bit12:  # These are C.SUB, C.XOR, C.OR and C.AND.
+            is_sub_or_xor = _field(half, 6, 5) < 2
+            return _compute(short_rs1, short_rs1, short_rs2, cancels=is_sub_or_xor and short_rs1 == short_rs2)
+        case (1, 6 | 7):  # These are C.BEQZ and C.BNEZ, which expand to branches with a funct3 of 0 and 1.
+            offset = _immediate(half, 12, "8 4:3") | _immediate(half, 6, "7:6 2:1 5")
+            return _branch(funct3 - 6, short_rs1, ZERO, _signed(offset, 9))
+        case (2, 0) if not bit12:  # This is C.SLLI.
             return _compute(rd, rd)
-        case (2, 2) if rd:
-            return _load(rd, SP, _gather(half, 12, "5 - - - - - 4:2 7:6"), 4)
-        case (2, 4) if rs2:  # add, mv
-            return _compute(rd, rd if high else ZERO, rs2)
-        case (2, 4) if rd:
-            return _jump(RA if high else ZERO, through=rd)
-        case (2, 4) if high:  # ebreak
-            return Decoded(kind=TRAP, jumps=True), Flow()
-        case (2, 6):
-            return _store(rs2, SP, _gather(half, 12, "5:2 7:6"), 4)
+        case (2, 2) if rd:  # This is C.LWSP.
+            return _load(rd, SP, _immediate(half, 12, "5") | _immediate(half, 6, "4:2 7:6"), WORD_BYTES)
+        case (2, 4) if rs2:  # These are C.ADD and C.MV.
+            return _compute(rd, rd if bit12 else ZERO, rs2)
+        case (2, 4) if rd:  # These are C.JALR and C.JR.
+            return _jump(RA if bit12 else ZERO, through=rd)
+        case (2, 4) if bit12:  # This is C.EBREAK.
+            return _trap()
+        case (2, 6):  # This is C.SWSP.
+            return _store(rs2, SP, _immediate(half, 12, "5:2 7:6"), WORD_BYTES)
     return None
 
 
-def _gather(word: int, top: int, layout: str) -> int:
-    """An immediate whose bits lie from bit `top` down, as the specification draws them. `-` is a bit to skip."""
+def _field(word: int, high: int, low: int) -> int:
+    """Return the bits of the word from `high` down to `low`."""
+    return (word >> low) & ((1 << (high - low + 1)) - 1)
+
+
+def _immediate(word: int, top: int, layout: str) -> int:
+    """Return an immediate whose bits lie from bit `top` of the word down, in the order that the specification draws.
+
+    In this example, bits 2 and 1 of the word are bits 5 and 4 of the immediate, and bit 0 stays where it is.
+
+    >>> bin(_immediate(0b101, top=2, layout="5:4 0"))
+    '0b100001'
+    """
     value = 0
     for part in layout.split():
-        high, _, low = part.partition(":")
-        width = int(high) - int(low) + 1 if low else 1
+        positions = [int(position) for position in part.split(":")]
+        width = positions[0] - positions[-1] + 1
+        value |= _field(word, top, top - width + 1) << positions[-1]
         top -= width
-        if part != "-":
-            value |= (word >> top + 1) % (1 << width) << int(low or high)
     return value
 
 
 def _signed(value: int, bits: int) -> int:
-    return value - (value >> bits - 1 << bits)
+    """Return the value read as a two's complement number of this many bits."""
+    if value >> (bits - 1):
+        return value - (1 << bits)
+    return value
 
 
-def _bits(*registers: int) -> int:
-    """Without x0, which never waits and never holds a secret."""
-    return sum({1 << register for register in registers if register})
+def _register_set(*registers: int) -> int:
+    """Return an integer with a bit for each register but x0, which never causes a wait and never holds a secret."""
+    return sum({1 << register for register in registers if register != ZERO})
 
 
-def _compute(rd: int, *sources: int, cancels: bool = False, extra: int = 0) -> _Meaning:
-    read = _bits(*sources)
-    d = Decoded(kind=ALU, extra=extra, read=read, computed=1 << rd)
-    return d, Flow(sources=0 if cancels else read, targets=_bits(rd))
+def _compute(rd: int, *sources: int, cancels: bool = False, extra_cycles: int = 0) -> _Meaning:
+    """Describe an ALU instruction. If its operands cancel, as in x ^ x, the result does not depend on them."""
+    read = _register_set(*sources)
+    decoded = Decoded(kind=ALU, extra=extra_cycles, read=read, computed=1 << rd)
+    return decoded, Flow(sources=0 if cancels else read, targets=_register_set(rd))
+
+
+def _divide(rd: int, rs1: int, rs2: int, *, signed: bool) -> _Meaning:
+    read = _register_set(rs1, rs2)
+    decoded = Decoded(kind=DIVIDE, base=rs1, index=rs2, signed=signed, read=read, computed=1 << rd)
+    return decoded, Flow(sources=read, targets=_register_set(rd), timed=read)
 
 
 def _load(rd: int, base: int, offset: int, width: int) -> _Meaning:
-    read = _bits(base)
-    d = Decoded(kind=LOAD, base=base, offset=offset, width=width, addressing=read, read=read, loaded=1 << rd)
-    return d, Flow(moved=_bits(rd))
+    read = _register_set(base)
+    decoded = Decoded(kind=LOAD, base=base, offset=offset, width=width, addressing=read, read=read, loaded=1 << rd)
+    return decoded, Flow(moved=_register_set(rd))
 
 
 def _store(source: int, base: int, offset: int, width: int) -> _Meaning:
-    d = Decoded(kind=STORE, base=base, offset=offset, width=width, addressing=_bits(base), read=_bits(base, source))
-    return d, Flow(moved=1 << source)
+    read = _register_set(base, source)
+    decoded = Decoded(kind=STORE, base=base, offset=offset, width=width, addressing=_register_set(base), read=read)
+    return decoded, Flow(moved=1 << source)
 
 
 def _branch(funct3: int, rs1: int, rs2: int, offset: int) -> _Meaning:
-    d = Decoded(kind=BRANCH, base=rs1, index=rs2, offset=offset, read=_bits(rs1, rs2), jumps=True)
-    d.conditional = CONDITIONAL + funct3
-    return d, Flow(sources=d.read, targets=_PC)
+    read = _register_set(rs1, rs2)
+    decoded = Decoded(kind=BRANCH, base=rs1, index=rs2, offset=offset, read=read, jumps=True)
+    decoded.conditional = CONDITIONAL + funct3
+    return decoded, Flow(sources=read, targets=_PC)
 
 
 def _jump(rd: int, *, offset: int = 0, through: int = ZERO) -> _Meaning:
-    d = Decoded(kind=BRANCH, offset=offset, read=_bits(through), computed=1 << rd, jumps=True, early=True)
-    d.calls = rd != ZERO
-    return d, Flow(sources=d.read, targets=_PC, side_targets=_bits(rd))
+    """Describe a jump by a fixed `offset` or `through` a register. It is a call if it links into `rd`."""
+    read = _register_set(through)
+    decoded = Decoded(kind=BRANCH, offset=offset, read=read, computed=1 << rd, jumps=True, early=True, calls=rd != ZERO)
+    return decoded, Flow(sources=read, targets=_PC, side_targets=_register_set(rd))
+
+
+def _trap() -> _Meaning:
+    return Decoded(kind=TRAP, jumps=True), Flow()

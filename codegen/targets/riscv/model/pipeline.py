@@ -1,55 +1,113 @@
-"""The cycle model: a CV32E40P whose memory answers in one cycle. docs/rtl.md states its rules.
+"""This is the cycle model of a CV32E40P whose memory answers in one cycle. docs/rtl.md states its rules.
 
-The stages are fetch, decode, execute and write-back. Times count from the cycle in which the last instruction left the
-decode stage, and the fields describe that instruction.
+The stages are fetch, decode, execute and write-back. In the functions here, `i` is a `Decoded` instruction, and `p` is
+a `PIPELINE` record that describes the instruction before it. Times count from the cycle in which that previous
+instruction left the decode stage.
+
+The scheduler in ../backend/stalls.py restates the stall after a load, and must change when that does.
 """
 
 import numpy as np
 
 from codegen.run.emulator.instructions import DIVIDE, LOAD, NOP
 from codegen.run.emulator.jit import Record, compiled
+from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 
-_AT_ENTRY = {
-    "arrives": 1,  # when its successor reaches the decode stage, if that lies within a word
-    "straddling": 1,  # how much later it does so if it lies in two words
-    "busy": 1,  # cycles in the execute stage
-    "computed": 0,  # as `Decoded` has them
+_STATE_AT_ENTRY = {
+    "arrives": 1,  # The next instruction reaches the decode stage at this time, if it lies within one word.
+    "straddling": 1,  # It arrives this much later if it lies across two words.
+    "busy": 1,  # The previous instruction spends this many cycles in the execute stage.
+    "computed": 0,  # This field and the next are copied from the previous instruction.
     "loaded": 0,
-    "written_back": 0,  # the register that an earlier load writes in cycle 1
+    "written_back": 0,  # A load before the previous instruction writes this register at time 1.
 }
-PIPELINE = np.dtype([(name, np.int64) for name in _AT_ENTRY])
-PIPELINE_AT_ENTRY = tuple(_AT_ENTRY.values())
+PIPELINE = np.dtype([(name, np.int64) for name in _STATE_AT_ENTRY])
+PIPELINE_AT_ENTRY = tuple(_STATE_AT_ENTRY.values())
+
+_JUMP_CYCLES = 2
+_TAKEN_BRANCH_CYCLES = 3
 _FENCE_CYCLES = 4
+_DIVIDE_BASE_CYCLES = 3
 
 
 @compiled
 def divide_cycles(divisor: int, signed: bool) -> int:
-    """The divider shifts the divisor to the top, and takes a step for each place that it has moved."""
-    negative = signed and divisor >> 31 != 0
-    rest, places = divisor ^ 0xFFFFFFFF if negative else divisor, 31 if negative else 32
-    while rest:
-        rest, places = rest >> 1, places - 1
-    return 3 + places
+    """Return the cycles of a division. The divider shifts the divisor to the top, and takes a step for each shift."""
+    shifts = WORD_BITS
+    if signed and divisor >> (WORD_BITS - 1) != 0:
+        # A negative divisor is shifted past its leading ones, except for the one that is its sign.
+        divisor ^= WORD_MASK
+        shifts -= 1
+    while divisor:
+        divisor >>= 1
+        shifts -= 1
+    return _DIVIDE_BASE_CYCLES + shifts
+
+
+@compiled
+def _jump_target_ready(p: Record, i: Record) -> int:
+    """Return when the register file holds the target of a jump. No result is forwarded to the fetch stage."""
+    if i.read & p.loaded:
+        return int(p.busy + 2)
+    if i.read & p.computed:
+        return int(p.busy + 1)
+    if i.read & p.written_back:
+        return 2
+    return 0
+
+
+@compiled
+def _execute_cycles(i: Record, operand: int) -> int:
+    if i.kind >= LOAD:
+        crosses_word = operand % WORD_BYTES + i.width > WORD_BYTES
+        return 2 if crosses_word else 1
+    if i.kind == DIVIDE:
+        return operand
+    return int(1 + i.extra)
 
 
 @compiled
 def issue(p: Record, i: Record, pc: int, taken: bool, operand: int) -> int:
-    """The cycles from when `i` could have reached the decode stage until its successor could.
+    """Advance the pipeline past `i`, and return the cycles between its earliest arrival and that of its successor.
 
-    `operand` is the address of an access, or the cycles of a division.
+    `operand` is the address of an access, or the cycles of a division. If `taken` is true, `i` jumps.
     """
-    arrived = p.arrives + (p.straddling if i.size == 4 and pc % 4 else 0)
-    leaves = max(arrived, p.busy + ((i.read | i.computed) & p.loaded != 0))
-    arrives = 3 if taken else _FENCE_CYCLES if i.kind == NOP else 1
-    straddling = 1 if arrives > 1 else 0
-    if i.early:  # the fetch starts as soon as the register file has the target: nothing is forwarded to it
-        written = p.busy + 2 if i.read & p.loaded else p.busy + 1 if i.read & p.computed else 0
-        fetches = max(arrived, written, 2 if i.read & p.written_back else 0)
+    arrived = p.arrives
+    if i.size == WORD_BYTES and pc % WORD_BYTES:
+        arrived += p.straddling
+    can_execute = p.busy
+    if (i.read | i.computed) & p.loaded:
+        can_execute += 1  # The instruction uses or overwrites the register that the previous one loads.
+    leaves = max(arrived, can_execute)
+
+    # The successor's arrival counts from `leaves`. Straddling delays it only if the prefetch buffer was flushed.
+    if i.early:
+        # A jump fetches its target from the decode stage, as soon as it knows the address.
+        fetches = max(arrived, _jump_target_ready(p, i))
         leaves = max(leaves, fetches)
-        relinks = 1 if i.read & i.computed else 0  # such a jalr waits again, unless its target displaces it at once
-        arrives, straddling = (1, 1 + relinks) if fetches < leaves else (2 + relinks, 1)
-    cycles = leaves - p.arrives + arrives
+        # A JALR that links into the register that it reads waits again, unless its target displaces it at once.
+        relink_wait = 1 if i.read & i.computed else 0
+        if fetches < leaves:
+            next_arrives = 1
+            next_straddling = 1 + relink_wait
+        else:
+            next_arrives = _JUMP_CYCLES + relink_wait
+            next_straddling = 1
+    elif taken:
+        next_arrives = _TAKEN_BRANCH_CYCLES
+        next_straddling = 1
+    elif i.kind == NOP:  # The decoder gives this kind only to FENCE.
+        next_arrives = _FENCE_CYCLES
+        next_straddling = 1
+    else:
+        next_arrives = 1
+        next_straddling = 0
+    cycles = leaves - p.arrives + next_arrives
+
     p.written_back = p.loaded if leaves == p.busy else 0
-    p.arrives, p.straddling, p.computed, p.loaded = arrives, straddling, i.computed, i.loaded
-    p.busy = 1 + (operand % 4 + i.width > 4) if i.kind >= LOAD else operand if i.kind == DIVIDE else 1 + i.extra
+    p.arrives = next_arrives
+    p.straddling = next_straddling
+    p.computed = i.computed
+    p.loaded = i.loaded
+    p.busy = _execute_cycles(i, operand)
     return int(cycles)

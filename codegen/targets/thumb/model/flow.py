@@ -1,6 +1,7 @@
-"""Where a Thumb-2 instruction takes its data from, and where it puts them.
+"""This module tells taint tracking where a Thumb-2 instruction takes its data from, and where it puts them.
 
-A set of places is an integer with a bit for each of `PLACES`. An instruction that no table here lists is unknown.
+`PLACES` lists the registers and flags that can hold a secret. A set of them is an integer with a bit for each. An
+instruction that no table here lists is reported as unknown, so that taint tracking never guesses.
 """
 
 from functools import reduce
@@ -10,7 +11,14 @@ from typing import Any
 from capstone import arm_const as arm
 
 from codegen.run.emulator.instructions import Flow
-from codegen.targets.thumb.model.decode import CORE, FLOAT_SUMS, LONG_SUMS, NO_RESULT, TWO_RESULTS, names
+from codegen.targets.thumb.model.decode import (
+    COMPARISONS,
+    CORE_REGISTERS,
+    FLOAT_ACCUMULATES,
+    LONG_ACCUMULATES,
+    TWO_RESULTS,
+    mnemonics,
+)
 
 PLACES = [
     *(f"r{n}" for n in range(13)),
@@ -23,123 +31,183 @@ LR, PC, S0, N, Z, C, V, Q, GE, FPSCR = (
 )
 NZCV = N | Z | C | V
 
-_LANES = "add8 add16 sub8 sub16 asx sax"
-_SHIFTS = names("lsl lsr asr ror")
-_LOGIC = names("and bic eor orn orr")
-_ARITHMETIC = names("adc add rsb sbc sub")
-_SETS_GE = names(_LANES, "s u")
-_DIVISIONS = names("sdiv udiv vdiv vsqrt")
-_SETS_Q = names("""qadd qsub qdadd qdsub ssat usat ssat16 usat16 smuad smuadx smlad smladx smlsd smlsdx
+_SIMD_STEMS = "add8 add16 sub8 sub16 asx sax"
+_SHIFTS = mnemonics("lsl lsr asr ror")
+_LOGIC = mnemonics("and bic eor orn orr")
+_ARITHMETIC = mnemonics("adc add rsb sbc sub")
+_SETS_GE = mnemonics(_SIMD_STEMS, prefixes="s u")
+_VARIABLE_TIME = mnemonics("sdiv udiv vdiv vsqrt")
+_SETS_Q = mnemonics("""qadd qsub qdadd qdsub ssat usat ssat16 usat16 smuad smuadx smlad smladx smlsd smlsdx
     smlabb smlabt smlatb smlatt smlawb smlawt""")
-_FLOATS = names("abs add mul neg nmul sub", "v")
-_CONVERSIONS = names("vcvt vcvtr vcvtb vcvtt")
+_READS_DESTINATION = LONG_ACCUMULATES | FLOAT_ACCUMULATES | mnemonics("bfc bfi movt vcvtb vcvtt")
+_HAS_TWO_OPERAND_FORM = _SHIFTS | _LOGIC | _ARITHMETIC  # In that form, the destination is a source too.
+_MAY_SET_FLAGS = _HAS_TWO_OPERAND_FORM | mnemonics("mov mul mvn rrx")  # The suffix "s" makes them do so.
 
-_READS_RESULT = LONG_SUMS | FLOAT_SUMS | names("bfc bfi movt vcvtb vcvtt")
-_SHORT_FORMS = _SHIFTS | _LOGIC | _ARITHMETIC  # with two operands, the first is a source too
-_MAY_SET_FLAGS = _SHORT_FORMS | names("mov mul mvn rrx")
+# These instructions compute registers or flags from registers, without touching memory.
 _COMPUTING = frozenset().union(
-    *(_MAY_SET_FLAGS, _SETS_GE, _SETS_Q, _DIVISIONS, _FLOATS, _CONVERSIONS, NO_RESULT, TWO_RESULTS, _READS_RESULT),
-    names("addw adr clz mla mls movw pkhbt pkhtb rbit rev rev16 revsh sbfx sel subw ubfx usad8 usada8"),
-    names("mla mlar mls mlsr mul mulr ulbb ulbt ultb ultt ulwb ulwt usd usdx", "sm"),
-    names("b b16 h ab ab16 ah", "sxt uxt"),
-    names(_LANES, "q sh uh uq"),
+    _MAY_SET_FLAGS,
+    _SETS_GE,
+    _SETS_Q,
+    _VARIABLE_TIME,
+    _READS_DESTINATION,
+    COMPARISONS,
+    TWO_RESULTS,
+    mnemonics("addw adr clz mla mls movw pkhbt pkhtb rbit rev rev16 revsh sbfx sel subw ubfx usad8 usada8"),
+    mnemonics("mla mlar mls mlsr mul mulr ulbb ulbt ultb ultt ulwb ulwt usd usdx", prefixes="sm"),
+    mnemonics("b b16 h ab ab16 ah", prefixes="sxt uxt"),
+    mnemonics(_SIMD_STEMS, prefixes="q sh uh uq"),
+    mnemonics("abs add mul neg nmul sub cvt cvtr cvtb cvtt", prefixes="v"),
 )
-_SINGLE_ACCESSES = names("ldr ldrb ldrd ldrh ldrsb ldrsh str strb strd strh vldr vstr")
-_LISTS = names("ldm ldmdb stm stmdb vldmia vldmdb vstmia vstmdb")
-_STACK_LISTS = names("pop push vpop vpush")
-_NO_DATA = names("dmb dsb isb nop pld pli udf")
+_SINGLE_ACCESSES = mnemonics("ldr ldrb ldrd ldrh ldrsb ldrsh str strb strd strh vldr vstr")
+_LIST_ACCESSES = mnemonics("ldm ldmdb stm stmdb vldmia vldmdb vstmia vstmdb")
+_STACK_ACCESSES = mnemonics("pop push vpop vpush")
+_MOVES_NO_DATA = mnemonics("dmb dsb isb nop pld pli udf")
 
-_CONDITIONS = {"EQ NE": Z, "HS LO": C, "MI PL": N, "VS VC": V, "HI LS": C | Z, "GE LT": N | V, "GT LE": N | Z | V}
-_TESTED = {getattr(arm, f"ARM_CC_{name}"): flags for pair, flags in _CONDITIONS.items() for name in pair.split()}
-_STATUS = {"apsr": NZCV | Q, "apsr_nzcvq": NZCV | Q, "apsr_g": GE, "apsr_nzcvqg": NZCV | Q | GE}
-_REGISTERS = (
-    {register: [1 << number] for register, number in CORE.items()}
+_FLAGS_OF_CONDITION = {
+    **dict.fromkeys((arm.ARM_CC_EQ, arm.ARM_CC_NE), Z),
+    **dict.fromkeys((arm.ARM_CC_HS, arm.ARM_CC_LO), C),
+    **dict.fromkeys((arm.ARM_CC_MI, arm.ARM_CC_PL), N),
+    **dict.fromkeys((arm.ARM_CC_VS, arm.ARM_CC_VC), V),
+    **dict.fromkeys((arm.ARM_CC_HI, arm.ARM_CC_LS), C | Z),
+    **dict.fromkeys((arm.ARM_CC_GE, arm.ARM_CC_LT), N | V),
+    **dict.fromkeys((arm.ARM_CC_GT, arm.ARM_CC_LE), N | Z | V),
+}
+_FLAGS_WRITTEN_BY_MSR = {"apsr": NZCV | Q, "apsr_nzcvq": NZCV | Q, "apsr_g": GE, "apsr_nzcvqg": NZCV | Q | GE}
+
+# Capstone's constant for each register maps to the bits of its words. A D register is a pair of S registers.
+_WORDS_OF_REGISTER = (
+    {register: [1 << number] for register, number in CORE_REGISTERS.items()}
     | {arm.ARM_REG_S0 + n: [S0 << n] for n in range(32)}
-    | {arm.ARM_REG_D0 + n: [S0 << 2 * n, S0 << 2 * n + 1] for n in range(16)}
+    | {arm.ARM_REG_D0 + n: [S0 << (2 * n), S0 << (2 * n + 1)] for n in range(16)}
 )
+
+# A 32-bit instruction's constant is a rotated byte if one of the top two bits of its 12-bit field is set. This mask
+# selects those bits when the instruction is read as one little-endian word.
+_ROTATION_BITS = 0x40000400
 
 
 def flow(instruction: Any) -> Flow:
-    """Of a Capstone instruction that was disassembled outside an IT block."""
-    name, operands = instruction.mnemonic.partition(".")[0], instruction.operands
+    """Return the flow of data in a Capstone instruction that was disassembled outside an IT block."""
+    name = instruction.mnemonic.partition(".")[0]
     if instruction.id == arm.ARM_INS_IT:
-        return Flow(tested=_TESTED.get(instruction.cc, 0))
+        return Flow(tested=_FLAGS_OF_CONDITION.get(instruction.cc, 0))
     if instruction.id == arm.ARM_INS_B:
-        return Flow(sources=_TESTED.get(instruction.cc, 0), targets=PC)
+        return Flow(sources=_FLAGS_OF_CONDITION.get(instruction.cc, 0), targets=PC)
+    registers = [operand for operand in instruction.operands if operand.type == arm.ARM_OP_REG]
     if name in ("mrs", "msr", "vmrs"):
-        return _status_flow(name, instruction)
-    registers = [operand for operand in operands if operand.type == arm.ARM_OP_REG]
-    if any(operand.reg not in _REGISTERS for operand in registers):
+        return _status_register_flow(name, registers, instruction)
+    if any(operand.reg not in _WORDS_OF_REGISTER for operand in registers):
         return Flow(known=False)
     words = [word for operand in registers for word in _words(operand)]
-    if name in _COMPUTING or (name.endswith("s") and name[:-1] in _MAY_SET_FLAGS):
-        return _computing_flow(name, words, instruction)
+    if name in _COMPUTING:
+        return _computing_flow(name, words, instruction, sets_flags=name in COMPARISONS)
+    if name.endswith("s") and name[:-1] in _MAY_SET_FLAGS:
+        return _computing_flow(name[:-1], words, instruction, sets_flags=True)
     if name == "vmov" and len(words) in (1, 2):
         return Flow(sources=_union(words[1:]), targets=words[0])
     if name == "vmov" and len(words) == 4:
         return Flow(sources=words[2], targets=words[0], side_sources=words[3], side_targets=words[1])
-    if name in ("bl", "blx", "bx", "cbz", "cbnz"):
-        return Flow(sources=_union(words), targets=PC, side_targets=LR if name.startswith("bl") else 0)
+    if name in ("bl", "blx"):
+        return Flow(sources=_union(words), targets=PC, side_targets=LR)
+    if name in ("bx", "cbz", "cbnz"):
+        return Flow(sources=_union(words), targets=PC)
     if name in ("tbb", "tbh"):
-        address = operands[0].mem
-        return Flow(sources=1 << CORE[address.base] | 1 << CORE[address.index], targets=PC, moved=PC)
+        address = instruction.operands[0].mem
+        sources = (1 << CORE_REGISTERS[address.base]) | (1 << CORE_REGISTERS[address.index])
+        return Flow(sources=sources, targets=PC, moved=PC)
     if name in _SINGLE_ACCESSES:
         return Flow(moved=words[0], moved_next=_union(words[1:]))
-    if name in _LISTS or name in _STACK_LISTS:
-        return Flow(moved=_union(words[1:] if name in _LISTS else words))
-    return Flow(known=name in _NO_DATA)
+    if name in _LIST_ACCESSES:
+        return Flow(moved=_union(words[1:]))  # The first register is the base address.
+    if name in _STACK_ACCESSES:
+        return Flow(moved=_union(words))
+    return Flow(known=name in _MOVES_NO_DATA)
 
 
-def _union(places: list[int]) -> int:
-    return reduce(or_, places, 0)
+def _union(sets: list[int]) -> int:
+    return reduce(or_, sets, 0)
 
 
 def _words(operand: Any) -> list[int]:
-    words = _REGISTERS[operand.reg]
-    return words if operand.vector_index < 0 else words[operand.vector_index :][:1]
+    """Return the bit of each word that a register operand names. An operand such as d0[1] names only one."""
+    words = _WORDS_OF_REGISTER[operand.reg]
+    if operand.vector_index < 0:
+        return words
+    return words[operand.vector_index : operand.vector_index + 1]
 
 
-def _computing_flow(mnemonic: str, words: list[int], instruction: Any) -> Flow:
-    name = mnemonic if mnemonic in _COMPUTING else mnemonic[:-1]
-    operands, results = instruction.operands, 0 if name in NO_RESULT else 2 if name in TWO_RESULTS else 1
-    if len(words) > len(operands):  # double precision
-        return Flow(known=False)
+def _result_count(name: str) -> int:
+    if name in COMPARISONS:
+        return 0
+    if name in TWO_RESULTS:
+        return 2
+    return 1
+
+
+def _computing_flow(name: str, words: list[int], instruction: Any, *, sets_flags: bool) -> Flow:
+    """Return the flow of an instruction in `_COMPUTING`. `name` is its mnemonic without the suffix "s"."""
+    operands = instruction.operands
+    if len(words) > len(operands):
+        return Flow(known=False)  # It computes in double precision, which the Cortex-M4 does not have.
+    results = _result_count(name)
     shift = arm.ARM_SFT_RRX if name == "rrx" else operands[-1].shift.type
-    in_place = name in _READS_RESULT or (name in _SHORT_FORMS and len(operands) == 2 and not shift)
-    inputs = words if in_place else words[results:]
-    cancels = name in ("eor", "sub", "sbc") and not shift and inputs == [inputs[0]] * 2
-    f = Flow(sources=0 if cancels else _union(inputs), targets=_union(words[:results]))
-    f.sources |= C if name in ("adc", "sbc") or shift == arm.ARM_SFT_RRX else GE if name == "sel" else 0
-    f.timed = f.sources if name in _DIVISIONS else 0
+    is_two_operand_form = name in _HAS_TWO_OPERAND_FORM and len(operands) == 2 and not shift
+    inputs = words if name in _READS_DESTINATION or is_two_operand_form else words[results:]
+
+    found = Flow(sources=_union(inputs), targets=_union(words[:results]))
+    if name in ("eor", "sub", "sbc") and not shift and len(inputs) == 2 and inputs[0] == inputs[1]:
+        found.sources = 0  # The operands cancel, so the result does not depend on them.
+    if name in ("adc", "sbc") or shift == arm.ARM_SFT_RRX:
+        found.sources |= C
+    elif name == "sel":
+        found.sources |= GE
+    if name in _VARIABLE_TIME:
+        found.timed = found.sources
+
     if name in _SETS_GE:
-        f.targets |= GE
-    elif name in _SETS_Q or name.startswith("v"):  # their flags are sticky
-        f.side_targets = Q if name in _SETS_Q else FPSCR
-        f.side_sources = f.sources | f.side_targets
-    elif name != mnemonic or name in NO_RESULT:
-        f.targets |= NZCV if name in _ARITHMETIC or name in ("cmn", "cmp") else N | Z
-        if not f.targets & C and (shift or name in _SHIFTS):  # a shift by a register that holds 0 keeps the carry
-            by_register = name in _SHIFTS and len(inputs) == 2
-            f.side_sources, f.side_targets = f.sources | C if by_register else inputs[-1], C
-        elif not f.targets & C and _has_rotated_constant(instruction):
-            f.side_targets = C
-        f.kept_in_it = NZCV if instruction.size == 2 and name not in NO_RESULT else 0
-    return f
+        found.targets |= GE
+    elif name in _SETS_Q or name.startswith("v"):
+        # These flags are sticky, so their new value depends on their old one.
+        found.side_targets = Q if name in _SETS_Q else FPSCR
+        found.side_sources = found.sources | found.side_targets
+    elif sets_flags:
+        if name in _ARITHMETIC or name in ("cmn", "cmp"):
+            found.targets |= NZCV
+        else:
+            found.targets |= N | Z
+            _add_shifter_carry(found, name, inputs, shift, instruction)
+        if instruction.size == 2 and name not in COMPARISONS:
+            found.kept_in_it = NZCV  # Inside an IT block, the same encoding sets no flags.
+    return found
+
+
+def _add_shifter_carry(found: Flow, name: str, inputs: list[int], shift: int, instruction: Any) -> None:
+    """Add the carry flag to the flow of a logical instruction, which takes it from the shifter if it uses that."""
+    if name in _SHIFTS and len(inputs) == 2:
+        # A shift by a register keeps the old carry if that register holds zero.
+        found.side_sources = found.sources | C
+        found.side_targets = C
+    elif shift or name in _SHIFTS:
+        found.side_sources = inputs[-1]
+        found.side_targets = C
+    elif _has_rotated_constant(instruction):
+        found.side_targets = C  # The carry becomes the top bit of the constant, which is no secret.
 
 
 def _has_rotated_constant(instruction: Any) -> bool:
-    """Its top bit becomes the carry."""
-    rotation = int.from_bytes(instruction.bytes, "little") & 0x40000400
-    return bool(instruction.size == 4 and instruction.operands[-1].type == arm.ARM_OP_IMM and rotation)
+    if instruction.size != 4 or instruction.operands[-1].type != arm.ARM_OP_IMM:
+        return False
+    return int.from_bytes(instruction.bytes, "little") & _ROTATION_BITS != 0
 
 
-def _status_flow(name: str, instruction: Any) -> Flow:
-    first, second = instruction.op_str.lower().split(", ")
-    core = [_REGISTERS.get(operand.reg, [0])[0] for operand in instruction.operands if operand.type == arm.ARM_OP_REG]
-    if name == "msr" and first in _STATUS:
-        return Flow(sources=core[-1], targets=_STATUS[first])
-    if (name, second) == ("mrs", "apsr"):
-        return Flow(sources=NZCV | Q | GE, targets=core[0])
-    if (name, second) == ("vmrs", "fpscr"):
-        return Flow(sources=FPSCR, targets=NZCV if first == "apsr_nzcv" else core[0])
+def _status_register_flow(name: str, registers: list[Any], instruction: Any) -> Flow:
+    """Return the flow of MRS, MSR or VMRS. Only moves of the flags are known."""
+    destination, source = instruction.op_str.lower().split(", ")
+    words = [_WORDS_OF_REGISTER.get(operand.reg, [0])[0] for operand in registers]
+    if name == "msr" and destination in _FLAGS_WRITTEN_BY_MSR:
+        return Flow(sources=words[-1], targets=_FLAGS_WRITTEN_BY_MSR[destination])
+    if name == "mrs" and source == "apsr":
+        return Flow(sources=NZCV | Q | GE, targets=words[0])
+    if name == "vmrs" and source == "fpscr":
+        return Flow(sources=FPSCR, targets=NZCV if destination == "apsr_nzcv" else words[0])
     return Flow(known=False)

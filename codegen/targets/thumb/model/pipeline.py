@@ -1,6 +1,9 @@
-"""The cycle model: a Cortex-M4 in an STM32L4R5 with no flash wait states. docs/figures.md states its rules.
+"""This is the cycle model of a Cortex-M4 in an STM32L4R5 with no flash wait states. docs/figures.md states its rules.
 
-Three things run side by side: a prefetch buffer of three words, the execute stage, and the data bus.
+Three things run side by side: a prefetch buffer of three words, the execute stage, and the data bus. In the functions
+here, `p` is the state of the pipeline, a `PIPELINE` record, and `i` is a `Decoded` instruction.
+
+The scheduler in ../backend/stalls.py restates the timing of loads and stores, and must change when that does.
 """
 
 import numpy as np
@@ -9,88 +12,173 @@ from codegen.run.emulator.instructions import ALU, DIVIDE, IT, LOAD, LOAD_MANY, 
 from codegen.run.emulator.jit import Record, compiled
 from codegen.targets.thumb.model.decode import LR
 
-_AT_ENTRY = {
+# These are the banks of the chip's memory. The stack and the arguments of a call are in SRAM3.
+_FLASH, _SRAM1, _SRAM2, _SRAM3, _PERIPHERALS = range(5)
+_SRAM1_START = 0x20000000
+_SRAM2_START = 0x20030000
+_SRAM3_START = 0x20040000
+_PERIPHERALS_START = 0x40000000
+
+_BUFFER_HALFWORDS = 6
+_FETCH_HALFWORDS = 2
+
+_DIVIDE_CYCLES_IF_ZERO = 2
+_DIVIDE_CYCLES_IF_DIVISOR_LONGER = 3
+_DIVIDE_BASE_CYCLES = 5
+_QUOTIENT_BITS_PER_CYCLE = 4
+
+_STATE_AT_ENTRY = {
     "cycles": 0,
-    "buffered": 2,  # halfwords in the prefetch buffer
-    "in_flight": 1,  # whether a word is on its way there
-    "blocked": 0,  # cycles for which no fetch can start
-    "busy": 1,  # cycles that the instruction in the execute stage takes,
-    "kind": NOP,  # and what `Decoded` says of it
+    "buffered": 2,  # The prefetch buffer holds this many halfwords.
+    "in_flight": 1,  # This is 1 while a fetched word is on its way to the buffer.
+    "blocked": 0,  # No fetch can start for this many cycles.
+    "busy": 1,  # The instruction in the execute stage takes this many cycles.
+    "kind": NOP,  # This field and the next two are copied from that instruction.
     "computed": 0,
     "loaded": 0,
-    "foldable": 0,  # whether an IT would cost nothing now
-    "it_left": 0,  # instructions that an IT still governs
-    "bus_free": 0,  # the first cycle in which the bus takes a new address
-    "bank": 3,  # the bank that it addressed last
+    "foldable": 0,  # This is 1 if an IT instruction would now cost no cycle.
+    "it_left": 0,  # An IT instruction still governs this many instructions.
+    "bus_free": 0,  # This is the first cycle in which the data bus takes a new address.
+    "bank": _SRAM3,  # The data bus addressed this bank last.
 }
-PIPELINE = np.dtype([(name, np.int64) for name in _AT_ENTRY])
-PIPELINE_AT_ENTRY = tuple(_AT_ENTRY.values())
+PIPELINE = np.dtype([(name, np.int64) for name in _STATE_AT_ENTRY])
+PIPELINE_AT_ENTRY = tuple(_STATE_AT_ENTRY.values())
 
 
 @compiled
 def divide_cycles(dividend: int, divisor: int) -> int:
-    """From the magnitudes of the operands."""
+    """Return the cycles of a division, given the magnitudes of its operands."""
     if dividend == 0 or divisor == 0:
-        return 2
-    bits = int(np.log2(dividend)) - int(np.log2(divisor))
-    return 3 if bits < 0 else 5 + bits // 4
+        return _DIVIDE_CYCLES_IF_ZERO
+    length_difference = int(np.log2(dividend)) - int(np.log2(divisor))
+    if length_difference < 0:
+        return _DIVIDE_CYCLES_IF_DIVISOR_LONGER
+    return _DIVIDE_BASE_CYCLES + length_difference // _QUOTIENT_BITS_PER_CYCLE
 
 
 @compiled
 def _bank(address: int) -> int:
-    """Flash, SRAM1, SRAM2, SRAM3 (with the stack and the arguments), peripherals."""
-    return (address >= 0x20000000) + (address >= 0x20030000) + (address >= 0x20040000) + (address >= 0x40000000)
+    if address >= _PERIPHERALS_START:
+        return _PERIPHERALS
+    if address >= _SRAM3_START:
+        return _SRAM3
+    if address >= _SRAM2_START:
+        return _SRAM2
+    if address >= _SRAM1_START:
+        return _SRAM1
+    return _FLASH
 
 
 @compiled
-def _access_cycles(p: Record, i: Record, address: int) -> int:
-    """The bus takes a cycle to wake, or to change banks. A one-cycle store leaves that to the write buffer."""
-    length, beats = 1 + i.extra, i.extra
+def _aligned_transfers(address: int, width: int) -> int:
+    """Return the number of aligned transfers into which the bus splits an access of at most a word."""
+    if address % width == 0:
+        return 1
+    if width == 4 and address % 2:
+        return 3  # A word at an odd address becomes a byte, a halfword and a byte.
+    return 2
+
+
+@compiled
+def _start_access(p: Record, i: Record, address: int) -> int:
+    """Occupy the data bus with the access of `i`, and return the cycles that `i` spends in the execute stage."""
+    duration = 1 + i.extra
     if i.kind < LOAD_MANY:
-        beats = 1 if address % i.width == 0 else 3 if i.width == 4 and address % 2 else 2
-        length += beats - 1
+        transfers = _aligned_transfers(address, i.width)
+        duration += transfers - 1
+    else:
+        transfers = i.extra
+    bank = _bank(address)
     queued = max(0, p.bus_free - p.cycles)
-    wake = 1 if _bank(address) != p.bank or p.cycles > p.bus_free else 0
-    p.bus_free, p.bank = p.cycles + queued + wake + beats, _bank(address)
-    return int(length + queued + (wake if length > 1 else 0))
+    # The bus takes a cycle to wake after it was idle, or to change banks.
+    wake = 1 if bank != p.bank or p.cycles > p.bus_free else 0
+    p.bus_free = p.cycles + queued + wake + transfers
+    p.bank = bank
+    if duration > 1:  # A one-cycle store leaves the waking to the write buffer.
+        duration += wake
+    return int(queued + duration)
+
+
+@compiled
+def _overlaps_previous(p: Record, i: Record) -> bool:
+    """Return whether `i` can start in the last cycle of the instruction in the execute stage."""
+    if i.kind == NOP:
+        return p.kind in (LOAD, STORE)
+    return i.kind in (LOAD, STORE) and p.kind == LOAD and not i.addressing & p.loaded
+
+
+@compiled
+def _branches_early(p: Record, i: Record) -> bool:
+    """Return whether `i` fetches its target from the decode stage. A return cannot if lr is just being written."""
+    waits_for_lr = i.index == LR and (p.computed | p.loaded) & (1 << LR) != 0
+    return i.early != 0 and not waits_for_lr
 
 
 @compiled
 def issue(p: Record, i: Record, size: int, taken: bool, target: int, operand: int) -> int:
-    """Run the clock until `i` leaves the decode stage, and return the cycles that took.
+    """Run the clock until `i`, which has `size` bytes, leaves the decode stage. Return the cycles that this took.
 
-    `operand` is the address of an access, or the cycles of a division. If `taken`, `i` jumps to `target`.
+    `operand` is the address of an access, or the cycles of a division. If `taken` is true, `i` jumps to `target`.
     """
     if i.kind == IT and p.foldable:
-        p.buffered, p.foldable = p.buffered - 1, 0
+        p.buffered -= 1
+        p.foldable = 0
         return 0
-    halves, odd_target = size // 2, target >> 1 & 1
-    chains = i.kind in (LOAD, STORE) and p.kind == LOAD and not i.addressing & p.loaded
-    overlap = 1 if chains or (i.kind == NOP and p.kind in (LOAD, STORE)) else 0
-    early = i.early != 0 and not (i.index == LR and (p.computed | p.loaded) >> LR & 1)
-    waited, redirected, starts = 0, False, False
-    while not starts:
-        fetched = p.buffered >= halves or redirected
-        starts = fetched and waited + 1 + overlap >= p.busy and (waited > 0 or not i.addressing & p.computed)
-        used = (2 if p.buffered == 1 else p.buffered) + 2 * p.in_flight  # a lone halfword takes a word of room
-        # Room that the decoder is about to free counts only behind one-cycle work.
-        fetch = used <= 4 or (starts and (p.busy == 1 or waited >= p.busy) and used - halves <= 4)
+    halfwords = size // 2
+    # Whole words are fetched, so a jump into the middle of one wastes a halfword.
+    wasted_at_target = (target >> 1) & 1
+    overlap = 1 if _overlaps_previous(p, i) else 0
+    early = _branches_early(p, i)
+    waits_for_address = i.addressing & p.computed != 0
+
+    waited = 0
+    redirected = False
+    starts = False
+    while not starts:  # Each iteration is one cycle.
+        is_fetched = p.buffered >= halfwords or redirected
+        execute_stage_free = waited + 1 + overlap >= p.busy
+        starts = is_fetched and execute_stage_free and (waited > 0 or not waits_for_address)
+
+        # A lone halfword takes up a whole word of the buffer.
+        occupied = _FETCH_HALFWORDS if p.buffered == 1 else p.buffered
+        occupied += _FETCH_HALFWORDS * p.in_flight
+        if starts and (p.busy == 1 or waited >= p.busy):
+            # The room that `i` is about to free counts already, unless a longer instruction is still executing.
+            occupied -= halfwords
+        fetches = occupied + _FETCH_HALFWORDS <= _BUFFER_HALFWORDS
         if p.blocked:
-            p.blocked, fetch = p.blocked - 1, False
-        if early and fetched and not redirected:  # if the branch is not taken, this fetch is lost
-            redirected, fetch = True, taken
+            p.blocked -= 1
+            fetches = False
+        if early and is_fetched and not redirected:
+            # This cycle's fetch goes to the target. If the branch is not taken, that fetch is lost.
+            redirected = True
+            fetches = taken
             if taken:
-                p.buffered, p.in_flight = halves - odd_target, 0
-        p.foldable = i.kind == ALU and halves == 1 and p.buffered > 1 and not (p.it_left or i.sets_sp or i.jumps)
-        p.buffered, p.in_flight = p.buffered + 2 * p.in_flight, fetch
+                p.buffered = halfwords - wasted_at_target
+                p.in_flight = 0
+
+        p.foldable = i.kind == ALU and halfwords == 1 and p.buffered > 1 and not (p.it_left or i.sets_sp or i.jumps)
+        p.buffered += _FETCH_HALFWORDS * p.in_flight
+        p.in_flight = 1 if fetches else 0
         waited += 1
-    p.buffered -= halves
+    p.buffered -= halfwords
     p.cycles += waited
-    if i.kind >= LOAD:
-        p.busy = _access_cycles(p, i, operand)
+
+    is_access = i.kind >= LOAD
+    if is_access:
+        p.busy = _start_access(p, i, operand)
+    elif i.kind == DIVIDE:
+        p.busy = operand
+    elif i.kind == IT:
+        p.busy = 1
     else:
-        p.busy = operand if i.kind == DIVIDE else 1 if i.kind == IT else 1 + i.extra
+        p.busy = 1 + i.extra
     if taken and not early:
-        p.buffered, p.in_flight, p.blocked = -odd_target, 0, p.busy if i.kind >= LOAD else 0
-    p.kind, p.computed, p.loaded = i.kind, i.computed, i.loaded
+        # The buffer is flushed. A load into pc must finish before the target can be fetched.
+        p.buffered = -wasted_at_target
+        p.in_flight = 0
+        p.blocked = p.busy if is_access else 0
+    p.kind = i.kind
+    p.computed = i.computed
+    p.loaded = i.loaded
     return waited
