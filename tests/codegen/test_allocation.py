@@ -1,7 +1,9 @@
-"""The allocator on random blocks, with so few registers that every path runs."""
+"""These tests run the allocator on random blocks with very few registers, and check that one can be reserved."""
 
 import random
+import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,7 +12,12 @@ from codegen.backend.allocation.interleave import interleave_spilled
 from codegen.backend.allocation.ops import Boundary, Frame, Op
 from codegen.backend.allocation.order import loads_sunk, order
 from codegen.backend.allocation.spill import spill
+from codegen.targets.thumb.backend.encode import LR, REGISTERS
+from codegen.targets.thumb.backend.function import compile_function
 from codegen.targets.thumb.backend.stalls import advance
+from explorer import Request
+from explorer.keccak.permutation import ROWS, permutation
+from explorer.model.lower import lower
 
 
 def execute(ops, state):
@@ -53,3 +60,28 @@ def test_allocation_keeps_the_meaning(seed, registers, length, prescheduled):
     final = execute(assign(fitted, start.registers, results, range(registers)), initial | {"assigned": True})
     assert all(final[place] == expected[value] for place, value in (end.registers | end.slots).items())
     assert frame.taken == set(slots)
+
+
+def functions_of(plan, **problem):
+    return list(lower(Request(target="m4f", plan=plan, **problem).given_plan).values())
+
+
+def names_r9(listing):
+    return any(re.search(r"\br9\b", line) for line in listing.lines)
+
+
+def test_a_reserved_register_is_never_named():
+    """The functions have calls, plain loops, hot loops and prescheduled blocks."""
+    keccak, _ = permutation(1, ROWS, lazy=True)
+    functions = [keccak, *functions_of("KA2(R16)", n=128), *functions_of("GAPS[unroll=4]", n=600, weight=3)]
+    without_r9 = [register for register in REGISTERS if register != 9]
+    assert any(names_r9(compile_function(function, "hqc", 32)) for function in functions)
+    for function in functions:
+        assert not names_r9(compile_function(function, "hqc", 32, without_r9)), function.name
+
+
+@pytest.mark.parametrize("reserved", [0, LR])
+def test_a_register_that_calls_use_cannot_be_reserved(reserved):
+    function, *_ = functions_of("KA2(R16)", n=128)
+    with pytest.raises(ValueError, match="cannot be reserved"):
+        compile_function(function, "hqc", 0, [register for register in REGISTERS if register != reserved])

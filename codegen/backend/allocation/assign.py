@@ -1,4 +1,4 @@
-"""Naming the registers of a block that already fits them."""
+"""This module gives each value of a block a register, once `spill` has made sure that there are enough."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -6,47 +6,79 @@ from codegen.backend.allocation.ops import Op
 
 
 def assign(ops: Sequence[Op], start: Mapping[int, int], end: Mapping[int, int], registers: Sequence[int]) -> list[Op]:
-    """`start` and `end` map registers to values. Moves at the end mend whatever did not land in its place."""
-    last_use = {arg: time for time, op in enumerate(ops) for arg in op.args} | dict.fromkeys(end.values(), len(ops))
-    born = {value: time for time, op in enumerate(ops) for value in op.outs}
-    wish = {value: register for register, value in end.items()}
-    where = {value: register for register, value in start.items() if value in last_use}
-    free = [register for register in registers if register not in where.values()]  # the longest unused first
+    """Return the ops with registers in place of their values.
 
-    def pick(value: int, reusable: list[int]) -> int:
-        """Its final register; else one that no result will want, in place if possible, which allows short forms."""
-        choices = [*reusable, *free]
-        unwanted = (r for r in choices if r not in end or born.get(end[r], -1) >= last_use.get(value, 0))
-        return wish[value] if wish.get(value) in free else next(unwanted, choices[0])
+    `start` maps registers to the values that they hold before the block, and `end` to those that they must hold after
+    it. If a value does not land in the register that `end` asks for, moves after the last op put it there.
+    """
+    last_use = {arg: time for time, op in enumerate(ops) for arg in op.args}
+    last_use |= dict.fromkeys(end.values(), len(ops))
+    defined_at = {value: time for time, op in enumerate(ops) for value in op.outs}
+    final_register = {value: register for register, value in end.items()}
+    register_of = {value: register for register, value in start.items() if value in last_use}
+    # Freed registers are appended, so the one that has been free longest comes first.
+    free = [register for register in registers if register not in register_of.values()]
 
-    result = []
+    def choose(value: int, preferred: list[int]) -> int:
+        """Return the value's final register, or else one that no result of the block needs while the value is live."""
+        if final_register.get(value) in free:
+            return final_register[value]
+        choices = [*preferred, *free]
+        for register in choices:
+            if register not in end or defined_at.get(end[register], -1) >= last_use.get(value, 0):
+                return register
+        return choices[0]
+
+    assigned = []
     for time, op in enumerate(ops):
-        args = tuple(where[arg] for arg in op.args)
-        dying = [where.pop(arg) for arg in dict.fromkeys(op.args) if last_use[arg] == time]
-        free += dying
-        for i, value in enumerate(op.outs):
-            reusable = [register for register in dying if register in free and op.name != "load"]
-            where[value] = args[i] if i < op.tied else pick(value, reusable)
-            free.remove(where[value])
-        result.append(
-            Op(op.name, tuple(where[value] for value in op.outs), args, op.imm, op.detail, op.tied, slot=op.slot)
-        )
-        free += [where.pop(value) for value in op.outs if value not in last_use]
-    return [*result, *_moves({register: where[value] for register, value in end.items()}, registers)]
+        args = tuple(register_of[arg] for arg in op.args)
+        freed = [register_of.pop(arg) for arg in dict.fromkeys(op.args) if last_use[arg] == time]
+        free += freed
+        for position, value in enumerate(op.outs):
+            if position < op.tied:
+                register = args[position]
+            elif op.name == "load":
+                # A register that has long been free lets the back end move the load up later.
+                register = choose(value, preferred=[])
+            else:
+                # A result that overwrites one of its operands allows a short encoding.
+                register = choose(value, preferred=[register for register in freed if register in free])
+            register_of[value] = register
+            free.remove(register)
+        outs = tuple(register_of[value] for value in op.outs)
+        assigned.append(Op(op.name, outs, args, op.imm, op.detail, op.tied, slot=op.slot))
+        free += [register_of.pop(value) for value in op.outs if value not in last_use]
+    sources = {register: register_of[value] for register, value in end.items()}
+    return [*assigned, *_parallel_move(sources, registers)]
 
 
-def _moves(sources: Mapping[int, int], registers: Sequence[int]) -> Iterator[Op]:
-    """Make each register take the content of its source, all as if at once."""
-    pending = {target: source for target, source in sources.items() if target != source}
+def _parallel_move(sources: Mapping[int, int], registers: Sequence[int]) -> Iterator[Op]:
+    """Yield ops that give each register the content of its source, as if all moves happened at once."""
+    pending = _without_self_moves(sources)
+    scratch = next((register for register in registers if register not in sources), None)
     while pending:
-        if (target := next((t for t in pending if t not in pending.values()), None)) is not None:
-            yield Op("move", (target,), (pending.pop(target),))
+        unread = next((target for target in pending if target not in pending.values()), None)
+        if unread is not None:
+            yield Op("move", (unread,), (pending.pop(unread),))
             continue
-        target, source = next(iter(pending.items()))  # only cycles are left
-        if (spare := next((r for r in registers if r not in sources), None)) is not None:
-            yield Op("move", (spare,), (source,))
-            pending[target] = spare
+        # Every target is also a source, so only cycles are left, and one of them must be broken.
+        target, source = next(iter(pending.items()))
+        if scratch is not None:
+            yield Op("move", (scratch,), (source,))
+            pending[target] = scratch
         else:
-            yield from (Op("xor", (x,), (x, y)) for x, y in [(target, source), (source, target), (target, source)])
-            pending = {t: source if s == target else s for t, s in pending.items() if t != target}
-            pending = {t: s for t, s in pending.items() if t != s}
+            yield from _swap(target, source)
+            del pending[target]
+            for other in pending:
+                if pending[other] == target:
+                    pending[other] = source
+            pending = _without_self_moves(pending)
+
+
+def _without_self_moves(sources: Mapping[int, int]) -> dict[int, int]:
+    return {target: source for target, source in sources.items() if target != source}
+
+
+def _swap(x: int, y: int) -> list[Op]:
+    """Return ops that exchange two registers without using a third."""
+    return [Op("xor", (x,), (x, y)), Op("xor", (y,), (y, x)), Op("xor", (x,), (x, y))]

@@ -1,7 +1,8 @@
-"""Placing the loads and stores of a hot block among its arithmetic, by a beam search over the pipeline's states.
+"""This module places the loads and stores of a block among its arithmetic, by a beam search over pipeline states.
 
-Loads, stores and arithmetic are three lanes, and each keeps its order. So a partial schedule is three positions,
-and they fix how many values are alive.
+The ops are split into three queues: loads, stores and arithmetic. Each queue keeps its order, so the search decides
+only which queue supplies the next op. The progress of a partial schedule is then three counts, such as (2, 0, 5) for
+two loads, no store and five arithmetic ops. These counts also fix which values are live.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -11,91 +12,149 @@ from typing import NamedTuple
 from codegen.backend.allocation.ops import Op
 
 Advance = Callable[[int, Op, Op], tuple[int, int]]
-"""From the pipeline's state, the op before and the next op: the cycles that this adds, and the new state."""
+"""A pipeline model takes its state, the previous op and the next op, and returns the added cycles and its new state."""
 
-_LANES = {"load": 0, "lookup": 0, "restore": 0, "store": 1, "save": 1}
-_ARITHMETIC = 2
-_WIDTH = 48
+IDLE = -1
+"""Every pipeline model is in this state before the first op of a block."""
 
-Positions = tuple[int, ...]
+_LOADS, _STORES, _ARITHMETIC = range(3)
+_QUEUE_OF_ACCESS = {"load": _LOADS, "lookup": _LOADS, "restore": _LOADS, "store": _STORES, "save": _STORES}
+_BEAM_WIDTH = 48  # The search keeps this many partial schedules, and its time grows in proportion.
+
+_Progress = tuple[int, ...]
+"""These are the numbers of ops that have been taken from each queue."""
+
+_NO_PROGRESS = (0, 0, 0)
 
 
-class _Partial(NamedTuple):
+class _PartialSchedule(NamedTuple):
     cycles: int
-    alive: int
-    state: int
-    done: Positions
-    last: Op
-    before: "_Partial | None"
+    live_count: int
+    pipeline_state: int
+    progress: _Progress
+    last_op: Op
+    previous: "_PartialSchedule | None"
+
+    def rank(self) -> tuple[int, int]:
+        return self.cycles, self.live_count
+
+    def ops(self) -> list[Op]:
+        backwards = []
+        schedule = self
+        while schedule.previous:
+            backwards.append(schedule.last_op)
+            schedule = schedule.previous
+        return backwards[::-1]
 
 
 def interleave(ops: Sequence[Op], kept: Collection[int], registers: int, advance: Advance) -> list[Op] | None:
-    """The fastest order found in which nothing is spilled, if there is one. `kept` values outlive the block."""
-    lanes: list[list[Op]] = [[], [], []]
-    through: dict[Op, Positions] = {}  # the least positions at which an op is done
-    for op in ops:
-        (own := lanes[_lane(op)]).append(op)
-        through[op] = tuple(len(own) * (lane is own) for lane in lanes)
-    maker = {value: op for op in ops for value in op.outs}
-    ready = {op: _latest([through[o] for o in (*op.after, *(maker[a] for a in op.args if a in maker))]) for op in ops}
-    dead: dict[int, Positions] = {}
-    for op in ops:
-        dead |= {arg: _latest([through[op], dead.get(arg, through[op])]) for arg in op.args if arg not in kept}
-
-    beam = [_Partial(0, len({*dead, *kept} - maker.keys()), -1, (0, 0, 0), Op("move"), None)]
+    """Return the fastest order found that needs no spill, or None if none is found. `kept` values outlive the block."""
+    search = _Search(ops, kept, registers, advance)
+    beam = [_PartialSchedule(0, search.live_on_entry, IDLE, _NO_PROGRESS, Op("move"), None)]
     for _ in ops:
-        found: dict[tuple[Positions, int, Op], _Partial] = {}
-        for partial in beam:
-            for number, (lane, position) in enumerate(zip(lanes, partial.done)):
-                if position == len(lane) or not _reached(partial.done, ready[op := lane[position]]):
-                    continue
-                done = (*partial.done[:number], position + 1, *partial.done[number + 1 :])
-                alive = partial.alive - sum(arg in dead and _reached(done, dead[arg]) for arg in set(op.args))
-                if alive + len(op.outs) <= registers:
-                    alive += sum(value in dead or value in kept for value in op.outs)
-                    added, state = advance(partial.state, partial.last, op)
-                    new = _Partial(partial.cycles + added, alive, state, done, op, partial)
-                    if new.cycles < found.setdefault((done, state, op), new).cycles:
-                        found[done, state, op] = new
-        if not (beam := nsmallest(_WIDTH, found.values(), key=lambda partial: partial[:2])):
+        beam = nsmallest(_BEAM_WIDTH, search.extend(beam), key=_PartialSchedule.rank)
+        if not beam:
             return None
-    result, partial = [], beam[0]
-    while partial.before:
-        result.append(partial.last)
-        partial = partial.before
-    return result[::-1]
+    return beam[0].ops()
 
 
 def interleave_spilled(ops: Sequence[Op], kept: Collection[int], registers: int, advance: Advance) -> list[Op]:
-    """The same for what `spill` returns. That saves as late as it can, so first each save moves up to its value."""
+    """Interleave the ops that `spill` returns, and add to their `after` what the slots and tied arguments demand.
+
+    `spill` saves each value as late as it can, which would leave the search no freedom. So each save first moves up
+    to the last op that it depends on. If the search finds nothing, that order is returned.
+    """
     hoisted: list[Op] = []
     for op in ops:
-        place = len(hoisted)
         if op.slot or op.tied:
-            op.after += [other for other in hoisted if _conflict(other, op)]
-        while op.name == "save" and place and not _needs(op, hoisted[place - 1]):
-            place -= 1
-        hoisted.insert(place, op)
+            op.after += [earlier for earlier in hoisted if _conflicts(earlier, op)]
+        position = len(hoisted)
+        if op.name == "save":
+            while position > 0 and not _depends_on(op, hoisted[position - 1]):
+                position -= 1
+        hoisted.insert(position, op)
     return interleave(hoisted, kept, registers, advance) or hoisted
 
 
-def _conflict(earlier: Op, op: Op) -> bool:
-    """Whether both use one slot, or `op` overwrites what the earlier one reads."""
-    return earlier.slot == op.slot if op.slot else any(arg in earlier.args for arg in op.args[: op.tied])
+class _Search:
+    """The queues of a block, with the progress at which each op becomes ready and each value dies."""
+
+    def __init__(self, ops: Sequence[Op], kept: Collection[int], registers: int, advance: Advance) -> None:
+        self._registers = registers
+        self._advance = advance
+        self._queues: list[list[Op]] = [[], [], []]
+        done_at: dict[Op, _Progress] = {}
+        for op in ops:
+            number = _queue_of(op)
+            self._queues[number].append(op)
+            done_at[op] = _with_count(_NO_PROGRESS, number, len(self._queues[number]))
+
+        producers = {value: op for op in ops for value in op.outs}
+        self._ready_at: dict[Op, _Progress] = {}
+        self._dead_at: dict[int, _Progress] = {}
+        for op in ops:
+            dependencies = [*op.after, *(producers[arg] for arg in op.args if arg in producers)]
+            self._ready_at[op] = _latest([done_at[dependency] for dependency in dependencies])
+            for arg in op.args:
+                if arg not in kept:
+                    self._dead_at[arg] = _latest([done_at[op], self._dead_at.get(arg, _NO_PROGRESS)])
+
+        used = {*self._dead_at, *kept}
+        self._used_results = {op: len(used.intersection(op.outs)) for op in ops}
+        self.live_on_entry = len(used - producers.keys())
+
+    def extend(self, beam: Sequence[_PartialSchedule]) -> Collection[_PartialSchedule]:
+        """Return the schedules that are one op longer. Where several have the same future, only the fastest stays."""
+        fastest: dict[tuple[_Progress, int, Op], _PartialSchedule] = {}
+        for schedule in beam:
+            for number, queue in enumerate(self._queues):
+                position = schedule.progress[number]
+                if position == len(queue):
+                    continue
+                op = queue[position]
+                if not _has_reached(schedule.progress, self._ready_at[op]):
+                    continue
+                progress = _with_count(schedule.progress, number, position + 1)
+                live_count = schedule.live_count
+                for arg in set(op.args):
+                    if arg in self._dead_at and _has_reached(progress, self._dead_at[arg]):
+                        live_count -= 1
+                if live_count + len(op.outs) > self._registers:
+                    continue
+                live_count += self._used_results[op]
+                added_cycles, state = self._advance(schedule.pipeline_state, schedule.last_op, op)
+                cycles = schedule.cycles + added_cycles
+                future = (progress, state, op)
+                if future not in fastest or cycles < fastest[future].cycles:
+                    fastest[future] = _PartialSchedule(cycles, live_count, state, progress, op, schedule)
+        return fastest.values()
 
 
-def _needs(op: Op, earlier: Op) -> bool:
+def _conflicts(earlier: Op, op: Op) -> bool:
+    """Return whether both ops use the same slot, or `op` overwrites a value that the earlier op reads."""
+    if op.slot:
+        return earlier.slot == op.slot
+    return any(arg in earlier.args for arg in op.args[: op.tied])
+
+
+def _depends_on(op: Op, earlier: Op) -> bool:
     return earlier in op.after or any(arg in earlier.outs for arg in op.args)
 
 
-def _lane(op: Op) -> int:
-    """A move to or from a spare register does not use the bus."""
-    return _ARITHMETIC if op.slot and not op.slot.on_stack else _LANES.get(op.name, _ARITHMETIC)
+def _queue_of(op: Op) -> int:
+    if op.slot and not op.slot.on_stack:
+        return _ARITHMETIC  # A move to or from a spare register does not use the bus.
+    return _QUEUE_OF_ACCESS.get(op.name, _ARITHMETIC)
 
 
-def _latest(all_positions: Sequence[Positions]) -> Positions:
-    return tuple(map(max, zip((0, 0, 0), *all_positions)))
+def _with_count(progress: _Progress, queue: int, count: int) -> _Progress:
+    return (*progress[:queue], count, *progress[queue + 1 :])
 
 
-def _reached(done: Positions, goal: Positions) -> bool:
-    return done[0] >= goal[0] and done[1] >= goal[1] and done[2] >= goal[2]
+def _latest(goals: Sequence[_Progress]) -> _Progress:
+    """Return the least progress that reaches all the goals."""
+    return tuple(map(max, zip(_NO_PROGRESS, *goals)))
+
+
+def _has_reached(progress: _Progress, goal: _Progress) -> bool:
+    return progress[0] >= goal[0] and progress[1] >= goal[1] and progress[2] >= goal[2]

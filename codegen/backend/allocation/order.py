@@ -1,7 +1,8 @@
-"""Ordering a block so that few values are alive at once, and so that loads come in runs.
+"""This module orders the ops of a block so that few values are live at once, and so that loads come in runs.
 
-Anchors (multiplications, look-ups and stores) keep their order. Anything else runs as late as possible, unless it
-is the last use of a value: then it frees a register, and runs as early as possible.
+The back end marks some ops as anchors, such as multiplications, look-ups and stores. They keep their order, and each
+pulls in the ops that it depends on. So any other op runs as late as possible. The exception is an op that is the last
+use of a value: it frees a register, so it runs as early as possible. A store may move up for that reason too.
 """
 
 from collections import defaultdict, deque
@@ -11,93 +12,127 @@ from codegen.backend.allocation.ops import Op
 
 
 def order(
-    ops: Sequence[Op], kept: Iterable[int], *, as_written: bool = False, loads: Sequence[Op] = (), run: int = 1
+    ops: Sequence[Op], kept: Iterable[int], *, as_written: bool = False, loads: Sequence[Op] = (), run_length: int = 1
 ) -> list[Op]:
-    """`kept` values outlive the block. A load brings along the next of `loads`, up to a `run` of them.
+    """Return the ops in a new order. `kept` values outlive the block.
 
-    `as_written` is for code that was laid out for the registers already: then every sum is an anchor too.
+    Each load brings along the next ones of `loads`, up to `run_length` in all. With `as_written`, every XOR is
+    scheduled in sequence with the anchors, which suits code that was written with the registers in mind.
     """
-    schedule = _Schedule(ops, set(kept), loads, run)
-    for op in [*(op for op in ops if op.anchor or (as_written and op.name == "xor")), *ops]:
+    schedule = _Schedule(ops, set(kept), loads, run_length)
+    for op in ops:
+        if op.anchor or (as_written and op.name == "xor"):
+            schedule.pull(op)
+    for op in ops:
         schedule.pull(op)
     return list(schedule.done)
 
 
-def in_runs(ops: Sequence[Op], kept: Collection[int], runs: Iterable[int], *, as_written: bool) -> Iterator[list[Op]]:
-    """An order for each of these lengths of a run of loads."""
+def orders_with_load_runs(
+    ops: Sequence[Op], kept: Collection[int], run_lengths: Iterable[int], *, as_written: bool
+) -> Iterator[list[Op]]:
+    """Yield an order for each length of a run of loads, after capping the lengths at the number of loads."""
     loads = [op for op in order(ops, kept, as_written=as_written) if op.name == "load"]
-    for run in sorted({min(run, len(loads)) for run in runs}):
-        yield order(ops, kept, as_written=as_written, loads=loads, run=run)
+    for run_length in sorted({min(length, len(loads)) for length in run_lengths}):
+        yield order(ops, kept, as_written=as_written, loads=loads, run_length=run_length)
 
 
 def loads_sunk(ops: Sequence[Op]) -> list[Op]:
-    """The order as it is, but that each load waits for the first op that needs it."""
+    """Return the ops in their order, but with each load just before the first op that uses or overwrites its word."""
     loads = {op.outs[0]: op for op in ops if op.name == "load"}
     done: dict[Op, None] = {}
     for op in ops:
-        if op.name != "load":
-            overwritten = [value for earlier in op.after for value in earlier.outs]
-            done |= dict.fromkeys(loads[value] for value in (*op.args, *overwritten) if value in loads) | {op: None}
+        if op.name == "load":
+            continue
+        overwritten = [value for earlier in op.after for value in earlier.outs]
+        for value in (*op.args, *overwritten):
+            if value in loads:
+                done[loads[value]] = None
+        done[op] = None
     return [*done, *(load for load in loads.values() if load not in done)]
 
 
 class _Schedule:
-    def __init__(self, ops: Sequence[Op], kept: set[int], loads: Sequence[Op], run: int) -> None:
+    """An order that is being built. Dictionaries whose values are None serve as ordered sets."""
+
+    def __init__(self, ops: Sequence[Op], kept: set[int], loads: Sequence[Op], run_length: int) -> None:
         self.done: dict[Op, None] = {}
-        self._kept, self._loads, self._run = kept, deque(loads), run
-        maker = {value: op for op in ops for value in op.outs}
-        self._needs = {op: [*op.after, *(maker[arg] for arg in op.args if arg in maker)] for op in ops}
-        self._users: dict[int, dict[Op, None]] = defaultdict(dict)
+        self._kept = kept
+        self._upcoming_loads = deque(loads)
+        self._run_length = run_length
+        producers = {value: op for op in ops for value in op.outs}
+        self._dependencies: dict[Op, list[Op]] = {}
+        self._pending_users: dict[int, dict[Op, None]] = defaultdict(dict)
         for op in ops:
+            self._dependencies[op] = [*op.after, *(producers[arg] for arg in op.args if arg in producers)]
             for arg in op.args:
-                self._users[arg][op] = None
+                self._pending_users[arg][op] = None
 
     def pull(self, goal: Op) -> None:
+        """Schedule `goal`, after everything that it depends on."""
         stack = [goal]
         while stack:
             op = stack[-1]
             if op in self.done:
                 stack.pop()
-            elif missing := next((need for need in self._needs[op] if need not in self.done), None):
+            elif missing := self._first_missing_dependency(op):
                 stack.append(missing)
+            elif op.name == "load":
+                self._emit(self._run_of_loads(op))
             else:
-                self._emit(self._with_companions(op) if op.name == "load" else [op])
+                self._emit([op])
 
-    def _with_companions(self, load: Op) -> list[Op]:
-        """A run of loads, after whatever computes their addresses."""
-        while self._loads and self._loads[0] in self.done:
-            self._loads.popleft()
-        addresses, run = [], [load]
-        for other in self._loads:
-            if len(run) == self._run:
+    def _first_missing_dependency(self, op: Op) -> Op | None:
+        for dependency in self._dependencies[op]:
+            if dependency not in self.done:
+                return dependency
+        return None
+
+    def _is_ready(self, op: Op) -> bool:
+        return self._first_missing_dependency(op) is None
+
+    def _run_of_loads(self, first: Op) -> list[Op]:
+        """Return a run of loads that starts with `first`, preceded by the ops that compute their addresses."""
+        while self._upcoming_loads and self._upcoming_loads[0] in self.done:
+            self._upcoming_loads.popleft()
+        address_ops: list[Op] = []
+        run = [first]
+        for load in self._upcoming_loads:
+            if len(run) == self._run_length:
                 break
-            missing = [need for need in self._needs[other] if need not in self.done]
-            if other is not load and other not in self.done and all(not n.anchor and self._ready(n) for n in missing):
-                addresses += missing
-                run.append(other)
-        return [*addresses, *run]
-
-    def _ready(self, op: Op) -> bool:
-        return all(need in self.done for need in self._needs[op])
-
-    def _frees_a_register(self, op: Op) -> bool:
-        freed = op.args[:1] if op.name == "store" else op.args
-        return any(len(self._users[arg]) == 1 and arg not in self._kept for arg in freed)
+            if load is first or load in self.done:
+                continue
+            missing = [op for op in self._dependencies[load] if op not in self.done]
+            if all(not op.anchor and self._is_ready(op) for op in missing):
+                address_ops += missing
+                run.append(load)
+        return [*address_ops, *run]
 
     def _emit(self, ops: list[Op]) -> None:
-        touched: list[int] = []
-        while ops:
-            for op in ops:
-                self.done[op] = None
-                for arg in op.args:
-                    self._users[arg].pop(op, None)
-                touched += reversed((*op.outs, *op.args))
-            ops = []
-            while touched and not ops:
-                ops = [user for user in self._users[touched[-1]] if self._is_urgent(user)][:1]
-                if not ops:
-                    touched.pop()
+        """Append the ops, and then every op that becomes urgent as a result."""
+        touched: list[int] = []  # The users of these values may have become urgent. The last value is examined first.
+        for op in ops:
+            self._append(op, touched)
+        while touched:
+            for user in self._pending_users[touched[-1]]:
+                if self._is_urgent(user):
+                    self._append(user, touched)
+                    break
+            else:
+                touched.pop()
+
+    def _append(self, op: Op, touched: list[int]) -> None:
+        self.done[op] = None
+        for arg in op.args:
+            self._pending_users[arg].pop(op, None)
+        touched += reversed((*op.outs, *op.args))
 
     def _is_urgent(self, op: Op) -> bool:
+        """Return whether the op may run now and would free a register."""
         movable = op.name == "store" or not (op.anchor or op.name == "load")
-        return movable and self._frees_a_register(op) and self._ready(op)
+        return movable and self._frees_a_register(op) and self._is_ready(op)
+
+    def _frees_a_register(self, op: Op) -> bool:
+        # For a store, only the stored value counts, and not its address.
+        args = op.args[:1] if op.name == "store" else op.args
+        return any(len(self._pending_users[arg]) == 1 and arg not in self._kept for arg in args)

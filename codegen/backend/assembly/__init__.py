@@ -1,1 +1,5 @@
-"""What the back ends that print assembly share. Each brings its instructions, its registers and its pipeline."""
+"""This package holds what the back ends that print assembly share.
+
+Such a back end subclasses `Selection` to choose the instructions of a block, and `FunctionCompiler` to supply its
+registers, its control flow and its estimate of cycles.
+"""

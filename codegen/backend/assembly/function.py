@@ -1,16 +1,21 @@
-"""Compiling a function: its frame, the homes of its variables, its loops and its calls.
+"""This module compiles a function to assembly, block by block, with its frame, its loops and its calls.
 
-Generated functions call one another with their pointers in registers, and preserve no register but sp.
-The public entry, in the template, saves what the calling convention asks for.
+Between two blocks, each live variable is either held in a register or stored in its home, which is a slot of the frame.
+
+Generated functions pass their pointers to one another in registers, and preserve none of the registers that they
+allocate. The public entry, which is in the template, saves what the calling convention asks for.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from math import inf
 
-from codegen.backend.allocation.liveness import RETURN, Liveness, reads
+from codegen.backend.allocation.assign import assign
+from codegen.backend.allocation.liveness import RETURN_ADDRESS, Liveness, variables_read
 from codegen.backend.allocation.ops import Boundary, Frame, Op, Slot
+from codegen.backend.allocation.spill import spill
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from explorer.model.problem import WORD_BYTES
@@ -18,32 +23,51 @@ from explorer.model.program.code import Block, Function, Invoke, Repeat, Stateme
 from explorer.model.program.operations import Variable
 
 Held = dict[Variable, int]
-"""The variables that are in registers between two blocks. The other live ones are in their homes."""
+"""This maps each variable that is held in a register between two blocks to that register."""
 
 
 @dataclass
 class _Storage:
+    """The frame of a function and the homes of its variables. A block is compiled on a copy, which can be dropped."""
+
     frame: Frame
     homes: dict[Variable, Slot]
+    live_across_calls: set[Variable]
 
     def copy(self) -> "_Storage":
-        return _Storage(self.frame.copy(), dict(self.homes))
+        return _Storage(self.frame.copy(), dict(self.homes), self.live_across_calls)
+
+    def home(self, variable: Variable) -> Slot:
+        """Return the variable's home, and reserve one if it has none yet."""
+        if variable not in self.homes:
+            self.homes[variable] = self.frame.take(on_stack=variable in self.live_across_calls)
+        return self.homes[variable]
+
+    def free_all_but(self, live: set[Variable]) -> None:
+        for variable in self.homes.keys() - live:
+            self.frame.taken.remove(self.homes.pop(variable))
 
 
 class FunctionCompiler(ABC):
-    """Compiles one function, once. A back end says what is particular to its processor."""
+    """An instance compiles one function, once. A subclass supplies what is particular to its processor."""
 
-    registers: Sequence[int]
-    arguments: Sequence[int]
-    link: int
+    argument_registers: Sequence[int]
+    link_register: int
 
-    def __init__(self, function: Function, prefix: str, spare_registers: int = 0) -> None:
-        self._function, self._prefix = function, prefix
-        self._storage, self._cycles = _Storage(Frame(spare_registers), {}), 0
-        self._live = Liveness(function.body)
+    def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int = 0) -> None:
+        """The code uses only `registers`, which must include the argument registers and the link register."""
+        for register in (*self.argument_registers, self.link_register):
+            if register not in registers:
+                raise ValueError(f"{self.register_name(register)} cannot be reserved, because calls use it")
+        self.registers = registers
+        self._function = function
+        self._prefix = prefix
+        self._liveness = Liveness(function.body)
+        self._storage = _Storage(Frame(spare_registers), {}, self._liveness.across_calls)
+        self._total_cycles = 0
 
     @abstractmethod
-    def name(self, register: int) -> str: ...
+    def register_name(self, register: int) -> str: ...
 
     @abstractmethod
     def select(self, block: Block) -> Selection: ...
@@ -52,110 +76,160 @@ class FunctionCompiler(ABC):
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
     ) -> tuple[list[Op], Frame]:
-        """The ops in order and with registers, and the frame after them."""
+        """Return the ops in their final order and with registers, and the state of the frame after them."""
 
     @abstractmethod
     def working_registers(self, block: Block) -> Sequence[int]:
-        """How many registers to keep free of variables in a loop of this block: the counts that are worth a try."""
+        """Return the numbers of registers that it is worth trying to keep free of variables in a loop of this block."""
 
     @abstractmethod
-    def cycles(self, ops: Sequence[Op]) -> int: ...
+    def cycles(self, ops: Sequence[Op]) -> int:
+        """Return an estimate of the cycles that the allocated ops take."""
 
     @abstractmethod
-    def encode(self, ops: Sequence[Op]) -> list[str]: ...
+    def encode(self, ops: Sequence[Op]) -> list[str]:
+        """Return the lines of assembly for the allocated ops."""
 
     @abstractmethod
-    def call(self, name: str) -> str: ...
+    def call(self, name: str) -> str:
+        """Return the line that calls the function of this name."""
 
     @abstractmethod
     def loop(self, label: str, head: str, body: list[str], counter: str) -> list[str]:
-        """`head` is the line that defines the label."""
+        """Return a loop that counts the register `counter` down to zero. The line `head` defines `label`."""
 
     @abstractmethod
     def framed(self, body: list[str], size: int) -> tuple[list[str], int]:
-        """The whole function, with a frame of at least `size` bytes, and that frame's size."""
+        """Return the whole function with a frame of at least `size` bytes, and the size of that frame."""
 
-    def inputs(self, block: Block) -> list[Variable]:
-        """The variables that a loop of this block would like in registers."""
-        return reads(block)
+    def loop_inputs(self, block: Block) -> list[Variable]:
+        """Return the variables that a loop of this block would gain from holding in registers."""
+        return variables_read(block)
 
-    def before_loop(self, loop: Repeat, selection: Selection, final: Callable[[Variable], int]) -> None:  # noqa: B027
-        """Add to the block before it. `final` gives the value with which a variable leaves that block."""
+    def before_loop(self, loop: Repeat, selection: Selection, final_value: Callable[[Variable], int]) -> None:  # noqa: B027
+        """Let a subclass add ops to the block before a loop. `final_value` gives a variable's value after it."""
+
+    def spill_and_assign(self, ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> tuple[list[Op], Frame]:
+        """Return the ordered ops with spills and registers, and a copy of the frame as they leave it."""
+        frame = frame.copy()
+        fitted, results = spill(ops, start, end, len(self.registers), frame)
+        return assign(fitted, start.registers, results, self.registers), frame
+
+    def fastest(self, candidates: Sequence[tuple[list[Op], Frame]]) -> tuple[list[Op], Frame]:
+        """Return the first of the candidates whose ops take the fewest cycles."""
+        return min(candidates, key=lambda candidate: self.cycles(candidate[0]))
 
     def listing(self) -> Listing:
+        """Compile the function."""
         function = self._function
-        held = dict(zip(function.arguments, self.arguments))
-        body = self._body(function.body, held | {RETURN: self.link}, {RETURN: self.link})
+        arguments = dict(zip(function.arguments, self.argument_registers))
+        return_address = {RETURN_ADDRESS: self.link_register}
+        body = self._compile_body(function.body, arguments | return_address, return_address)
         frame = self._storage.frame
-        lines, size = self.framed(body, WORD_BYTES * frame.extent(on_stack=True))
-        parameters = [f"{argument.name} in {self.name(register)}" for argument, register in held.items()]
-        name, spare = f"{self._prefix}_{function.name}", frame.extent(on_stack=False)
-        return Listing(name, function.description, parameters, lines, size, spare, self._cycles)
+        lines, stack_bytes = self.framed(body, WORD_BYTES * frame.extent(on_stack=True))
+        return Listing(
+            name=f"{self._prefix}_{function.name}",
+            description=function.description,
+            parameters=[f"{arg.name} in {self.register_name(register)}" for arg, register in arguments.items()],
+            lines=lines,
+            stack_bytes=stack_bytes,
+            spare_registers=frame.extent(on_stack=False),
+            cycles=self._total_cycles,
+        )
 
-    def _body(
-        self, body: Sequence[Statement], held: Held, finally_held: Held, depth: int = 1, runs: int = 1
+    def _compile_body(
+        self, body: Sequence[Statement], held: Held, held_at_end: Held, depth: int = 1, executions: int = 1
     ) -> list[str]:
+        """Return the lines of a body that runs `executions` times in each call. `depth` labels the loops in it."""
         lines = []
-        for block, following in zip(body[::2], [*body[1::2], None]):
+        # Blocks alternate with calls and loops, and a block comes first and last.
+        for block, following in zip_longest(body[::2], body[1::2]):
             assert isinstance(block, Block) and not isinstance(following, Block)
-            wanted = (
-                self._loop_registers(following) if isinstance(following, Repeat) else {} if following else finally_held
-            )
-            ops, self._storage = self._block(block, held, wanted, following)
-            lines += [*(f"/* {note} */" for note in block.notes), *self.encode(ops)]
-            self._cycles += runs * self.cycles(ops)
+            if isinstance(following, Repeat):
+                held_after = self._held_in_loop(following)
+            elif isinstance(following, Invoke):
+                held_after = {}  # The callee may overwrite every register.
+            else:
+                held_after = held_at_end
+            ops, self._storage = self._compile_block(block, held, held_after, following)
+            held = held_after
+            lines += [f"/* {note} */" for note in block.notes]
+            lines += self.encode(ops)
+            self._total_cycles += executions * self.cycles(ops)
             if isinstance(following, Invoke):
                 lines.append(self.call(f"{self._prefix}_{following.function.name}"))
             elif isinstance(following, Repeat):
-                counter = self.name(wanted[self._live.counters[following]])
-                inner = self._body(following.body, wanted, wanted, depth + 1, runs * following.iterations)
+                counter = self.register_name(held[self._liveness.counters[following]])
+                inner = self._compile_body(following.body, held, held, depth + 1, executions * following.iterations)
                 lines += self.loop(str(depth), f"{depth}: /* {following.iterations} turns */", inner, counter)
-            held = wanted
         return lines
 
-    def _loop_registers(self, loop: Repeat) -> Held:
-        """The counter; in an innermost loop also the pointers, and as many carried words as pays."""
-        variables = [self._live.counters[loop]]
-        block, *others = loop.body
-        if others or not isinstance(block, Block):
-            return dict(zip(variables, self.registers))
-        variables += sorted(self.inputs(block), key=lambda variable: variable.buffer is None)
-        if block.prescheduled:  # words that it finishes early would be spilled anyway
-            variables.sort(key=lambda variable: -block.words.get(variable, inf))
-        counts = {min(len(variables), len(self.registers) - working) for working in self.working_registers(block)}
+    def _held_in_loop(self, loop: Repeat) -> Held:
+        """Choose the variables that stay in registers from one iteration to the next.
+
+        Every loop holds its counter. A loop of a single block also holds as many of its inputs as makes it fastest,
+        with pointers before words.
+        """
+        counter = self._liveness.counters[loop]
+        block = loop.body[0]
+        if len(loop.body) > 1 or not isinstance(block, Block):
+            return {counter: self.registers[0]}
+        inputs = self.loop_inputs(block)
+        pointers = [variable for variable in inputs if variable.buffer is not None]
+        words = [variable for variable in inputs if variable.buffer is None]
+        variables = [counter, *pointers, *words]
+        if block.prescheduled:
+            # A word that the block finishes early would be spilled anyway, so the words finished last come first.
+            variables.sort(key=lambda variable: block.words.get(variable, inf), reverse=True)
+        counts = set()
+        for working in self.working_registers(block):
+            available = max(1, len(self.registers) - working)  # The counter always needs a register.
+            counts.add(min(len(variables), available))
         choices = [dict(zip(variables[:count], reversed(self.registers))) for count in sorted(counts)]
         if len(choices) == 1:
             return choices[0]
-        return min(choices, key=lambda held: self.cycles(self._block(block, held, held, None)[0]))
 
-    def _block(
-        self, block: Block, held: Held, wanted: Held, following: Invoke | Repeat | None
+        def cycles_per_iteration(held: Held) -> int:
+            ops, _ = self._compile_block(block, held, held, None)
+            return self.cycles(ops)
+
+        return min(choices, key=cycles_per_iteration)
+
+    def _compile_block(
+        self, block: Block, held_before: Held, held_after: Held, following: Invoke | Repeat | None
     ) -> tuple[list[Op], _Storage]:
-        selection, live, storage = self.select(block), self._live.after[block], self._storage.copy()
+        """Return the allocated ops of a block, which also prepare the `following` statement, and the new storage."""
+        selection = self.select(block)
+        storage = self._storage.copy()
+        live = self._liveness.after[block]
         changed = {variable: selection.word(value) for variable, value in block.words.items()}
         changed |= {variable: selection.address(address) for variable, address in block.pointers.items()}
-        if isinstance(following, Repeat):
-            changed[self._live.counters[following]] = selection.constant(following.iterations)
 
-        def final(variable: Variable) -> int:
+        def final_value(variable: Variable) -> int:
             return changed[variable] if variable in changed else selection.variable(variable)
 
-        def home(variable: Variable) -> Slot:
-            if variable not in storage.homes:
-                storage.homes[variable] = storage.frame.take(on_stack=variable in self._live.across_calls)
-            return storage.homes[variable]
-
         if isinstance(following, Repeat):
-            self.before_loop(following, selection, final)
-        leaving = [variable for variable in held | changed if variable in live and variable not in wanted]
-        end = Boundary({wanted[v]: final(v) for v in wanted}, {home(v): final(v) for v in leaving})
+            changed[self._liveness.counters[following]] = selection.constant(following.iterations)
+            self.before_loop(following, selection, final_value)
+
+        end = Boundary({}, {})
+        for variable, register in held_after.items():
+            end.registers[register] = final_value(variable)
+        for variable in held_before | changed:
+            if variable in live and variable not in held_after:
+                end.slots[storage.home(variable)] = final_value(variable)
         if isinstance(following, Invoke):
-            end.registers.update(zip(self.arguments, map(selection.address, following.arguments)))
-        entering = selection.variables.items()
-        start = Boundary(
-            {held[v]: x for v, x in entering if v in held}, {home(v): x for v, x in entering if v not in held}
-        )
-        ops, storage.frame = self.allocate(block, selection.ops(end.values), start, end, storage.frame)
-        for variable in storage.homes.keys() - live:
-            storage.frame.taken.remove(storage.homes.pop(variable))
+            for register, address in zip(self.argument_registers, following.arguments):
+                end.registers[register] = selection.address(address)
+
+        # The start comes second, because only now does the selection know every variable that the block reads.
+        start = Boundary({}, {})
+        for variable, value in selection.variables.items():
+            if variable in held_before:
+                start.registers[held_before[variable]] = value
+            else:
+                start.slots[storage.home(variable)] = value
+
+        ops, storage.frame = self.allocate(block, selection.needed_ops(end.values), start, end, storage.frame)
+        storage.free_all_but(live)
         return ops, storage

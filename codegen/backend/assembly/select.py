@@ -1,4 +1,8 @@
-"""The part of choosing instructions that knows no processor: values, addresses, and the order of accesses."""
+"""This module is the part of instruction selection that is the same on every processor.
+
+It numbers values, forms addresses, and keeps accesses to memory in order. An `Instruction` is an operation of the
+lowered block, and an `Op` is a machine instruction that was selected for it.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -8,72 +12,93 @@ from explorer.model.problem import WORD_BYTES
 from explorer.model.program.code import Address, Block
 from explorer.model.program.operations import ZERO, Instruction, Variable
 
+WORD_SHIFT = WORD_BYTES.bit_length() - 1
+"""A left shift by this many bits turns an index of words into an offset in bytes."""
+
+_ALWAYS_NEEDED = ("load", "store", "set_ge")
+"""These ops stay even if nothing uses their results. The last one sets flags of the Cortex-M4."""
+
 
 class Selection(ABC):
-    """The ops of one block. `variables` has the value with which each variable enters it."""
+    """The ops of one block. `variables` maps each variable that it reads to the value with which that enters."""
 
     def __init__(self, block: Block) -> None:
         self.variables: dict[Variable, int] = {}
         self._ops: list[Op] = []
-        self._known: dict[tuple[str, tuple[int, ...], int], int] = {}
-        self._makers = {value: instruction for instruction in block.instructions for value in instruction.outs}
-        self._values = max(self._makers, default=ZERO)
-        self._accesses: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
-        self._lookups = Counter((each.variable, each.args) for each in block.instructions if each.op == "lookup")
+        self._shared_results: dict[tuple[str, tuple[int, ...], int], int] = {}
+        self._producers = {value: instruction for instruction in block.instructions for value in instruction.outs}
+        self._last_value = max(self._producers, default=ZERO)
+        self._accesses_by_buffer: dict[str | None, list[tuple[Instruction, Op]]] = defaultdict(list)
+        lookups = [instruction for instruction in block.instructions if instruction.op == "lookup"]
+        self._lookups_by_index = Counter((lookup.variable, lookup.args) for lookup in lookups)
         for instruction in block.instructions:
             self._select(instruction)
 
     @abstractmethod
-    def constant(self, value: int) -> int: ...
+    def constant(self, value: int) -> int:
+        """Return a value that holds this constant."""
 
     @abstractmethod
-    def _select(self, instruction: Instruction) -> None: ...
+    def _select(self, instruction: Instruction) -> None:
+        """Add the ops for one instruction."""
 
     @abstractmethod
-    def _indexed(self, pointer: Variable, index: int) -> int:
-        """The pointer plus `index` words, which is a value of the block."""
+    def _add_index(self, pointer: Variable, index: int) -> int:
+        """Return a value that holds the pointer plus `index` words. The index is a value of the block, or `ZERO`."""
 
     @abstractmethod
-    def _advance(self, pointer: int, offset: int) -> int:
-        """The pointer plus so many bytes."""
+    def _add_offset(self, pointer: int, offset: int) -> int:
+        """Return a value that holds the value `pointer` plus a constant number of bytes."""
 
-    def ops(self, wanted: set[int]) -> list[Op]:
-        """Those that are needed: a shift that was folded into all its users is not."""
-        live, kept = set(wanted), []
+    def needed_ops(self, results: set[int]) -> list[Op]:
+        """Return the ops without dead code, such as a shift that was folded into all its users."""
+        live = set(results)
+        needed = []
         for op in reversed(self._ops):
-            if op.name in ("load", "store", "steer") or not live.isdisjoint(op.outs):
+            if op.name in _ALWAYS_NEEDED or not live.isdisjoint(op.outs):
                 live.update(op.args)
-                kept.append(op)
-        return kept[::-1]
+                needed.append(op)
+        return needed[::-1]
 
     def variable(self, variable: Variable) -> int:
+        """Return the value with which the variable enters the block."""
         if variable not in self.variables:
-            self.variables[variable] = self._fresh()
+            self.variables[variable] = self._new_value()
         return self.variables[variable]
 
     def word(self, value: int) -> int:
+        """Return the value that stands in the ops for this value of the block."""
         if value == ZERO:
             return self.constant(0)
-        maker = self._makers[value]
-        if maker.op == "constant":
-            return self.constant(maker.imm)
-        return self.variable(maker.variable) if maker.op == "get" and maker.variable else value
+        producer = self._producers[value]
+        if producer.op == "constant":
+            return self.constant(producer.imm)
+        if producer.op == "get" and producer.variable:
+            return self.variable(producer.variable)
+        return value
 
     def address(self, address: Address) -> int:
-        return self._advance(self._indexed(address.pointer, address.moved_by), WORD_BYTES * address.offset)
+        """Return a value that holds the address."""
+        return self._add_offset(self._add_index(address.pointer, address.moved_by), WORD_BYTES * address.offset)
 
     def _add_access(self, instruction: Instruction, pointer: Variable, op: Op) -> None:
-        earlier = self._accesses[pointer.buffer]
-        op.after = [other for was, other in earlier if "store" in (op.name, was.op) and instruction.may_overlap(was)]
-        earlier.append((instruction, op))
+        """Add an access to memory. It stays behind each earlier one that may overlap it, unless both only read."""
+        accesses = self._accesses_by_buffer[pointer.buffer]
+        for earlier, earlier_op in accesses:
+            if "store" in (op.name, earlier.op) and instruction.may_overlap(earlier):
+                op.after.append(earlier_op)
+        accesses.append((instruction, op))
         self._ops.append(op)
 
-    def _once(self, name: str, args: tuple[int, ...], imm: int, tied: int = 0, detail: str = "") -> int:
-        if (name, args, imm) not in self._known:
-            self._known[name, args, imm] = self._fresh()
-            self._ops.append(Op(name, (self._known[name, args, imm],), args, imm, detail, tied))
-        return self._known[name, args, imm]
+    def _shared(self, name: str, args: tuple[int, ...], imm: int = 0, *, tied: int = 0, detail: str = "") -> int:
+        """Return the result of an op, which is added only the first time that it is asked for."""
+        key = (name, args, imm)
+        if key not in self._shared_results:
+            result = self._new_value()
+            self._shared_results[key] = result
+            self._ops.append(Op(name, (result,), args, imm, detail, tied))
+        return self._shared_results[key]
 
-    def _fresh(self) -> int:
-        self._values += 1
-        return self._values
+    def _new_value(self) -> int:
+        self._last_value += 1
+        return self._last_value

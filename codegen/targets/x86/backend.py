@@ -1,11 +1,13 @@
-"""C for x86-64: limbs as 64-bit integers and as vectors. templates/x86/limbs.h.j2 has the functions that it calls.
+"""This back end prints C for x86-64. It adds 64-bit integers and vectors as limbs to the portable C back end.
 
-Bit i of a dealt limb is bit i // 8 of its lane i % 8. So a shift by any amount is one permutation of the lanes and a
-shift within each, and no bit is carried from lane to lane.
+The inline functions that its code calls are in templates/x86/limbs.h.j2.
+
+A bit-interleaved limb has eight lanes, and its bit i is bit i // 8 of lane i % 8. So a shift by any amount is one
+permutation of the lanes and a shift within each lane, and no bit is carried from one lane to another.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,31 +17,41 @@ from explorer.model.problem import LANE, Limb
 from explorer.model.program.code import Block, Function, Repeat, Statement
 from explorer.model.program.operations import Instruction
 
-_LANES = 8  # of a dealt limb
+_INTERLEAVED_LANES = 8
+_ELEMENT_BITS = 64  # The vector types of the intrinsics consist of `long long` elements.
+_ELEMENT_MASK = (1 << _ELEMENT_BITS) - 1
 _LOGIC = {"xor": "{0} ^ {1}", "or": "{0} | {1}", "and": "{0} & {1}", "not": "~{0}", "without": "{0} & ~{1}"}
 
 
 def _call(name: str, limb: Limb, arguments: str) -> str:
+    """Return the format string that calls one of the template's functions for this limb."""
     return f"{{prefix}}_{name}_{limb}({arguments})"
 
 
 def _forms(
-    limb: Limb, type_: str, zero: str, own: dict[str, str | Callable[[int], str]], **halves: tuple[str, str]
+    limb: Limb, type_: str, zero: str, expressions: dict[str, c.Expression], halves: dict[str, tuple[str, str]]
 ) -> c.Forms:
+    """Return the given forms together with those that all limbs share, which do not depend on the order of bits."""
     plain = Limb(limb.bits)
-    select = _call("select", plain, "{2}, {0}, {1}")
-    common = _LOGIC | {
-        "select": select,
+    shared = _LOGIC | {
+        "select": _call("select", plain, "{2}, {0}, {1}"),
         "unit": _call("unit", plain, "{0}, {1}"),
         "count": _call("count", plain, "{0}"),
     }
-    halves["divert"] = _call("select", plain, "{2}, {1}, {0}"), "{0}"  # it hands on the limb, taken or not
-    load, store = _call("load", plain, "{pointer} + {index}"), _call("store", plain, "{pointer} + {index}, {0}")
-    return c.Forms(type_, zero, load, store, {**common, **own}, halves)
+    # The high result is only ever the carry of another `divert`, which selects it or not, so it needs no mask here.
+    divert = (_call("select", plain, "{2}, {1}, {0}"), "{0}")
+    return c.Forms(
+        type=type_,
+        zero=zero,
+        load=_call("load", plain, "{pointer} + {index}"),
+        store=_call("store", plain, "{pointer} + {index}, {0}"),
+        expressions={**shared, **expressions},
+        halves={**halves, "divert": divert},
+    )
 
 
-def _integer() -> c.Forms:
-    own: dict[str, str | Callable[[int], str]] = {
+def _integer_forms() -> c.Forms:
+    expressions: dict[str, c.Expression] = {
         "constant": "UINT64_C({imm:#x})",
         "mask": "{0} & UINT64_C({imm:#x})",
         "shl": "{0} << {imm}",
@@ -47,70 +59,111 @@ def _integer() -> c.Forms:
         "ror": "{0} >> {imm} | {0} << (64 - {imm})",
         "spread": "{prefix}_spread_64({0}, {imm})",
     }
-    slide = "{prefix}_join_64({high}, {1}, {2})", "{prefix}_turn_64({0}, {2})"
-    return _forms(Limb(64), "uint64_t", "0", own, slide=slide, mul=("{0} * {1}", "{prefix}_high_64({0}, {1})"))
+    halves = {
+        "slide": ("{prefix}_join_64({high}, {1}, {2})", "{prefix}_turn_64({0}, {2})"),
+        "mul": ("{0} * {1}", "{prefix}_high_64({0}, {1})"),
+    }
+    return _forms(Limb(64), "uint64_t", "0", expressions, halves)
 
 
-def _vector(limb: Limb) -> c.Forms:
-    constant, stem = partial(_constant, limb), f"_mm{limb.bits}".replace("128", "")
-    own: dict[str, str | Callable[[int], str]] = {"constant": constant, "mask": lambda imm: f"{{0}} & {constant(imm)}"}
-    own |= {op: _call(op, limb, "{0}, {imm}") for op in ("shl", "shr")}
-    own["clmul"] = f"{stem}_clmulepi64_{'si' if limb == LANE else 'epi'}128({{0}}, {{1}}, {{imm:#04x}})"
-    own["straddle"] = f"{stem}_alignr_epi8({{1}}, {{0}}, 8)"
-    own["unzip"] = partial(_unzip, limb)
+def _vector_forms(limb: Limb) -> c.Forms:
+    if limb == LANE:
+        stem = "_mm"
+        clmul = "_mm_clmulepi64_si128"
+    else:
+        stem = f"_mm{limb.bits}"
+        clmul = f"{stem}_clmulepi64_epi128"
+    expressions: dict[str, c.Expression] = {
+        "constant": partial(_vector_constant, limb),
+        "mask": lambda imm: "{0} & " + _vector_constant(limb, imm),
+        "shl": _call("shl", limb, "{0}, {imm}"),
+        "shr": _call("shr", limb, "{0}, {imm}"),
+        "clmul": clmul + "({0}, {1}, {imm:#04x})",
+        "straddle": stem + "_alignr_epi8({1}, {0}, 8)",
+        "unzip": partial(_unzip, limb),
+    }
     halves = {}
     if limb.bit_interleaved:
-        own |= {op: _call(op, limb, "{0}") for op in ("deal", "collect")}
+        # The operation `deal` interleaves the bits of a plain limb, and `collect` undoes that.
+        expressions["deal"] = _call("deal", limb, "{0}")
+        expressions["collect"] = _call("collect", limb, "{0}")
+        # The template's `turn` rotates a limb, and its `join` merges the rotated limb with the one below it.
         join = _call("join", limb, "{high}, {1}, {2}")
-        halves = {"slide": (join, _call("turn", limb, "{0}, {2}"))}
-        halves["slide_either"] = join, _call("turn_either", limb, "{4}, {0}, {3}, {2}")
-    return _forms(limb, f"__m{limb.bits}i", f"{stem}_setzero_si{limb.bits}()", own, **halves)
+        halves["slide"] = (join, _call("turn", limb, "{0}, {2}"))
+        halves["slide_either"] = (join, _call("turn_either", limb, "{4}, {0}, {3}, {2}"))
+    return _forms(limb, f"__m{limb.bits}i", f"{stem}_setzero_si{limb.bits}()", expressions, halves)
 
 
-def _unzip(limb: Limb, first: int) -> str:
+def _unzip(limb: Limb, first_lane: int) -> str:
+    """Return the format string that takes every other 128-bit lane of two limbs, starting with lane 0 or 1."""
     if limb.bits == 512:
-        return f"_mm512_shuffle_i64x2({{0}}, {{1}}, {(0x88, 0xDD)[first]:#x})"
-    return f"_mm256_permute2x128_si256({{0}}, {{1}}, {(0x20, 0x31)[first]:#x})"
+        selector = "0xdd" if first_lane else "0x88"
+        return f"_mm512_shuffle_i64x2({{0}}, {{1}}, {selector})"
+    selector = "0x31" if first_lane else "0x20"
+    return f"_mm256_permute2x128_si256({{0}}, {{1}}, {selector})"
 
 
-def _constant(limb: Limb, value: int) -> str:
+def _vector_constant(limb: Limb, value: int) -> str:
+    """Return the constant as a compound literal. Its braces are doubled, since the result is a format string."""
     if limb.bit_interleaved:
-        value = sum((value >> i & 1) << i % _LANES * (limb.bits // _LANES) + i // _LANES for i in range(limb.bits))
-    parts = ", ".join(f"(long long){value >> i & (1 << 64) - 1:#x}u" for i in range(0, limb.bits, 64))
-    return f"(__m{limb.bits}i){{{{{parts}}}}}".join("()")
+        value = _interleave_bits(value, limb.bits)
+    elements = [(value >> shift) & _ELEMENT_MASK for shift in range(0, limb.bits, _ELEMENT_BITS)]
+    initializer = "{{" + ", ".join(f"(long long){element:#x}u" for element in elements) + "}}"
+    return f"((__m{limb.bits}i){initializer})"
+
+
+def _interleave_bits(value: int, bits: int) -> int:
+    lane_bits = bits // _INTERLEAVED_LANES
+    interleaved = 0
+    for i in range(bits):
+        position, lane = divmod(i, _INTERLEAVED_LANES)
+        interleaved |= (value >> i & 1) << (lane * lane_bits + position)
+    return interleaved
 
 
 _VECTORS = (Limb(128), Limb(256), Limb(512), Limb(256, bit_interleaved=True), Limb(512, bit_interleaved=True))
-DIALECT = {**c.WORDS, Limb(64): _integer(), **{limb: _vector(limb) for limb in _VECTORS}}
+DIALECT = {**c.WORDS, Limb(64): _integer_forms(), **{limb: _vector_forms(limb) for limb in _VECTORS}}
 
 
 def compile_function(function: Function, prefix: str) -> Listing:
-    return c.compile_function(replace(function, body=_fused(function.body)), prefix, DIALECT)
+    """Return the function as C with intrinsics."""
+    return c.compile_function(replace(function, body=_fuse_body(function.body)), prefix, DIALECT)
 
 
-def _fused(body: Sequence[Statement]) -> list[Statement]:
-    def fused(statement: Statement) -> Statement:
+def _fuse_body(body: Sequence[Statement]) -> list[Statement]:
+    fused: list[Statement] = []
+    for statement in body:
         if isinstance(statement, Block):
-            return replace(statement, instructions=_with_two_sources(statement))
-        return Repeat(statement.iterations, _fused(statement.body)) if isinstance(statement, Repeat) else statement
+            fused.append(replace(statement, instructions=_fuse_selects_into_slides(statement)))
+        elif isinstance(statement, Repeat):
+            fused.append(Repeat(statement.iterations, _fuse_body(statement.body)))
+        else:
+            fused.append(statement)
+    return fused
 
-    return list(map(fused, body))
 
+def _fuse_selects_into_slides(block: Block) -> list[Instruction]:
+    """Merge each `select` whose only use is a bit-interleaved `slide` with that slide, into a `slide_either`.
 
-def _with_two_sources(block: Block) -> list[Instruction]:
-    """A permutation of lanes can read two limbs, which saves a choice that only a shift uses."""
-    uses = Counter([*(arg for each in block.instructions for arg in each.args), *block.results])
-    shifted = {each.args[0] for each in block.instructions if each.op == "slide" and each.limb.bit_interleaved}
-    choices = {
-        each.outs[0]: each.args
-        for each in block.instructions
-        if each.op == "select" and each.outs[0] in shifted and uses[each.outs[0]] == 1
-    }
+    The slide's permutation of lanes can read from two limbs, so it can do the selection as well.
+    """
+    uses = Counter(block.results)
+    shifted = set()
+    for instruction in block.instructions:
+        for arg in instruction.args:
+            uses[arg] += 1
+        if instruction.op == "slide" and instruction.limb.bit_interleaved:
+            shifted.add(instruction.args[0])
+
+    fused_selects: dict[int, Instruction] = {}
     instructions = []
-    for each in block.instructions:
-        if each.op == "slide" and each.args[0] in choices:
-            if_set, if_clear, mask = choices[each.args[0]]
-            instructions.append(each._replace(op="slide_either", args=(if_set, *each.args[1:], if_clear, mask)))
-        elif choices.keys().isdisjoint(each.outs):
-            instructions.append(each)
+    for instruction in block.instructions:
+        if instruction.op == "select" and instruction.outs[0] in shifted and uses[instruction.outs[0]] == 1:
+            fused_selects[instruction.outs[0]] = instruction
+        elif instruction.op == "slide" and instruction.args[0] in fused_selects:
+            selected, carry, amount = instruction.args
+            if_set, if_clear, mask = fused_selects[selected].args
+            instructions.append(instruction._replace(op="slide_either", args=(if_set, carry, amount, if_clear, mask)))
+        else:
+            instructions.append(instruction)
     return instructions

@@ -1,4 +1,7 @@
-"""The round on whole lanes, as C that serves for a 64-bit word and for a vector of them alike."""
+"""This module prints one round of Keccak on whole lanes, as C that works on 64-bit words and on vectors alike.
+
+The code uses the macros XOR3, CHI and ROTATE, each of which is one instruction in AVX-512.
+"""
 
 from collections.abc import Mapping
 
@@ -6,50 +9,67 @@ from explorer.keccak.constants import LANE_BITS, LANES
 from explorer.keccak.rounds import Row, parity_pass, round_pass
 from explorer.model.program.passes import Pass
 
+_SIDE = 5  # The state is a square of five by five lanes.
+
 
 def round_lines() -> list[str]:
-    """From the array a to the array e, by the macros XOR3, CHI and ROTATE: each is one instruction of AVX-512.
+    """Return the statements of a round that reads the state from the array `a` and writes it to the array `e`.
 
-    The parities are summed afresh, since 32 registers hold the state but not the next round's sums as well.
+    Each round sums the column parities afresh, since 32 registers hold the state but not the next round's sums too.
     """
-    deferred = [0] * LANES
-    round_, _ = round_pass([Row(y, 0) for y in range(5)], deferred, lazy=False)
+    no_deferred_rotations = [0] * LANES
+    parities = parity_pass(no_deferred_rotations)
+    round_, _ = round_pass([Row(y, 0) for y in range(_SIDE)], no_deferred_rotations, lazy=False)
     state = {f"a{i}": f"a[{i}]" for i in range(LANES)}
-    parities = {f"sum{x}": f"const LANE c{x}" for x in range(5)}
-    results = {f"e{i}": f"e[{i}]" for i in range(LANES)}
-    given = state | {f"c{x}": f"c{x}" for x in range(5)} | {"constant0": "constant"}
-    return [*_statements(parity_pass(deferred), state, parities), *_statements(round_, given, results)]
+    parity_outputs = {f"sum{x}": f"const LANE c{x}" for x in range(_SIDE)}
+    round_inputs = state | {f"c{x}": f"c{x}" for x in range(_SIDE)} | {"constant0": "constant"}
+    round_outputs = {f"e{i}": f"e[{i}]" for i in range(LANES)}
+    return [*_statements(parities, state, parity_outputs), *_statements(round_, round_inputs, round_outputs)]
 
 
-def _statements(step: Pass, loaded: Mapping[str, str], stored: Mapping[str, str]) -> list[str]:
-    makers = {each.outs[0]: each for each in step.instructions if each.outs}
-    named: dict[int, str] = {}
+def _statements(pass_: Pass, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> list[str]:
+    """Return a pass as C. `inputs` and `outputs` give the C text for its streams, and other stores are left out."""
+    producers = {instruction.outs[0]: instruction for instruction in pass_.instructions if instruction.outs}
+    local_names: dict[int, str] = {}
     lines: list[str] = []
 
-    def name(value: int) -> str:
-        if value not in named:
-            op, _, args, imm, *_ = makers[value]
-            expression = f"ROTATE({text(args[0])}, {LANE_BITS - imm})" if op == "ror" else text(value)
-            named[value] = f"t{len(named)}"
-            lines.append(f"const LANE {named[value]} = {expression};")
-        return named[value]
+    def local(value: int) -> str:
+        """Return the name of a local that holds the value, and define that local on first use."""
+        if value not in local_names:
+            producer = producers[value]
+            if producer.op == "ror":
+                # The macro ROTATE rotates to the left.
+                text = f"ROTATE({expression(producer.args[0])}, {LANE_BITS - producer.imm})"
+            else:
+                text = expression(value)
+            local_names[value] = f"t{len(local_names)}"
+            lines.append(f"const LANE {local_names[value]} = {text};")
+        return local_names[value]
 
-    def text(value: int) -> str:
-        op, _, args, imm, *_ = makers[value]
-        if op == "load":
-            return loaded[step.streams[imm]]
-        if op == "ror":
-            return name(value)
-        x, y = args
-        if makers[y].op == "without":
-            after, next_ = makers[y].args
-            return f"CHI({name(x)}, {name(next_)}, {name(after)})"
-        for outer, inner in (x, y), (y, x):
-            if makers[inner].op == "xor" and makers[makers[inner].args[1]].op != "without":
-                return f"XOR3({text(outer)}, {', '.join(map(text, makers[inner].args))})"
-        return f"{text(x)} ^ {text(y)}"
+    def is_plain_xor(value: int) -> bool:
+        """Return whether the value is an XOR that is not the last step of a chi."""
+        producer = producers[value]
+        return producer.op == "xor" and producers[producer.args[1]].op != "without"
 
-    for each in step.instructions:
-        if each.op == "store" and (place := stored.get(step.streams[each.imm])):
-            lines.append(f"{place} = {text(each.args[0])};")
+    def expression(value: int) -> str:
+        producer = producers[value]
+        if producer.op == "load":
+            return inputs[pass_.streams[producer.imm]]
+        if producer.op == "ror":
+            return local(value)
+        # Any other value that is printed is an XOR, since each `without` becomes part of a chi: x ^ (~y & z).
+        left, right = producer.args
+        if producers[right].op == "without":
+            z, y = producers[right].args
+            return f"CHI({local(left)}, {local(y)}, {local(z)})"
+        for outer, inner in ((left, right), (right, left)):
+            if is_plain_xor(inner):
+                operands = [expression(operand) for operand in (outer, *producers[inner].args)]
+                return f"XOR3({', '.join(operands)})"
+        return f"{expression(left)} ^ {expression(right)}"
+
+    for instruction in pass_.instructions:
+        if instruction.op == "store" and pass_.streams[instruction.imm] in outputs:
+            destination = outputs[pass_.streams[instruction.imm]]
+            lines.append(f"{destination} = {expression(instruction.args[0])};")
     return lines

@@ -1,1 +1,1 @@
-"""Assembly for RV32IMC, scheduled for the CV32E40P."""
+"""This back end prints assembly for RV32IMC, scheduled for the CV32E40P."""

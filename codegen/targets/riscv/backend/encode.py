@@ -1,45 +1,62 @@
-"""The text of instructions. The assembler shortens what it can, since alignment costs nothing in straight-line code."""
+"""This module prints allocated ops as RV32 instructions.
+
+The assembler is free to compress what it can, since alignment costs nothing in straight-line code.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from codegen.backend.allocation.ops import Op
-from codegen.targets.riscv.backend.select import REACH
 from explorer.model.problem import WORD_BYTES
 
-NAMES = (
+REGISTER_NAMES = (
     *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
     *(f"a{n}" for n in range(8)),
     *(f"s{n}" for n in range(2, 12)),
     *(f"t{n}" for n in range(3, 7)),
 )
-RA, A0 = NAMES.index("ra"), NAMES.index("a0")
-REGISTERS = (*range(8, 32), 5, 6, 7, RA)
-"""gp and tp are left alone: an interrupt handler may rely on them."""
+RA, T0, T1, T2, S0, A0 = map(REGISTER_NAMES.index, ("ra", "t0", "t1", "t2", "s0", "a0"))
 
-FAR = NAMES.index("t0")
-"""In a frame that is too large for an offset, it forms the addresses of slots."""
+REGISTERS = (*range(S0, len(REGISTER_NAMES)), T0, T1, T2, RA)
+"""The allocator may use these registers. It leaves gp and tp alone, because an interrupt handler may rely on them."""
 
-_STACK_STEP = REACH - 16
-_WITH_IMMEDIATE = ("li", "addi", "andi", "slli", "srli", "srai")
+FAR_SLOT_REGISTER = T0
+"""In a frame that is too large for an immediate offset, this register is reserved for the addresses of slots."""
+
+IMMEDIATE_BITS = 12
+IMMEDIATE_LIMIT = 1 << (IMMEDIATE_BITS - 1)
+"""An immediate is signed, so it lies from -IMMEDIATE_LIMIT to IMMEDIATE_LIMIT - 1."""
+
+STACK_ALIGNMENT = 16
+_MAX_STACK_STEP = IMMEDIATE_LIMIT - STACK_ALIGNMENT
+_OPS_WITH_IMMEDIATE = ("li", "addi", "andi", "slli", "srli", "srai")
 
 
 def encode(ops: Sequence[Op]) -> Iterator[str]:
+    """Yield the instructions for the ops."""
     for op in ops:
-        names = [NAMES[register] for register in (*op.outs, *op.args)]
+        operands = [REGISTER_NAMES[register] for register in (*op.outs, *op.args)]
         access = "lw" if op.outs else "sw"
-        if op.slot and (offset := WORD_BYTES * op.slot.number) < REACH:
-            yield f"{access} {names[0]}, {offset}(sp)"
-        elif op.slot:
-            far = NAMES[FAR]
-            yield from (f"li {far}, {offset}", f"add {far}, {far}, sp", f"{access} {names[0]}, 0({far})")
+        if op.slot:
+            yield from _stack_access(access, operands[0], WORD_BYTES * op.slot.number)
         elif op.name in ("load", "store"):
-            yield f"{access} {names[0]}, {op.imm}({names[1]})"
+            yield f"{access} {operands[0]}, {op.imm}({operands[1]})"
         elif op.name == "lui":
-            yield f"lui {names[0]}, {op.imm >> 12:#x}"
+            yield f"lui {operands[0]}, {op.imm >> IMMEDIATE_BITS:#x}"
         else:
-            operands = [*names, *[str(op.imm)] * (op.name in _WITH_IMMEDIATE)]
-            yield f"{'mv' if op.name == 'move' else op.name} {', '.join(operands)}"
+            if op.name in _OPS_WITH_IMMEDIATE:
+                operands.append(str(op.imm))
+            mnemonic = "mv" if op.name == "move" else op.name
+            yield f"{mnemonic} {', '.join(operands)}"
 
 
-def add_to_sp(sign: int, size: int) -> list[str]:
-    return [f"addi sp, sp, {sign * min(size - done, _STACK_STEP)}" for done in range(0, size, _STACK_STEP)]
+def adjust_sp(sign: int, size: int) -> list[str]:
+    """Return instructions that add `sign * size` bytes to sp, in steps that fit an immediate."""
+    steps = [min(size - done, _MAX_STACK_STEP) for done in range(0, size, _MAX_STACK_STEP)]
+    return [f"addi sp, sp, {sign * step}" for step in steps]
+
+
+def _stack_access(mnemonic: str, register: str, offset: int) -> list[str]:
+    if offset < IMMEDIATE_LIMIT:
+        return [f"{mnemonic} {register}, {offset}(sp)"]
+    address = REGISTER_NAMES[FAR_SLOT_REGISTER]
+    return [f"li {address}, {offset}", f"add {address}, {address}, sp", f"{mnemonic} {register}, 0({address})"]

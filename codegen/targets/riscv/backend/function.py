@@ -1,66 +1,78 @@
-"""Compiling a function for RV32: its registers, its control flow, and the schedules that are tried."""
+"""This module compiles a function for RV32. It supplies the control flow, and the schedules to be tried."""
 
 from collections.abc import Sequence
 
-from codegen.backend.allocation.assign import assign
 from codegen.backend.allocation.ops import Boundary, Frame, Op
-from codegen.backend.allocation.order import in_runs, loads_sunk
-from codegen.backend.allocation.spill import spill
+from codegen.backend.allocation.order import loads_sunk, orders_with_load_runs
 from codegen.backend.assembly.function import FunctionCompiler
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.riscv.backend import stalls
-from codegen.targets.riscv.backend.encode import A0, FAR, NAMES, RA, REGISTERS, add_to_sp, encode
-from codegen.targets.riscv.backend.select import REACH, RiscVSelection
+from codegen.targets.riscv.backend.encode import (
+    A0,
+    FAR_SLOT_REGISTER,
+    IMMEDIATE_LIMIT,
+    RA,
+    REGISTER_NAMES,
+    REGISTERS,
+    STACK_ALIGNMENT,
+    adjust_sp,
+    encode,
+)
+from codegen.targets.riscv.backend.select import RiscVSelection
 from explorer.model.program.code import Block, Function
 
-_LOAD_RUNS = (2,)  # the second load fills the stall of the first
+_LOAD_RUN_LENGTHS = (2,)  # The second load of a pair fills the stall of the first.
+
+# A loop is tried with each of these numbers of registers left free for the values within an iteration.
 _WORKING_REGISTERS = (4, 10)
-_WORKING_IN_HOT_LOOPS = (2, 4)
-_WORKING_IF_PRESCHEDULED = (6,)
-_STACK_ALIGNMENT = 16
-_LINES_THAT_A_BRANCH_SPANS = 1000
+_WORKING_REGISTERS_IF_HOT = (2, 4)
+_WORKING_REGISTERS_IF_PRESCHEDULED = (6,)
+
+_MAX_LINES_FOR_BRANCH = 1000  # A conditional branch reaches 4096 bytes back, and an instruction has up to four.
 
 
 def compile_function(function: Function, prefix: str) -> Listing:
-    listing = _RiscV(function, prefix, REGISTERS).listing()
-    if listing.stack_bytes > REACH:
-        return _RiscV(function, prefix, [register for register in REGISTERS if register != FAR]).listing()
-    return listing
+    """Return the function as assembly."""
+    listing = _RiscVCompiler(function, prefix, REGISTERS).listing()
+    if listing.stack_bytes <= IMMEDIATE_LIMIT:
+        return listing
+    # Some slots are too far from sp for an offset, so compile again with a register reserved for their addresses.
+    registers = [register for register in REGISTERS if register != FAR_SLOT_REGISTER]
+    return _RiscVCompiler(function, prefix, registers).listing()
 
 
-class _RiscV(FunctionCompiler):
-    arguments, link = range(A0, A0 + 4), RA
+class _RiscVCompiler(FunctionCompiler):
+    argument_registers = range(A0, A0 + 4)
+    link_register = RA
 
-    def __init__(self, function: Function, prefix: str, registers: Sequence[int]) -> None:
-        super().__init__(function, prefix)
-        self.registers = registers
-
-    def name(self, register: int) -> str:
-        return NAMES[register]
+    def register_name(self, register: int) -> str:
+        return REGISTER_NAMES[register]
 
     def select(self, block: Block) -> Selection:
         return RiscVSelection(block)
 
     def working_registers(self, block: Block) -> Sequence[int]:
-        return (
-            _WORKING_IF_PRESCHEDULED
-            if block.prescheduled
-            else _WORKING_IN_HOT_LOOPS
-            if block.hot
-            else _WORKING_REGISTERS
-        )
+        if block.prescheduled:
+            return _WORKING_REGISTERS_IF_PRESCHEDULED
+        if block.hot:
+            return _WORKING_REGISTERS_IF_HOT
+        return _WORKING_REGISTERS
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
     ) -> tuple[list[Op], Frame]:
-        """The fastest of a few schedules."""
+        """Return the fastest of a few schedules."""
+        if block.prescheduled:
+            orders = [loads_sunk(ops)]
+        else:
+            orders = list(orders_with_load_runs(ops, end.values, _LOAD_RUN_LENGTHS, as_written=False))
+            orders += orders_with_load_runs(ops, end.values, _LOAD_RUN_LENGTHS, as_written=True)
         candidates = []
-        tried = (each for how in (False, True) for each in in_runs(ops, end.values, _LOAD_RUNS, as_written=how))
-        for ordered in [loads_sunk(ops)] if block.prescheduled else tried:
-            fitted, results = spill(ordered, start, end, len(self.registers), trial := frame.copy())
-            candidates.append((stalls.mend(assign(fitted, start.registers, results, self.registers)), trial))
-        return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))
+        for ordered in orders:
+            assigned, new_frame = self.spill_and_assign(ordered, start, end, frame)
+            candidates.append((stalls.reduce_stalls(assigned), new_frame))
+        return self.fastest(candidates)
 
     def cycles(self, ops: Sequence[Op]) -> int:
         return stalls.cycles(ops)
@@ -72,12 +84,13 @@ class _RiscV(FunctionCompiler):
         return f"call {name}"
 
     def loop(self, label: str, head: str, body: list[str], counter: str) -> list[str]:
-        """A jump to a 32-bit instruction that is not word-aligned would lose a cycle."""
-        back = [f"bnez {counter}, {label}b"]
-        if len(body) > _LINES_THAT_A_BRANCH_SPANS:
-            back = [f"beqz {counter}, {label}f", f"j {label}b", f"{label}:"]
-        return [".p2align 2", head, *body, f"addi {counter}, {counter}, -1", *back]
+        if len(body) <= _MAX_LINES_FOR_BRANCH:
+            branch_back = [f"bnez {counter}, {label}b"]
+        else:
+            branch_back = [f"beqz {counter}, {label}f", f"j {label}b", f"{label}:"]
+        # The head is aligned, because a jump to a 32-bit instruction that is not word-aligned loses a cycle.
+        return [".p2align 2", head, *body, f"addi {counter}, {counter}, -1", *branch_back]
 
     def framed(self, body: list[str], size: int) -> tuple[list[str], int]:
-        size += -size % _STACK_ALIGNMENT
-        return [*add_to_sp(-1, size), *body, *add_to_sp(1, size), "ret"], size
+        size += -size % STACK_ALIGNMENT
+        return [*adjust_sp(-1, size), *body, *adjust_sp(1, size), "ret"], size

@@ -1,101 +1,152 @@
-"""Choosing the instructions for a block, with no free shifts, no conditional moves and 12 bits of immediate.
+"""This module selects RV32IM instructions for a block.
 
-An op has the name of its instruction, but for those that the allocator knows.
+RV32 has no shifted operands, no conditional moves and only 12 bits of immediate, so many operations expand to several
+instructions. An op is named after its instruction, except for `load` and `store`, which the allocator must recognise.
 """
 
 from codegen.backend.allocation.ops import Op
-from codegen.backend.assembly.select import Selection
+from codegen.backend.assembly.select import WORD_SHIFT, Selection
+from codegen.targets.riscv.backend.encode import IMMEDIATE_LIMIT
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 from explorer.model.program.code import Block
 from explorer.model.program.operations import ZERO, Instruction, Variable
 
-REACH = 1 << 11  # an immediate lies from -REACH to REACH - 1
-_PLAIN = {"xor": "xor", "or": "or", "and": "and", "plus": "add", "minus": "sub", "shl": "slli", "shr": "srli"}
-_PLAIN |= {"sink": "srl", "not": "not"}
+_SINGLE_INSTRUCTIONS = {
+    "xor": "xor",
+    "or": "or",
+    "and": "and",
+    "not": "not",
+    "plus": "add",
+    "minus": "sub",
+    "shl": "slli",
+    "shr": "srli",
+    "sink": "srl",
+}
+_TOP_BIT = WORD_BITS - 1
 
 
 def _split(value: int) -> tuple[int, int]:
-    """A multiple of 2 REACH, and the immediate that is left."""
-    near = (value + REACH) % (2 * REACH) - REACH
-    return (value - near) & WORD_MASK, near
+    """Return an upper part for LUI and a signed immediate, whose sum is the constant modulo 2^32.
+
+    >>> _split(4095)
+    (4096, -1)
+    """
+    lower = (value + IMMEDIATE_LIMIT) % (2 * IMMEDIATE_LIMIT) - IMMEDIATE_LIMIT
+    return (value - lower) & WORD_MASK, lower
 
 
 class RiscVSelection(Selection):
+    """The RV32 ops of one block."""
+
     def __init__(self, block: Block) -> None:
-        self._results: dict[int, int] = {}  # for the values of the block, those of the ops
+        self._expanded: dict[int, int] = {}  # Each value of the block maps to the result of the ops that compute it.
         super().__init__(block)
 
     def word(self, value: int) -> int:
-        return self._results.get(value) or super().word(value)
+        if value in self._expanded:
+            return self._expanded[value]
+        return super().word(value)
 
     def constant(self, value: int) -> int:
-        far, near = _split(value)
-        return self._advance(self._once("lui", (), far), near) if far else self._once("li", (), near)
+        upper, lower = _split(value)
+        if upper:
+            return self._add_offset(self._shared("lui", (), upper), lower)
+        return self._shared("li", (), lower)
 
-    def _indexed(self, pointer: Variable, index: int) -> int:
+    def _add_index(self, pointer: Variable, index: int) -> int:
         base = self.variable(pointer)
-        return self._once("add", (base, self._once("slli", (self.word(index),), 2)), 0) if index else base
+        if index == ZERO:
+            return base
+        offset = self._shared("slli", (self.word(index),), WORD_SHIFT)
+        return self._shared("add", (base, offset))
 
-    def _advance(self, pointer: int, offset: int) -> int:
-        far, near = _split(offset)
-        pointer = self._once("add", (pointer, self.constant(far)), 0) if far else pointer
-        return self._once("addi", (pointer,), near) if near else pointer
+    def _add_offset(self, pointer: int, offset: int) -> int:
+        upper, lower = _split(offset)
+        if upper:
+            pointer = self._shared("add", (pointer, self.constant(upper)))
+        if lower:
+            pointer = self._shared("addi", (pointer,), lower)
+        return pointer
 
     def _select(self, instruction: Instruction) -> None:
-        name, outs, raw, imm, pointer, *_ = instruction
-        if pointer and name != "get":
-            far, near = _split(WORD_BYTES * imm)
-            base = self._advance(self._indexed(pointer, raw[0] if name == "lookup" else ZERO), far)
-            args = (self.word(raw[0]), base) if name == "store" else (base,)
-            access = Op("store" if name == "store" else "load", outs, args, near, anchor=name != "load")
-            self._add_access(instruction, pointer, access)
-        elif name not in ("get", "constant"):
-            self._results.update(zip(outs, self._expand(name, raw, imm)))
+        if instruction.op in ("get", "constant"):
+            return  # `word` supplies these values where they are used.
+        if instruction.variable:
+            self._select_access(instruction, instruction.variable)
+        else:
+            self._expanded.update(zip(instruction.outs, self._expand(instruction)))
 
-    def _expand(self, name: str, raw: tuple[int, ...], imm: int) -> tuple[int, ...]:
-        op, (x, *rest) = self._op, map(self.word, raw)
+    def _select_access(self, instruction: Instruction, pointer: Variable) -> None:
+        upper, lower = _split(WORD_BYTES * instruction.imm)
+        index = instruction.args[0] if instruction.op == "lookup" else ZERO
+        base = self._add_offset(self._add_index(pointer, index), upper)
+        if instruction.op == "store":
+            op = Op("store", instruction.outs, (self.word(instruction.args[0]), base), lower, anchor=True)
+        else:
+            op = Op("load", instruction.outs, (base,), lower, anchor=instruction.op == "lookup")
+        self._add_access(instruction, pointer, op)
+
+    def _expand(self, instruction: Instruction) -> tuple[int, ...]:
+        """Add the ops for an instruction that does not access memory, and return the values of its results."""
+        emit = self._emit
+        imm = instruction.imm
+        x, *rest = map(self.word, instruction.args)
 
         def with_carry(low: int) -> int:
-            return low if raw[1] == ZERO else op("or", low, rest[0])
+            """Return the low word of a `slide` or `divert`, with the carry in its clear bits."""
+            return low if instruction.args[1] == ZERO else emit("or", low, rest[0])
 
-        match name:
-            case "amount":  # a shift ignores the other bits
-                return (x,)
+        match instruction.op:
+            case "amount":
+                return (x,)  # A shift reads only the low five bits of its amount, so the others need no masking.
             case "increment":
-                return (op("addi", x, imm=1),)
+                return (emit("addi", x, imm=1),)
             case "without":
-                return (op("and", x, self._once("not", (rest[0],), 0)),)
+                return (emit("and", x, self._shared("not", (rest[0],))),)
             case "mask":
-                far, near = _split(imm)
-                return (op("and", x, self.constant(imm)) if far else op("andi", x, imm=near),)
+                upper, lower = _split(imm)
+                if upper:
+                    return (emit("and", x, self.constant(imm)),)
+                return (emit("andi", x, imm=lower),)
             case "ror":
-                return (op("or", op("srli", x, imm=imm), op("slli", x, imm=WORD_BITS - imm)),)
+                return (emit("or", emit("srli", x, imm=imm), emit("slli", x, imm=WORD_BITS - imm)),)
             case "spread":
-                top = WORD_BITS - 1
-                return (op("srai", op("slli", x, imm=top - imm) if imm < top else x, imm=top),)
+                if imm < _TOP_BIT:
+                    x = emit("slli", x, imm=_TOP_BIT - imm)
+                return (emit("srai", x, imm=_TOP_BIT),)
             case "below":
-                return (op("neg", op("sltu", x, *rest)),)
+                return (emit("neg", emit("sltu", x, *rest)),)
             case "select":
-                other, mask = rest
-                return (op("xor", other, op("and", op("xor", x, other), mask, anchor=True)),)
+                if_clear, mask = rest
+                difference = emit("xor", x, if_clear)
+                return (emit("xor", if_clear, emit("and", difference, mask, anchor=True)),)
             case "divert":
-                high = op("and", x, rest[1], anchor=True)
-                return with_carry(op("xor", x, high)), high
-            case "slide":  # no shift goes by 32, so the high word takes two
-                low = with_carry(op("sll", x, rest[1], anchor=True))
-                return low, op("srl", op("srli", x, imm=1), self._once("not", (rest[1],), 0))
+                _, mask = rest
+                high = emit("and", x, mask, anchor=True)
+                return with_carry(emit("xor", x, high)), high
+            case "slide":
+                _, amount = rest
+                low = with_carry(emit("sll", x, amount, anchor=True))
+                # No instruction shifts by 32, so x >> (32 - amount) is computed as x >> 1 >> ~amount.
+                high = emit("srl", emit("srli", x, imm=1), self._shared("not", (amount,)))
+                return low, high
             case "mul":
                 return self._product(x, *rest)
             case "mac":
-                low, high = self._product(*rest[1:])
-                total = op("add", x, low)
-                return total, op("add", op("add", rest[0], high), op("sltu", total, low))
-        return (op(_PLAIN[name], x, *rest, imm=imm, anchor=name == "and"),)
+                high_addend, *factors = rest
+                low, high = self._product(*factors)
+                low_sum = emit("add", x, low)
+                high_sum = emit("add", high_addend, high)
+                carry = emit("sltu", low_sum, low)
+                return low_sum, emit("add", high_sum, carry)
+        return (emit(_SINGLE_INSTRUCTIONS[instruction.op], x, *rest, imm=imm, anchor=instruction.op == "and"),)
 
     def _product(self, x: int, y: int) -> tuple[int, int]:
-        """The high word takes five cycles, but it is dropped where nothing needs it."""
-        return self._op("mul", x, y, anchor=True), self._op("mulhu", x, y, anchor=True)
+        """Return the low and the high word of a product. The slow op for the high word is dropped if it is unused."""
+        return self._emit("mul", x, y, anchor=True), self._emit("mulhu", x, y, anchor=True)
 
-    def _op(self, name: str, *args: int, imm: int = 0, anchor: bool = False) -> int:
-        self._ops.append(Op(name, (self._fresh(),), args, imm, anchor=anchor))
-        return self._ops[-1].outs[0]
+    def _emit(self, name: str, *args: int, imm: int = 0, anchor: bool = False) -> int:
+        """Add an op, and return its result."""
+        result = self._new_value()
+        self._ops.append(Op(name, (result,), args, imm, anchor=anchor))
+        return result

@@ -1,7 +1,7 @@
-"""The text of instructions.
+"""This module prints allocated ops as Thumb-2 instructions.
 
-A 32-bit instruction that is not word-aligned loses cycles, so 16-bit forms are used in pairs only. They set the
-flags N, Z, C and V, which are never alive from one op to the next.
+A wide (32-bit) instruction that is not word-aligned can lose cycles, so narrow (16-bit) forms are used only in pairs.
+Some narrow forms set the flags N, Z, C and V. That is harmless, because no op leaves these flags for another to read.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,24 @@ from explorer.model.problem import WORD_BYTES
 
 LR = 14
 REGISTERS = (*range(13), LR)
+"""The allocator may use every register but sp and pc, unless its caller reserves some."""
 
-_WIDE = {
+IMMEDIATE_LIMIT = 1 << 12
+"""The plain immediate of ADDW and SUBW, and the offset of a wide load or store, must be below this."""
+
+STACK_ALIGNMENT = 8
+_MAX_STACK_STEP = IMMEDIATE_LIMIT - STACK_ALIGNMENT
+
+# The fields of narrow instructions have these limits.
+_MAX_NARROW_REGISTER = 7
+_MAX_NARROW_ADDEND = 255
+_MAX_NARROW_OFFSET_BYTES = 127
+_MAX_NARROW_STACK_SLOT = 255
+
+_NARROW_LOGIC = {"xor": "eors", "and": "ands"}
+
+# The fields {0}, {1}, ... are the registers of an op's results, followed by those of its arguments.
+_WIDE_FORMS = {
     "xor": "eor.w {0}, {1}, {2}",
     "and": "and.w {0}, {1}, {2}",
     "not": "mvn.w {0}, {1}",
@@ -21,7 +37,7 @@ _WIDE = {
     "plus": "add.w {0}, {1}, {2}",
     "minus": "sub.w {0}, {1}, {2}",
     "below": "subs.w {0}, {1}, {2}; sbc.w {0}, {0}, {0}",
-    "steer": "uadd8 {0}, {1}, {1}",
+    "set_ge": "uadd8 {0}, {1}, {1}",
     "select": "sel {0}, {1}, {2}",
     "carry": "umaal {0}, {1}, {0}, {4}",
     "ones": "lsl.w {0}, {1}, {2}; sub.w {0}, {0}, #1",
@@ -50,41 +66,62 @@ def register_name(register: int) -> str:
 
 
 def encode(ops: Sequence[Op]) -> Iterator[str]:
+    """Yield the instructions for the ops, in narrow form wherever two neighbours both have one."""
     narrow = [*map(_narrow, ops), None]
-    i = 0
-    while i < len(ops):
-        if (first := narrow[i]) and (second := narrow[i + 1]):
-            yield from (first, second)
-            i += 2
+    position = 0
+    while position < len(ops):
+        first, second = narrow[position : position + 2]
+        if first and second:
+            yield first
+            yield second
+            position += 2
         else:
-            yield from _wide(ops[i]).split("; ")
-            i += 1
+            yield from _wide(ops[position]).split("; ")
+            position += 1
 
 
-def add_to_sp(mnemonic: str, size: int) -> list[str]:
-    return [f"{mnemonic}w sp, sp, #{min(size - done, 4088)}" for done in range(0, size, 4088)]
+def adjust_sp(mnemonic: str, size: int) -> list[str]:
+    """Return instructions that "add" `size` bytes to sp or "sub" them, in steps that fit an immediate."""
+    steps = [min(size - done, _MAX_STACK_STEP) for done in range(0, size, _MAX_STACK_STEP)]
+    return [f"{mnemonic}w sp, sp, #{step}" for step in steps]
 
 
 def _wide(op: Op) -> str:
+    """Return the op's wide form. If that has two instructions, a semicolon separates them."""
     names = [register_name(register) for register in (*op.outs, *op.args)]
     if op.slot and op.slot.on_stack:
-        return f"{'ldr' if op.outs else 'str'}.w {names[0]}, [sp, #{WORD_BYTES * op.slot.number}]"
+        mnemonic = "ldr" if op.name == "restore" else "str"
+        return f"{mnemonic}.w {names[0]}, [sp, #{WORD_BYTES * op.slot.number}]"
+    if op.slot and op.name == "restore":
+        return f"vmov {names[0]}, s{op.slot.number}"
     if op.slot:
-        return f"vmov {names[0]}, s{op.slot.number}" if op.outs else f"vmov s{op.slot.number}, {names[0]}"
-    text = _WIDE[op.name].format(*names, imm=op.imm) + f", {op.detail}" * bool(op.detail)
-    return text.replace("addw", "add.w") if op.imm >= 1 << 12 else text
+        return f"vmov s{op.slot.number}, {names[0]}"
+    text = _WIDE_FORMS[op.name].format(*names, imm=op.imm)
+    if op.detail:
+        text += f", {op.detail}"
+    if op.name == "add" and op.imm >= IMMEDIATE_LIMIT:
+        # Selection makes sure that a larger addend is a shifted byte, which ADD.W can encode.
+        text = text.replace("addw", "add.w")
+    return text
 
 
 def _narrow(op: Op) -> str | None:
-    registers = (*op.outs, *op.args)
+    """Return the op's narrow form, or None if it has none."""
     if op.name == "move":
         return _wide(op).replace(".w", "")
-    if max(registers) > 7 or op.detail:
+    if max((*op.outs, *op.args)) > _MAX_NARROW_REGISTER or op.detail:
         return None
-    if op.name in ("xor", "and") and op.outs[0] in op.args:
+    if op.name in _NARROW_LOGIC and op.outs[0] in op.args:
         other = op.args[1] if op.outs[0] == op.args[0] else op.args[0]
-        return f"{'eors' if op.name == 'xor' else 'ands'} r{op.outs[0]}, r{other}"
-    if op.name == "add" and op.outs == op.args and op.imm < 256:
+        return f"{_NARROW_LOGIC[op.name]} r{op.outs[0]}, r{other}"
+    if op.name == "add" and op.outs == op.args and op.imm <= _MAX_NARROW_ADDEND:
         return f"adds r{op.outs[0]}, #{op.imm}"
-    near = op.slot.on_stack and op.slot.number < 256 if op.slot else op.name in ("load", "store") and op.imm < 128
-    return _wide(op).replace(".w", "") if near else None
+    if _is_near_access(op):
+        return _wide(op).replace(".w", "")
+    return None
+
+
+def _is_near_access(op: Op) -> bool:
+    if op.slot:
+        return op.slot.on_stack and op.slot.number <= _MAX_NARROW_STACK_SLOT
+    return op.name in ("load", "store") and op.imm <= _MAX_NARROW_OFFSET_BYTES

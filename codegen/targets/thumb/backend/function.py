@@ -1,72 +1,100 @@
-"""Compiling a function for the Cortex-M4: its registers, its control flow, and the schedules that are tried."""
+"""This module compiles a function for the Cortex-M4. It supplies the control flow, and the schedules to be tried."""
 
 from collections.abc import Callable, Sequence
 
 from codegen.backend.allocation.assign import assign
 from codegen.backend.allocation.interleave import interleave, interleave_spilled
-from codegen.backend.allocation.liveness import reads
+from codegen.backend.allocation.liveness import variables_read
 from codegen.backend.allocation.ops import Boundary, Frame, Op
-from codegen.backend.allocation.order import in_runs, loads_sunk
+from codegen.backend.allocation.order import loads_sunk, orders_with_load_runs
 from codegen.backend.allocation.spill import spill
 from codegen.backend.assembly.function import FunctionCompiler
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.thumb.backend import stalls
-from codegen.targets.thumb.backend.encode import LR, REGISTERS, add_to_sp, encode, register_name
+from codegen.targets.thumb.backend.encode import LR, REGISTERS, STACK_ALIGNMENT, adjust_sp, encode, register_name
 from codegen.targets.thumb.backend.select import ThumbSelection, only_mask
 from explorer.model.program.code import Block, Function, Repeat, Statement, walk
 from explorer.model.program.operations import Variable
 
-_LOAD_RUNS = (1, 4, 7, 11)
+# A longer run of loads stalls less but needs more registers, so each of these lengths is tried.
+_LOAD_RUN_LENGTHS = (1, 4, 7, 11)
+
+# A loop is tried with each of these numbers of registers left free for the values within an iteration.
 _WORKING_REGISTERS = (4, 7, 11)
-_WORKING_IN_HOT_LOOPS = (1, 3)
-_WORKING_IF_PRESCHEDULED = (6,)
+_WORKING_REGISTERS_IF_HOT = (1, 3)
+_WORKING_REGISTERS_IF_PRESCHEDULED = (6,)
 
 
-def compile_function(function: Function, prefix: str, spare_registers: int) -> Listing:
-    return _Thumb(function, prefix, spare_registers).listing()
+def compile_function(
+    function: Function, prefix: str, spare_registers: int, registers: Sequence[int] = REGISTERS
+) -> Listing:
+    """Return the function as assembly, which may spill into the first `spare_registers` FP registers.
+
+    Of the core registers, the code uses only sp and `registers`. These must include r0 to r3 and lr.
+    """
+    return _ThumbCompiler(function, prefix, registers, spare_registers).listing()
 
 
-class _Thumb(FunctionCompiler):
-    registers, arguments, link = REGISTERS, range(4), LR
+class _ThumbCompiler(FunctionCompiler):
+    argument_registers = range(4)
+    link_register = LR
 
-    def __init__(self, function: Function, prefix: str, spare_registers: int) -> None:
-        super().__init__(function, prefix, spare_registers)
-        loops = [loop for loop in walk(function.body) if isinstance(loop, Repeat) and len(loop.body) == 1]
-        # The mask of such a loop goes into the GE flags before it starts.
-        self._masks: dict[Statement, Variable | None] = {
-            b: only_mask(b) for loop in loops for b in loop.body if isinstance(b, Block)
-        }
+    def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int) -> None:
+        super().__init__(function, prefix, registers, spare_registers)
+        # If a loop is one block that selects by only one mask, that mask goes into the GE flags before the loop.
+        self._loop_masks: dict[Statement, Variable | None] = {}
+        for statement in walk(function.body):
+            if isinstance(statement, Repeat) and len(statement.body) == 1:
+                block = statement.body[0]
+                assert isinstance(block, Block)
+                self._loop_masks[block] = only_mask(block)
 
-    def name(self, register: int) -> str:
+    def register_name(self, register: int) -> str:
         return register_name(register)
 
     def select(self, block: Block) -> Selection:
-        return ThumbSelection(block, steered=self._masks.get(block) is not None)
+        return ThumbSelection(block, mask_in_flags=self._loop_masks.get(block) is not None)
 
-    def inputs(self, block: Block) -> list[Variable]:
-        return [variable for variable in reads(block) if variable != self._masks[block]]
+    def loop_inputs(self, block: Block) -> list[Variable]:
+        return [variable for variable in variables_read(block) if variable != self._loop_masks[block]]
 
-    def before_loop(self, loop: Repeat, selection: Selection, final: Callable[[Variable], int]) -> None:
+    def before_loop(self, loop: Repeat, selection: Selection, final_value: Callable[[Variable], int]) -> None:
         assert isinstance(selection, ThumbSelection)
-        if mask := self._masks.get(loop.body[0]):
-            selection.steer(final(mask))
+        if mask := self._loop_masks.get(loop.body[0]):
+            selection.set_ge_flags(final_value(mask))
 
     def working_registers(self, block: Block) -> Sequence[int]:
-        return (
-            _WORKING_IF_PRESCHEDULED
-            if block.prescheduled
-            else _WORKING_IN_HOT_LOOPS
-            if block.hot
-            else _WORKING_REGISTERS
-        )
+        if block.prescheduled:
+            return _WORKING_REGISTERS_IF_PRESCHEDULED
+        if block.hot:
+            return _WORKING_REGISTERS_IF_HOT
+        return _WORKING_REGISTERS
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
     ) -> tuple[list[Op], Frame]:
+        """Return the fastest of a few schedules."""
         if block.prescheduled:
-            return _allocate_prescheduled(ops, start, end, frame), frame
-        return _allocate(ops, start, end, frame, hot=block.hot)
+            return self._allocate_prescheduled(ops, start, end, frame), frame
+        orders = list(orders_with_load_runs(ops, end.values, _LOAD_RUN_LENGTHS, as_written=False))
+        if not any(op.name == "mul" for op in ops):
+            orders += orders_with_load_runs(ops, end.values, _LOAD_RUN_LENGTHS, as_written=True)
+        candidates = []
+        for ordered in orders:
+            assigned, new_frame = self.spill_and_assign(ordered, start, end, frame)
+            candidates.append((stalls.reduce_stalls(assigned), new_frame))
+        if block.hot:
+            interleaved = interleave(orders[0], end.values, len(self.registers), stalls.advance)
+            if interleaved:
+                candidates.append(self.spill_and_assign(interleaved, start, end, frame))
+        return self.fastest(candidates)
+
+    def _allocate_prescheduled(self, ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> list[Op]:
+        """Spill first and interleave afterwards, so that the many spills join accesses that keep the bus awake."""
+        fitted, results = spill(loads_sunk(ops), start, end, len(self.registers), frame, sparing=True)
+        interleaved = interleave_spilled(fitted, set(results.values()), len(self.registers), stalls.advance)
+        return assign(interleaved, start.registers, results, self.registers)
 
     def cycles(self, ops: Sequence[Op]) -> int:
         return stalls.cycles(ops)
@@ -81,27 +109,7 @@ class _Thumb(FunctionCompiler):
         return [head, *body, f"subs.w {counter}, {counter}, #1", f"bne.w {label}b"]
 
     def framed(self, body: list[str], size: int) -> tuple[list[str], int]:
-        size += -size % 8 * any(not each.body for each in self._function.with_callees())  # C needs an aligned stack
-        return [*add_to_sp("sub", size), *body, *add_to_sp("add", size), "bx lr"], size
-
-
-def _allocate_prescheduled(ops: list[Op], start: Boundary, end: Boundary, frame: Frame) -> list[Op]:
-    """Such a block spills much, so its spills are placed with its loads and stores, where the bus is awake."""
-    fitted, results = spill(loads_sunk(ops), start, end, len(REGISTERS), frame, sparing=True)
-    fitted = interleave_spilled(fitted, set(results.values()), len(REGISTERS), stalls.advance)
-    return assign(fitted, start.registers, results, REGISTERS)
-
-
-def _allocate(ops: list[Op], start: Boundary, end: Boundary, frame: Frame, *, hot: bool) -> tuple[list[Op], Frame]:
-    """The fastest of a few schedules."""
-    tried = []
-    for as_written in (False,) if any(op.name == "mul" for op in ops) else (False, True):
-        tried += [(ordered, True) for ordered in in_runs(ops, end.values, _LOAD_RUNS, as_written=as_written)]
-    if hot and (best := interleave(tried[0][0], end.values, len(REGISTERS), stalls.advance)):
-        tried.append((best, False))
-    candidates = []
-    for ordered, needs_mending in tried:
-        fitted, results = spill(ordered, start, end, len(REGISTERS), trial := frame.copy())
-        named = assign(fitted, start.registers, results, REGISTERS)
-        candidates.append((stalls.mend(named) if needs_mending else named, trial))
-    return min(candidates, key=lambda candidate: stalls.cycles(candidate[0]))
+        calls_external_code = any(not callee.body for callee in self._function.with_callees())
+        if calls_external_code:
+            size += -size % STACK_ALIGNMENT  # Only code that keeps the C calling convention needs an aligned stack.
+        return [*adjust_sp("sub", size), *body, *adjust_sp("add", size), "bx lr"], size
