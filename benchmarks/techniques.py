@@ -9,15 +9,15 @@ from functools import cache
 from typing import Any
 
 from benchmarks.pages import markdown, publish
-from codegen.check.host import Examined, host_paths
-from codegen.emit.kem.layout import VECTOR_SCRATCH_BYTES
+from codegen.check.host import HostCheck, host_paths
 from codegen.run.calls import Argument
 from codegen.run.host.library import LibraryCall
 from codegen.run.host.timing import cycles_of, processor_name
+from codegen.targets.x86.codes import VECTOR_SCRATCH_BYTES
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
-from codegen.tuning.races import emit_alone
-from codegen.tuning.tuned import plans_by_path
+from codegen.tuning.tuned import plans_by_variant
+from codegen.tuning.variants import emit_alone
 from explorer import Request
 from hqcpy import HQC
 from hqcpy.parameters import SECURITY_BITS
@@ -33,15 +33,15 @@ def _request(level: int, **options: Any) -> Request:
 
 
 @cache
-def _kem(level: int, leakage: str, features: str | None) -> Examined:
-    return Examined(unchecked_kem(_request(level, leakage=leakage), features), Compiler())
+def _kem(level: int, leakage: str, features: str | None) -> HostCheck:
+    return HostCheck(unchecked_kem(_request(level, leakage=leakage), features), Compiler())
 
 
 def product(family: str, leakage: str = "strict") -> Rival:
     def call(level: int, path: str) -> LibraryCall:
         request = _request(level, path=path, family=family, leakage=leakage, weight=HQC(level, REVISION).parameters.wr)
-        folder = emit_alone(next(plans_by_path(request))[path], request)
-        return Examined(folder, Compiler(), [path]).calls(path)["mul"][0]
+        folder = emit_alone(next(plans_by_variant(request.spaces))[path], request)
+        return HostCheck(folder, Compiler(), [path]).calls(path)["mul"][0]
 
     return call
 

@@ -19,8 +19,8 @@ from benchmarks.hashing import hashes_of
 from benchmarks.pages import markdown, publish
 from benchmarks.rings import HQC_RINGS
 from codegen import NativeHQC, generate, generate_kem
-from codegen.check.folder import read_folder
-from codegen.check.host import Examined
+from codegen.check.host import HostCheck
+from codegen.emit.folder import read_folder
 from codegen.emit.kem.design import OPERATIONS
 from codegen.run.host.library import Library, LibraryCall
 from codegen.run.host.timing import cycles_of, processor_name
@@ -77,7 +77,7 @@ def x86_gf2x() -> str:
     def column(n: int) -> dict[str, str]:
         with tempfile.TemporaryDirectory() as folder:
             generate(Request(n=n, target="x86"), folder)
-            ours = Examined(read_folder(Path(folder)), compiler)
+            ours = HostCheck(read_folder(Path(folder)), compiler)
         words, draw = -(-n // 64), random.Random(n).randbytes
         c, a, b = bytearray(16 * words), draw(8 * words), draw(8 * words)
         calls = [LibraryCall(gf2x, "portable", "mul", {"c": c, "a": a, "b": b, "words": words})]

@@ -1,7 +1,8 @@
 """Turn plans into C and assembly; build, check and time them."""
 
-from codegen.check import Measurement, measure
+from codegen.check.measurement import Measurement
 from codegen.native.kem import NativeHQC
+from codegen.places.measure import measure
 from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published

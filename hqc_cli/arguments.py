@@ -144,6 +144,7 @@ def _request(command: argparse.ArgumentParser) -> None:
     group.add_argument("--weight", type=int, help="give the secret operand as so many positions")
     group.add_argument("--revision", help=f"{_REVISION} (the default)")
     group.add_argument("--target", help="m4f (the default), m4 (no FPU), c (portable C99), x86 or rv32")
+    group.add_argument("--chip", help="a chip, which implies its target (default: the target's own)")
     group.add_argument("--path", help="of x86: portable, avx2, vpclmul, avx512 or avx512_vpclmul (default: each)")
     group.add_argument("--family", help="toom (with Karatsuba), fafft, or sparse, which implies the key's weight")
     group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(TC3(KA2(R16)))', in place of a search")

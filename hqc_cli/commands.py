@@ -66,7 +66,7 @@ def _generate(options: Options) -> str:
 
 def _generate_kem(options: Options) -> str:
     from codegen import generate_kem
-    from codegen.report.records import beside_records, core_of
+    from codegen.report.records import beside_records
     from explorer.tables.text import FOR_READING
 
     if "level" not in options:
@@ -79,18 +79,21 @@ def _generate_kem(options: Options) -> str:
     _say(f"Wrote {options['out']}: {request}")
     text = show_measurement(measurement, style, profile=False)
     if style in FOR_READING and not measurement.host:
-        caption = f"Our modelled cycles, and the fewest that were published for a {core_of(request.target)} board:"
+        caption = f"Our modelled cycles, and the fewest that were published for a {request.target_chip.core} board:"
         text += "\n" + show_rows(beside_records(measurement), caption, style)
     return text
 
 
 def _measure(options: Options) -> str:
-    from codegen import measure
+    from codegen import Measurement
+    from codegen.dispatch import measure_on
 
-    if pqm4.uses_programs(options):
-        return pqm4.measure(options)
-    chosen = {name: options[name] for name in ("on", "cc", "cflags", "elf") if name in options}
-    return show_measurement(measure(options["folder"], **chosen), options["format"], profile=True)
+    style = options.pop("format")
+    options.pop("jobs", None)
+    outcome = measure_on(**options)
+    if isinstance(outcome, Measurement):
+        return show_measurement(outcome, style, profile=True)
+    return pqm4.show_report(outcome, style)
 
 
 def _refit(options: Options) -> str:

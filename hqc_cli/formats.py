@@ -31,6 +31,12 @@ def show_record(record: Row, style: str) -> str:
     return json.dumps(record, indent=2) + "\n" if style == "json" else show_rows([record], "", style)
 
 
+def _verdict(measured: Measurement) -> str:
+    if not measured.unchecked:
+        return "all checks passed"
+    return f"the results are right, but leakage is unchecked here ({', '.join(measured.unchecked)})"
+
+
 def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
     """A product has one row, and a KEM one for each operation."""
     manifest, sizes = measured.manifest, {"ram": measured.ram, "flash": measured.flash}
@@ -39,6 +45,10 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
     ring |= {"n": manifest.n} | ({} if manifest.level else {"weight": manifest.weight})
     origin = {"kind": measured.kind, "compiler": measured.compiler, **ring, "target": manifest.target}
     origin |= {"host": measured.host} if measured.host else {}
+    if manifest.chip:
+        origin["chip"] = manifest.chip
+    if measured.unchecked:
+        origin["unchecked"] = ", ".join(measured.unchecked)
     if style == "json":
         others: dict[str, object] = {"other_cycles": measured.other_cycles} if measured.other_cycles else {}
         others |= {"paths": {name: asdict(path) for name, path in measured.paths.items()}} if measured.paths else {}
@@ -54,7 +64,7 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         return show_rows([{**origin, **row} for row in rows], "", style)
     subject = f"HQC-{manifest.level}, revision {manifest.revision}, " * bool(manifest.level) + f"n = {manifest.n}"
     subject += f", weight {manifest.weight}" * bool(manifest.weight)
-    caption = f"{subject}, target {manifest.target}, class {manifest.leakage}: all checks passed\n"
+    caption = f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}\n"
     caption += (
         f"Measured time-stamp cycles on {measured.host}; " if measured.host else f"{measured.kind.title()} cycles; "
     )

@@ -11,14 +11,12 @@ if TYPE_CHECKING:
 Options = dict[str, Any]
 
 _BOARDS = "nucleo-l4r5zi or stm32f4discovery"
-_RUN_OPTIONS = {"programs", "iterations", "board", "port", "flasher", "timeout", "log"}
 
 
 def measure_options(command: ArgumentParser) -> None:
     group = command.add_argument_group("pqm4's programs", "Any of these runs them, and so does --on qemu or serial.")
-    places = ["model", "host", "rtl", "qemu", "serial"]
     command.add_argument(
-        "--on", type=str.lower, choices=places, help="where to run it (default: the cycle model, or for x86 the host)"
+        "--on", metavar="PLACE", help="model, host, rtl, qemu or serial (default: the cycle model, or for x86 the host)"
     )
     _program_options(group)
     group.add_argument("--board", help=f"{_BOARDS}; for a log of pqm4's own, any name, or mps2-an386 for QEMU")
@@ -50,27 +48,6 @@ def _program_options(group: Any) -> None:
     group.add_argument("--iterations", type=int, metavar="N", help="of speed and hashing (default: 1)")
 
 
-def uses_programs(options: Options) -> bool:
-    """Whether these options of `hqc measure` are for `measure` here, and not for the plain checks."""
-    return options.get("on") in ("qemu", "serial") or not _RUN_OPTIONS.isdisjoint(options)
-
-
-def measure(options: Options) -> str:
-    from codegen.pqm4 import read_log, run
-    from hqcpy import RequestError
-
-    style = options.pop("format")
-    options.pop("jobs", None)
-    if "log" not in options:
-        if "elf" in options:
-            raise RequestError("pqm4's programs need an image of their own, so --elf does not go with them")
-        return _show(run(**options), style)
-    if unused := options.keys() - {"folder", "log", "board", "on"}:
-        raise RequestError(f"with --log nothing is built or run, so --{min(unused)} does not go with it")
-    options.pop("on", None)  # the log says where it ran
-    return _show(read_log(**options), style)
-
-
 def export_scheme(options: Options) -> str:
     from codegen import pqm4
 
@@ -90,7 +67,7 @@ def export_firmware(options: Options) -> str:
     return f"Wrote {options['out']}, which runs {programs}. Capture its output at 38400 baud for 'hqc measure --log'.\n"
 
 
-def _show(report: Report, style: str) -> str:
+def show_report(report: Report, style: str) -> str:
     from explorer.tables.text import for_reading
     from hqc_cli.formats import show_record, show_rows
 

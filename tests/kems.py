@@ -2,18 +2,20 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from codegen.emit.kem.design import OPERATIONS, Design, parse_features, product_request
+from codegen.emit.kem.design import OPERATIONS, Design, KemSpec
 from codegen.emit.kem.files import emit_kem
 from codegen.emit.kem.layout import buffer_sizes
+from codegen.emit.plans import for_all_variants
+from codegen.places.machine import Machine
 from codegen.run.calls import Buffer
-from codegen.run.emulator.machine import Machine
-from codegen.targets import TARGETS
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
+from codegen.toolchain.processor import processor_of
 from explorer import Request
 from hqcpy import HQC
 from hqcpy.kat.generators import generator
@@ -29,8 +31,12 @@ PLANS = {"strict": "GAPS[unroll=8]", "cacheless": "DIRECT[unroll=4]"}
 def folder_of(level, revision, target, leakage="strict", features="none", prefix="hqc", plan=None):
     """With no search and no check."""
     request = Request(level=level, revision=revision, target=target, leakage=leakage)
-    plans = {name: product_request(request, name, plan or PLANS[leakage]).given_plan for name in OPERATIONS}
-    return emit_kem(Design(plans, parse_features(request, features)), request, prefix)
+    spec = KemSpec.of(request)
+    plans = {}
+    for operation in OPERATIONS:
+        product = replace(request, weight=spec.weight_of(operation), plan=plan or PLANS[leakage])
+        plans[operation] = for_all_variants(product.given_plan, spec.chip)
+    return emit_kem(Design(plans, spec.parse_features(features)), request, prefix)
 
 
 def write_sources(folder, path):
@@ -104,7 +110,7 @@ class Emulated(Built):
     def __init__(self, folder, cc=None):
         super().__init__(folder)
         self._work_bytes = folder.manifest.work_bytes
-        elf = Compiler(cc).build(folder.sources, "hqc_dec", TARGETS[folder.manifest.target].processor)
+        elf = Compiler(cc).build(folder.sources, "hqc_dec", processor_of(folder.manifest.target_chip))
         self._machine = Machine(Image(elf))
 
     def call(self, name, sizes, *inputs):

@@ -1,8 +1,8 @@
 """RV32 images made of a few lines of assembly."""
 
+from codegen.processors import RV32
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import RV32
 
 
 def assembled(functions):

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Argument, Buffer, Leak, Run
+from explorer.platform.leakage import ADDRESSES_IN_WORK
 
 MAX_CYCLES = 2_000_000_000
 _PATIENCE = 40  # times the predicted cycles: enough for unoptimised C
@@ -35,13 +36,14 @@ class Checker:
         return bytearray(self._rng.randbytes(size))
 
     def workspace(self) -> Buffer:
-        cacheless = self._manifest.leakage == "cacheless"
-        return Buffer(self.junk(self._manifest.work_bytes), alignment=8, secret_addresses=cacheless)
+        """Return a workspace, in which secrets may steer addresses if the class allows that."""
+        secret_addresses = ADDRESSES_IN_WORK not in self._manifest.leakage_class.hides
+        return Buffer(self.junk(self._manifest.work_bytes), alignment=8, secret_addresses=secret_addresses)
 
     def call(self, operation: str, arguments: Mapping[str, Argument], *, public: Hashable) -> Run:
         """`public` stands for all that the call may show. Calls that agree in it must agree in trace and cycles."""
         entry, leakage = self._entries[operation], self._manifest.leakage
-        checked = leakage != "variable-time"
+        checked = bool(self._manifest.leakage_class.hides)
         if not checked:
             arguments = {k: replace(v, secret=()) if isinstance(v, Buffer) else v for k, v in arguments.items()}
         try:

@@ -9,15 +9,17 @@ from tqdm import tqdm
 from codegen.check.checker import MAX_CYCLES, Checker
 from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import checked_ram, subject_of
-from codegen.emit.product import Folder
+from codegen.emit.folder import Folder
 from codegen.run.calls import Leak
 from codegen.run.host.driver import Driver, require_host
-from codegen.run.host.library import Library, LibraryCall
+from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
 from codegen.run.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
 from codegen.run.host.valgrind import track_taint
-from codegen.targets.x86.paths import PATHS, dispatch_sources
+from codegen.targets import target_of
 from codegen.toolchain.compiler import Compiler
+from explorer.platform.chips import host_chip
+from explorer.platform.leakage import TIMING, Leakage
 from hqcpy import CheckFailed
 
 _CHOSEN_PATH_BYTES = 4
@@ -28,7 +30,16 @@ Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
 
 
-class Examined:
+def can_check(leakage: Leakage) -> bool:
+    """Return whether the host's tools can hold code to a class.
+
+    They cannot tell an address within work from any other, and behind a cache every address shows in the time. So
+    they serve only classes that hide all of it.
+    """
+    return leakage.hides >= TIMING
+
+
+class HostCheck:
     """A folder that gave right answers on each of the paths that this processor has, with the calls that showed it."""
 
     def __init__(self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS) -> None:
@@ -38,7 +49,7 @@ class Examined:
         self.library = library = Library.of(folder.sources, compiler, manifest.prefix)
         if library.static > (allowed := _CHOSEN_PATH_BYTES * bool(library.force)):
             raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
-        wipes = manifest.kind == "kem" and manifest.leakage != "variable-time"
+        wipes = manifest.kind == "kem" and bool(manifest.leakage_class.hides)
         with Driver() as driver:
             for path in (path for path in driver.paths(library) if path in paths):
                 self.subject, machine = subject_of(manifest), HostMachine(driver, library, path, wipes=wipes)
@@ -58,10 +69,10 @@ class Examined:
 
     def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
         """By Valgrind where it can run, and else by comparing calls. Returns what each path has passed."""
-        if self.manifest.leakage != "strict":
+        if not can_check(self.manifest.leakage_class):
             return {}
         firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.checkers}
-        followed = track_taint(self.library, firsts)
+        followed = track_taint(self.library, firsts, self.manifest.leakage)
         comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
         alike = [calls for path in self.checkers if path not in followed for calls in self.calls(path).values()]
         pairs = [(first, other) for first, *others in alike for other in others[:_CONTRASTS]]
@@ -69,7 +80,8 @@ class Examined:
         with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=None if thorough else True) as bar:
             for compare, (first, other) in bar:
                 if problem := compare(driver, first, other):
-                    raise Leak(f"{first.entry} is not strict on path {first.path}: with another secret, {problem}")
+                    claim = f"{first.entry} is not {self.manifest.leakage} on path {first.path}"
+                    raise Leak(f"{claim}: with another secret, {problem}")
         return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.checkers}
 
     @contextmanager
@@ -90,14 +102,14 @@ def _times_differ(driver: Driver, first: LibraryCall, second: LibraryCall) -> st
 
 
 def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:
-    return race([folder], compiler, thorough=thorough)[0]
+    return check_and_compare([folder], compiler, thorough=thorough)[0]
 
 
-def race(
+def check_and_compare(
     folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = PATHS, *, thorough: bool = False
 ) -> list[Measurement]:
     """Check each folder on those of the paths that the host has, and time them all against each other."""
-    examined = [Examined(folder, compiler, paths) for folder in folders]
+    examined = [HostCheck(folder, compiler, paths) for folder in folders]
     passed = [each.check_leakage(thorough=thorough) for each in examined]
     return [
         _measurement(each, compiler, {path: OnPath(cycles, checks.get(path, ())) for path, cycles in timings.items()})
@@ -105,7 +117,7 @@ def race(
     ]
 
 
-def time_together(folders: Sequence[Examined]) -> list[Timings]:
+def time_together(folders: Sequence[HostCheck]) -> list[Timings]:
     """The folders take turns in one process, as do their operations and vector paths. The slow path goes apart."""
     timings = [Timings() for _ in folders]
     for paths in PATHS[:1], PATHS[1:]:
@@ -117,7 +129,7 @@ def time_together(folders: Sequence[Examined]) -> list[Timings]:
     return timings
 
 
-def _measurement(examined: Examined, compiler: Compiler, paths: dict[str, OnPath]) -> Measurement:
+def _measurement(examined: HostCheck, compiler: Compiler, paths: dict[str, OnPath]) -> Measurement:
     chosen, main = [*paths.values()][-1].cycles, examined.subject.main
     return Measurement(
         kind="measured",
@@ -136,5 +148,6 @@ def _measurement(examined: Examined, compiler: Compiler, paths: dict[str, OnPath
 
 def host_paths(compiler: Compiler) -> list[str]:
     """Those that this processor has."""
+    chip = host_chip()
     with Driver() as driver:
-        return driver.paths(Library.of(dispatch_sources("hqc"), compiler))
+        return driver.paths(Library.of(target_of(chip).dispatch_files(chip, "hqc"), compiler))

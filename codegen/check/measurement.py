@@ -1,6 +1,7 @@
 """What a check gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from codegen.emit.manifest import Manifest
 
@@ -28,3 +29,11 @@ class Measurement:
     other_cycles: dict[str, int] = field(default_factory=dict)  # of a KEM's expanded key and self-test
     host: str = ""  # the processor, if the cycles are those of its time-stamp counter
     paths: dict[str, OnPath] = field(default_factory=dict)  # all that the host has; `cycles` are those of the last
+    unchecked: tuple[str, ...] = ()  # The class hides these channels, but the chosen place could not look at them.
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields for a log, without `unchecked` if all was checked."""
+        fields = asdict(self) | {"manifest": self.manifest.to_dict()}
+        if not self.unchecked:
+            del fields["unchecked"]
+        return fields

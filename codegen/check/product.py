@@ -28,9 +28,9 @@ class ProductSubject:
         """A plan that is not ours is allowed as much as our slowest."""
         m = self._manifest
         try:
-            request = Request(n=m.n, target=m.target, plan=str(m.plan), weight=m.weight, leakage=m.leakage)
+            request = Request(n=m.n, target=m.target, chip=m.chip, plan=str(m.plan), weight=m.weight, leakage=m.leakage)
         except RequestError:
-            request = Request(n=m.n, target=m.target, plan="BIT")
+            request = Request(n=m.n, target=m.target, chip=m.chip, plan="BIT")
         return request.candidates()[0].prediction.cycles
 
     def examine(self, checker: Checker) -> None:

@@ -1,50 +1,80 @@
-"""Repeating on the RTL the calls whose cycles are reported. It is too slow for all that the model checks."""
+"""Repeating checked calls in a place that only times them, such as the RTL.
+
+Such a place is too slow for all the calls that the checks make, and looks for no leaks. So the emulator checks every
+call, and only the slowest call of each function is made again.
+"""
 
 import os
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from codegen.check.checker import Runner
-from codegen.hardware.simulator import Simulator
 from codegen.run.calls import Argument, Run, buffers_among
 from codegen.toolchain.cancel import workers
 from hqcpy import CheckFailed
 
-_PATIENCE = 2  # times the modelled cycles
+_TIMEOUT_FACTOR = 2  # A call that takes this many times its modelled cycles has hung.
 
 
-class _Call(NamedTuple):
+class TimedCall(Protocol):
+    @property
+    def cycles(self) -> int: ...
+
+    @property
+    def result(self) -> int: ...
+
+
+class TimingRunner(Protocol):
+    def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> TimedCall: ...
+
+
+class Timer(NamedTuple):
+    """Something that calls functions and counts their cycles, but checks nothing."""
+
+    kind: str  # Its figures are labelled with this word.
+    description: str
+    runner: TimingRunner
+
+
+class _RecordedCall(NamedTuple):
     before: Mapping[str, Argument]
     after: Mapping[str, Argument]
     run: Run
 
 
 class Replay:
-    """Passes calls on to the model, and remembers the slowest of each function. `returns` is false if void."""
+    """It passes calls on to the emulator, and remembers the slowest of each function.
 
-    def __init__(self, model: Runner, rtl: Simulator, *, returns: bool) -> None:
-        self._model, self._rtl, self._returns = model, rtl, returns
-        self._slowest: dict[str, _Call] = {}
+    `has_results` is false for functions that return void, whose result register may hold anything.
+    """
+
+    def __init__(self, emulator: Runner, timer: Timer, *, has_results: bool) -> None:
+        self._emulator = emulator
+        self._timer = timer
+        self._has_results = has_results
+        self._slowest: dict[str, _RecordedCall] = {}
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Run:
         before = deepcopy(arguments)
-        run = self._model.call(name, arguments, limit)
+        run = self._emulator.call(name, arguments, limit)
         if name not in self._slowest or run.cycles > self._slowest[name].run.cycles:
-            self._slowest[name] = _Call(before, deepcopy(arguments), run)
+            self._slowest[name] = _RecordedCall(before, deepcopy(arguments), run)
         return run
 
-    def simulated_cycles(self, entries: Mapping[str, str]) -> dict[str, int]:
-        """By operation. Raises `CheckFailed` unless the RTL writes what the model wrote."""
+    def timed_cycles(self, entries: Mapping[str, str]) -> dict[str, int]:
+        """Return the timer's cycles by operation. Raises `CheckFailed` unless it gives the emulator's outputs."""
         with workers(os.cpu_count() or 1) as pool:
             return dict(zip(entries, pool.map(self._repeat, entries.values())))
 
     def _repeat(self, name: str) -> int:
         before, after, run = self._slowest[name]
         arguments = deepcopy(before)
-        outcome = self._rtl.call(name, arguments, _PATIENCE * run.cycles)
-        written, expected = buffers_among(arguments), buffers_among(after)
-        wrong = [label for label in written if label != "work" and written[label] != expected[label]]
-        if wrong or (self._returns and outcome.result != run.result):
-            raise CheckFailed(f"on the RTL, {name} gives a wrong {wrong[0] if wrong else 'return value'}")
+        outcome = self._timer.runner.call(name, arguments, _TIMEOUT_FACTOR * run.cycles)
+        expected = buffers_among(after)
+        for label, buffer in buffers_among(arguments).items():
+            if label != "work" and buffer != expected[label]:
+                raise CheckFailed(f"on {self._timer.description}, {name} gives a wrong {label}")
+        if self._has_results and outcome.result != run.result:
+            raise CheckFailed(f"on {self._timer.description}, {name} gives a wrong return value")
         return outcome.cycles

@@ -7,8 +7,8 @@ from typing import Protocol
 from codegen.check.checker import Checker
 from codegen.check.kem import KemSubject
 from codegen.check.product import ProductSubject
+from codegen.emit.folder import Folder
 from codegen.emit.manifest import Manifest
-from codegen.emit.product import Folder
 from hqcpy import CheckFailed
 
 

@@ -1,34 +1,35 @@
-"""The source files of the sponge and its permutation."""
+"""SHAKE and SHA-3 for a generated folder: a sponge in C, over a generated permutation. See docs/keccak.md."""
 
-from codegen.backend.render import render
-from codegen.targets import RISCV, TARGETS
-from codegen.targets.keccak import Form
-from codegen.targets.x86.keccak import round_lines
-from explorer.keccak.constants import round_constants
+from collections.abc import Sequence
+from typing import NamedTuple
 
-_Files = tuple[dict[str, object], dict[str, str]]  # what the templates need, and the template of each file
-
-
-def sources(target: str, prefix: str, *, compact: bool = False, preamble: str = "") -> dict[str, bytes]:
-    """File names and their contents, each of which begins with `preamble`. Those for x86 need PREFIX_cpu.c."""
-    context, templates = _on_lanes(compact) if target == "x86" else _on_halves(Form(target, compact), prefix)
-    context |= {"prefix": prefix, "PREFIX": prefix.upper(), "whole_lanes": target == "x86"}
-    return {
-        f"{prefix}_{name}": preamble.encode() + render(f"keccak/{template}.j2", **context)
-        for name, template in templates.items()
-    }
+from codegen.backend.listing import Listing
+from codegen.targets import target_of
+from codegen.targets.keccak import order_name
+from explorer.keccak.rounds import Row
+from explorer.platform.chips import Chip, default_chip
 
 
-def _on_lanes(compact: bool) -> _Files:
-    context = {"round": round_lines(), "constants": round_constants(halves=1), "vectors": not compact}
-    return context, {"keccak.h": "keccak.h", "keccak.c": "lanes.c"}
+class Form(NamedTuple):
+    """The fast or the compact permutation of a 32-bit target. Its text is the name of its stored order of rows."""
+
+    target: str
+    compact: bool
+
+    def __str__(self) -> str:
+        return order_name(default_chip(self.target), compact=self.compact)
+
+    def compile(self, rows: Sequence[Row], prefix: str) -> tuple[Listing, list[int]]:
+        """Return the code with the rows in that order, and the deferred rotation of each word of the state."""
+        chip = default_chip(self.target)
+        return target_of(chip).compile_keccak(chip, rows, prefix, compact=self.compact)
 
 
-def _on_halves(form: Form, prefix: str) -> _Files:
-    assembly = TARGETS[form.target].suffix == ".S"
-    function, deferred = form.compile(form.stored_rows(), prefix)
-    context = {"target": TARGETS[form.target], "assembly": assembly}
-    context |= {"function": function, "deferred": deferred, "constants": round_constants()}
-    context |= {"complemented": form.complemented, "bytewise": TARGETS[form.target].assembly is RISCV}
-    names = ["keccak.h", "keccak.c", *["keccak_f1600.S"] * assembly]
-    return context, dict(zip(names, names))
+def sources(target: str | Chip, prefix: str, *, compact: bool = False, preamble: str = "") -> dict[str, bytes]:
+    """Return the files for a chip, or for a target's default chip, by their names. Each begins with `preamble`.
+
+    Those for x86 also need PREFIX_cpu.c.
+    """
+    chip = default_chip(target) if isinstance(target, str) else target
+    files = target_of(chip).keccak_files(chip, prefix, compact=compact)
+    return {name: preamble.encode() + text for name, text in files.items()}

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from codegen.targets import TARGETS
 from explorer.model.problem import MAX_N
-from explorer.planning.request import LEAKAGE_CLASSES
+from explorer.platform.chips import CHIPS, Chip, default_chips, find_chip
+from explorer.platform.leakage import LEAKAGE_CLASSES, Leakage, find_leakage
 from hqcpy import HQC
 from hqcpy.errors import RequestError, quoted, require_int
 from hqcpy.files import read_text
@@ -19,14 +21,8 @@ from hqcpy.revisions import REVISIONS
 NAME = "manifest.json"
 FORMAT = 1
 MAX_WORK_BYTES = 16 << 20
-
-_READABLE: dict[str, list[object]] = {
-    "format": [FORMAT],
-    "kind": ["mul", "kem"],
-    "target": [*TARGETS],
-    "leakage": [*LEAKAGE_CLASSES],
-}
-_READABLE_OF_KEMS: dict[str, list[object]] = {"level": [*SECURITY_BITS], "revision": [*REVISIONS]}
+_MAX_MANIFEST_BYTES = 1 << 20
+_REQUIRED_KEYS = ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n")
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
     register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while"""
 _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbool stddef stdint stdio stdlib string
@@ -34,6 +30,7 @@ _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbo
 
 
 def check_prefix(prefix: str) -> str:
+    """Return the prefix, if it can begin C names and name a header."""
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", prefix):
         raise RequestError(
             f"the prefix {quoted(prefix)} is no C name: use a letter, then up to 39 letters, digits or _"
@@ -47,61 +44,101 @@ def check_prefix(prefix: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """The fields are the keys of manifest.json."""
+
     format: int = FORMAT
     version: str = ""
     command: str = ""
     kind: str = "mul"
     target: str
+    chip: str | None = None  # It is left out for the target's default chip.
     prefix: str
     leakage: str
-    plan: str | dict[str, str] = ""  # of a KEM, by operation
+    plan: str | dict[str, str] = ""  # A KEM has a plan for each operation.
     work_bytes: int
     n: int
     weight: int | None = None
     level: int | None = None
     revision: str | None = None
-    files: dict[str, str] = field(default_factory=dict)  # SHA-256 of each, to tell ours from the user's
+    files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each file tells ours from the user's.
+
+    @property
+    def target_chip(self) -> Chip:
+        return find_chip(self.chip, self.target)
+
+    @property
+    def leakage_class(self) -> Leakage:
+        return find_leakage(self.leakage)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields, with `chip` only if it says more than the target."""
+        fields = asdict(self)
+        if self.chip is None:
+            del fields["chip"]
+        return fields
 
     def to_json(self) -> bytes:
-        absent = ("weight",) if self.kind == "kem" else ("level", "revision")
-        return (
-            json.dumps({key: value for key, value in asdict(self).items() if key not in absent}, indent=2) + "\n"
-        ).encode()
+        fields = self.to_dict()
+        if self.kind == "kem":
+            del fields["weight"]
+        else:
+            del fields["level"], fields["revision"]
+        return (json.dumps(fields, indent=2) + "\n").encode()
 
     @classmethod
     def read(cls, folder: Path, *, only_known_keys: bool = False) -> Manifest:
+        """Read and check a folder's manifest. Keys that the user has added are ignored, unless `only_known_keys`."""
         path = folder / NAME
         if not path.is_file():
             raise RequestError(f"{folder} is no generated folder: there is no {path}")
         try:
-            manifest = cls._checked(data := json.loads(read_text(path, 1 << 20)))
-            if only_known_keys and (added := data.keys() - vars(manifest).keys()):
+            data = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
+            _check(data)
+            added = data.keys() - cls.__dataclass_fields__.keys()
+            if added and only_known_keys:
                 raise RequestError(f"the key {quoted(min(added))} was added")
-            return manifest
         except (ValueError, RecursionError) as error:
             raise RequestError(f"{path}: {error}") from None
+        return cls(**{key: value for key, value in data.items() if key not in added})
 
-    @classmethod
-    def _checked(cls, data: object) -> Manifest:
-        if not isinstance(data, dict):
-            raise RequestError("expected a JSON object")
-        if missing := [
-            key for key in ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n") if key not in data
-        ]:
-            raise RequestError(f"the key {missing[0]!r} is missing")
-        is_kem = data["kind"] == "kem"
-        for key, values in (_READABLE | (_READABLE_OF_KEMS if is_kem else {})).items():
-            if data.get(key) not in values:
-                listed = " or ".join(map(json.dumps, values))
-                raise RequestError(f"{key} is {quoted(data.get(key))}, and this version reads {listed}")
-        for key, kind in {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict}.items():
-            if not isinstance(data.get(key, kind()), kind):
-                raise RequestError(f"{key} cannot be {quoted(data[key])}")
-        check_prefix(data["prefix"])
-        require_int("n", data["n"], 1, MAX_N)
-        if data.get("weight") is not None:
-            require_int("weight", data["weight"], 1, data["n"])
-        if is_kem and data["n"] != (n := HQC(data["level"], data["revision"]).parameters.n):
+
+def _check(data: object) -> None:
+    """Refuse a manifest that this version cannot rely on."""
+    if not isinstance(data, dict):
+        raise RequestError("expected a JSON object")
+    for key in _REQUIRED_KEYS:
+        if key not in data:
+            raise RequestError(f"the key {key!r} is missing")
+
+    _require_one_of(data, "format", [FORMAT])
+    _require_one_of(data, "kind", ["mul", "kem"])
+    _require_one_of(data, "target", default_chips())
+    _require_one_of(data, "leakage", LEAKAGE_CLASSES)
+    if data.get("chip") is not None:
+        _require_one_of(data, "chip", [chip.name for chip in CHIPS.values() if chip.target == data["target"]])
+    is_kem = data["kind"] == "kem"
+    if is_kem:
+        _require_one_of(data, "level", SECURITY_BITS)
+        _require_one_of(data, "revision", REVISIONS)
+
+    types = {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict}
+    for key, expected in types.items():
+        if key in data and not isinstance(data[key], expected):
+            raise RequestError(f"{key} cannot be {quoted(data[key])}")
+
+    check_prefix(data["prefix"])
+    require_int("n", data["n"], 1, MAX_N)
+    if data.get("weight") is not None:
+        require_int("weight", data["weight"], 1, data["n"])
+    if is_kem:
+        n = HQC(data["level"], data["revision"]).parameters.n
+        if data["n"] != n:
             raise RequestError(f"n is {data['n']}, but level {data['level']} has {n}")
-        require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
-        return cls(**{key: value for key, value in data.items() if key in cls.__dataclass_fields__})
+    require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
+
+
+def _require_one_of(data: dict[str, Any], key: str, readable: Iterable[object]) -> None:
+    values = list(readable)
+    if data.get(key) not in values:
+        listed = " or ".join(map(json.dumps, values))
+        raise RequestError(f"{key} is {quoted(data.get(key))}, and this version reads {listed}")

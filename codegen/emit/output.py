@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from codegen.emit import manifest
-from codegen.emit.product import Folder
+from codegen.emit.folder import Folder
 from codegen.toolchain.cache import cache_folder
 from hqcpy import RequestError
 from hqcpy.files import sibling

@@ -1,60 +1,54 @@
-"""What one product is generated from: a plan, or on x86 a plan for each path."""
+"""What one product is generated from: a plan for each ISA variant of the chip. Most chips have only one variant."""
 
 from collections.abc import Mapping
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from explorer import Plan, Request
+from codegen.targets import target_of
+from codegen.targets.kem_parts import ALIGNMENT
+from explorer.model.plan import Plan
 from explorer.model.problem import WORD_BYTES
-from explorer.notation.paths import text_of_paths
-from explorer.platform.chips import TARGETS
+from explorer.platform.chips import Chip
+from explorer.pricing.cost import predict
+from explorer.pricing.prices import Prices
 
-Plans = Plan | Mapping[str, Plan]
-
-CACHE_LINE = 64
-_WORK_ALIGNMENT = 8
+Plans = Mapping[str, Plan]
+"""The plans by variant. The plainest variant must have one, and any other may leave its work to a fallback."""
 
 
 class Cost(NamedTuple):
-    """Predicted, for all paths together."""
+    """What the plans of all variants are predicted to take together."""
 
-    cycles: float  # their geometric mean
+    cycles: float  # This is the geometric mean over the variants.
     work: int
     stack: int
     flash: int
     loop: int
 
 
-def each_of(plans: Plans) -> list[Plan]:
-    return [plans] if isinstance(plans, Plan) else list(dict.fromkeys(plans.values()))
+def for_all_variants(plan: Plan, chip: Chip) -> Plans:
+    """Give the plan to the plainest variant, from which all others inherit it."""
+    return {chip.variant_names[0]: plan}
 
 
 def shared_by(plans: Plans, publics: int) -> Plans:
-    if isinstance(plans, Plan):
-        return plans.shared_by(publics)
-    return {path: plan.shared_by(publics) for path, plan in plans.items()}
+    """Return the same plans for so many public operands that share the secret one."""
+    return {variant: plan.shared_by(publics) for variant, plan in plans.items()}
 
 
-def plan_text(plans: Plans, target: str) -> str:
-    """As `--plan` takes it."""
-    return str(plans) if isinstance(plans, Plan) else text_of_paths(plans, TARGETS[target])
+def work_bytes(plans: Plans, chip: Chip) -> int:
+    """Return the workspace that their entry needs, with room to align it if the target wants more than it is given."""
+    padding = target_of(chip).work_alignment - ALIGNMENT
+    return WORD_BYTES * max(plan.work_words for plan in set(plans.values())) + padding
 
 
-def work_bytes(plans: Plans, target: str) -> int:
-    """What their entry needs. On x86, that includes room to align it."""
-    room = (CACHE_LINE - _WORK_ALIGNMENT) * bool(TARGETS[target].paths)
-    return WORD_BYTES * max(plan.work_words for plan in each_of(plans)) + room
-
-
-def cost(plans: Plans, request: Request) -> Cost:
-    if isinstance(plans, Plan):
-        predictions = [request.predict(plans)]
-    else:
-        predictions = [request.by_path[path].predict(plan) for path, plan in plans.items()]
+def cost(plans: Plans, chip: Chip, prices: Prices) -> Cost:
+    predictions = [predict(plan, prices) for plan in plans.values()]
+    flash_by_plan = {prediction.plan: prediction.flash for prediction in predictions}  # Equal plans share their code.
     return Cost(
-        geometric_mean(each.cycles for each in predictions),
-        work_bytes(plans, request.target),
-        max(each.ram - WORD_BYTES * each.plan.work_words for each in predictions),
-        sum({each.plan: each.flash for each in predictions}.values()),
-        max(each.loop for each in predictions),
+        cycles=geometric_mean(prediction.cycles for prediction in predictions),
+        work=work_bytes(plans, chip),
+        stack=max(prediction.ram - WORD_BYTES * prediction.plan.work_words for prediction in predictions),
+        flash=sum(flash_by_plan.values()),
+        loop=max(prediction.loop for prediction in predictions),
     )

@@ -1,76 +1,52 @@
-"""The files of a generated folder."""
+"""The files of a folder that holds one product."""
 
-import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from hashlib import sha256
-from typing import Self
-
-from codegen.backend.render import render
-from codegen.emit.kernels import Listings, kernel_names, kernel_sources
-from codegen.emit.manifest import Manifest
-from codegen.emit.plans import Plans, each_of, plan_text, work_bytes
-from codegen.targets import TARGETS
-from explorer import Request
-from explorer.platform.chips import TARGETS as PROCESSORS
-from hqcpy.version import VERSION
+from codegen.emit.folder import Folder
+from codegen.emit.kernels import Listings, compile_kernels, kernel_sources, sort_file_name
+from codegen.emit.origin import manifest_of, preamble_of
+from codegen.emit.plans import Plans, for_all_variants, work_bytes
+from codegen.targets import target_of
+from explorer import Plan, Problem, Request
+from explorer.notation.variants import text_of_variants
+from explorer.platform.chips import Chip
 
 
-@dataclass(frozen=True)
-class Folder:
-    manifest: Manifest
-    sources: dict[str, bytes]
-
-    @classmethod
-    def of(cls, manifest: Manifest, sources: dict[str, bytes]) -> Self:
-        """With the sources listed in the manifest."""
-        return cls(replace(manifest, files={name: sha256(data).hexdigest() for name, data in sources.items()}), sources)
+def source_names(problem: Problem, chip: Chip, prefix: str) -> list[str]:
+    """Return the names of the files that a product may have, whatever its plan."""
+    names = [f"{prefix}.h", *target_of(chip).kernel_file_names(chip, prefix)]
+    if problem.weight:
+        names.append(sort_file_name(prefix))
+    return names
 
 
-def source_names(request: Request, prefix: str) -> tuple[str, ...]:
-    """Of the files that a product may have."""
-    *kernels, sort = kernel_names(request.target, prefix)
-    return f"{prefix}.h", *kernels, *[sort] * bool(request.weight)
+def emit(plans: Plan | Plans, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
+    """Return the folder of a plan, or of a plan for each variant, without building it.
 
-
-def emit(plan: Plans, request: Request, prefix: str = "hqc", listings: Listings | None = None) -> Folder:
-    """The same arguments give the same bytes, and so does the command in the manifest.
-
-    For x86, give a plan for each path.
+    The same arguments give the same bytes, and so does the command in the manifest.
     """
-    text = plan_text(plan, request.target)
-    problem = each_of(plan)[0].problem
-    assert problem.n
-    manifest = Manifest(
-        version=VERSION,
-        command=command("mul", request, prefix, {"plan": text}),
-        target=request.target,
-        prefix=prefix,
-        leakage=request.leakage,
+    chip = request.target_chip
+    if isinstance(plans, Plan):
+        plans = for_all_variants(plans, chip)
+    problem = next(iter(plans.values())).problem
+    text = text_of_variants(plans, chip)
+    manifest = manifest_of(
+        "mul",
+        request,
+        prefix,
+        {"plan": text},
         plan=text,
-        work_bytes=work_bytes(plan, request.target),
+        work_bytes=work_bytes(plans, chip),
         n=problem.n,
         weight=problem.weight,
     )
-    name, preamble = "mul_sparse" if manifest.weight else "mul", render("preamble.j2", **vars(manifest)).decode()
-    kernels = kernel_sources({name: plan}, request.target, prefix, preamble, listings)
-    header = render(
-        "mul.h.j2",
-        **vars(manifest),
-        PREFIX=prefix.upper(),
-        words=problem.words,
-        paths=PROCESSORS[request.target].paths,
-        fpu=TARGETS[request.target].fpu,
-        operations=kernels.operations,
-        stack_bytes=kernels.entries[name].stack_bytes,
-    )
-    return Folder.of(manifest, {f"{prefix}.h": header} | kernels.sources)
-
-
-def command(kind: str, request: Request, prefix: str, choices: Mapping[str, object]) -> str:
-    """It names all that a search would choose, so it does not depend on one."""
-    ring = {"n": request.n, "level": request.level, "revision": request.level and request.revision}
-    options: dict[str, object] = {**ring, "weight": kind == "mul" and request.weight, **request.rules_option}
-    options |= {"target": request.target, "leakage": request.leakage, "prefix": prefix, **choices}
-    words = (word for name, value in options.items() if value for word in (f"--{name}", str(value)))
-    return shlex.join(["hqc", "generate", kind, *words])
+    entry = "mul_sparse" if problem.weight else "mul"
+    kernels = compile_kernels({entry: plans}, chip, prefix, listings)
+    context = vars(manifest) | {
+        "PREFIX": prefix.upper(),
+        "chip": chip,
+        "leakage_class": request.leakage_class,
+        "words": problem.words,
+        "operations": kernels.operations,
+        "stack_bytes": kernels.entries[entry].stack_bytes,
+    }
+    header = target_of(chip).render("mul.h.j2", **context)
+    return Folder.of(manifest, {f"{prefix}.h": header} | kernel_sources(kernels, chip, prefix, preamble_of(manifest)))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from codegen.hardware.build import BENCH, simulator_program
 from codegen.run.calls import Argument, buffers_among
 from codegen.run.emulator.memory import Memory
+from codegen.targets import default_chip_for
 from codegen.targets.riscv.model.core import CV32E40P
 from codegen.toolchain.cancel import run_program
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import RV32
+from codegen.toolchain.processor import processor_of
 from hqcpy import CheckFailed, RequestError
 
 DEVICES = 0xFFFF0000  # as in bus.sv
@@ -35,12 +36,13 @@ class Simulator:
     """
 
     def __init__(self, image: Image, devices: Sequence[str | Path] = ()) -> None:
-        if image.processor != RV32.name:
-            raise RequestError(f"the RTL is of an RV32 core, and the image is built for {image.processor}")
+        processor = processor_of(default_chip_for(image))
+        if image.architecture != CV32E40P.architecture:
+            raise RequestError(f"the RTL is of an RV32 core, and the image is built for {processor.name}")
         if any(section.place.stop > DEVICES for section in image.sections):
             raise RequestError(f"the image reaches beyond {DEVICES:#x}, where the simulated devices lie")
         self._image, self._program = image, simulator_program(devices)
-        boot = Image(Compiler().build({"boot.S": (BENCH / "boot.S").read_bytes()}, "trap", RV32))
+        boot = Image(Compiler().build({"boot.S": (BENCH / "boot.S").read_bytes()}, "trap", processor))
         (self._boot,) = (section.data for section in boot.sections)
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Outcome:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from codegen.native.loaded import Array, LoadedKEM
-from codegen.targets.x86.paths import PATHS
+from codegen.run.host.library import PATHS
 from codegen.toolchain.cancel import workers
 from codegen.toolchain.compiler import Compiler
 from hqcpy import HQC, RequestError

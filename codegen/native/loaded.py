@@ -8,13 +8,14 @@ from itertools import starmap
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.targets.x86.paths import PATHS
+from codegen.run.host.library import PATHS
 from codegen.toolchain.cache import cached_build
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.processor import HOST
 from codegen.tuning.kem import unchecked_kem
 from explorer import Request
 from explorer.experiments.jobs.version import code_version
+from explorer.platform.chips import host_chip
 from hqcpy import HQC, CheckFailed, RequestError
 
 Array = NDArray[np.uint8]
@@ -30,7 +31,7 @@ class LoadedKEM:
     def __init__(self, kem: HQC, path: str | None, compiler: Compiler) -> None:
         def build() -> bytes:
             compiler.probe(HOST)
-            folder = unchecked_kem(Request(level=kem.level, revision=kem.revision, target="x86"))
+            folder = unchecked_kem(Request(level=kem.level, revision=kem.revision, chip=host_chip().name))
             harness = {"batch.c": (files(__package__) / "batch.c").read_bytes()}
             return compiler.build(folder.sources, "", HOST, harness=harness)
 

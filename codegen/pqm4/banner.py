@@ -7,8 +7,8 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.schemes import PROGRAMS
+from codegen.run.platforms import PLATFORMS
 from codegen.toolchain.compiler import Sources
 
 _PROGRAM = f"(?:{'|'.join(PROGRAMS)})"

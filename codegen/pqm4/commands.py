@@ -1,30 +1,27 @@
 """Running the programs on a folder, writing their image, and reading their log."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from codegen.check.folder import read_folder
+from codegen.emit.folder import Folder, read_folder
 from codegen.emit.manifest import Manifest
-from codegen.emit.product import Folder
-from codegen.pqm4.board import find_flasher, on_board
-from codegen.pqm4.firmware import Firmware, build
-from codegen.pqm4.listen import Read, listen
-from codegen.pqm4.platforms import BOARDS, MODEL, QEMU, Platform
+from codegen.places.place import BoardOptions, BootingPlace, Launcher
+from codegen.places.registry import find_place
+from codegen.pqm4.firmware import build
+from codegen.pqm4.listen import listen
 from codegen.pqm4.protocol import MAX_LOG_BYTES
-from codegen.pqm4.qemu import find_qemu, on_qemu
 from codegen.pqm4.report import Report, judge
 from codegen.pqm4.schemes import PROGRAMS, scheme_of
+from codegen.run.platforms import BOARDS, QEMU, Platform
 from codegen.toolchain.compiler import Compiler
+from explorer.platform.chips import Chip
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text, write_atomically
 
 MAX_ITERATIONS = 10_000
 _MAX_TIMEOUT = 24 * 3600
-
-_Runner = Callable[[Firmware], AbstractContextManager[Read]]
 
 
 def run(
@@ -44,17 +41,18 @@ def run(
 
     `iterations` is of speed and hashing. A program that says nothing for `timeout` seconds has hung.
     """
-    scheme_of(Manifest.read(Path(folder)))  # a folder for another processor is refused before any tool is missed
-    platform, runner = _runner(on, board, port, flasher)
+    manifest = Manifest.read(Path(folder))
+    scheme_of(manifest)  # A folder for another processor is refused before any tool is missed.
+    platform, start = _launcher(on, manifest.target_chip, BoardOptions(board, port, flasher))
     require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
     found = read_folder(Path(folder))
     chosen, compiler, log = _programs(programs, found, platform), Compiler(cc, cflags), ""
     groups = [[name for name in chosen if (name == "hashing") == apart] for apart in (False, True)]
     with _blaming(f"{folder} on {platform.name}"):
-        for firmware in [build(found, platform, group, iterations, compiler) for group in groups if group]:
-            with runner(firmware) as read:
-                log += listen(read, firmware.banner, timeout)
+        for firmware, banner in [build(found, platform, group, iterations, compiler) for group in groups if group]:
+            with start(firmware) as read:
+                log += listen(read, banner, timeout)
             report = judge(log, found.manifest, lambda: found.sources)
     return report
 
@@ -81,12 +79,12 @@ def export_firmware(
     if path.exists() and not (path.is_file() and b"hqc-harness " in path.read_bytes()):
         raise RequestError(f"{path} is no image of ours; move it away, or choose another --out")
     with _blaming(folder):
-        firmware = build(found, platform, chosen, iterations, Compiler(cc, cflags))
+        firmware, banner = build(found, platform, chosen, iterations, Compiler(cc, cflags))
     try:
         write_atomically(path, firmware.elf if path.suffix.lower() == ".elf" else firmware.binary)
     except OSError as error:
         raise RequestError(f"cannot write {path}: {error.strerror}") from None
-    return firmware.banner.programs
+    return banner.programs
 
 
 def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -> Report:
@@ -99,20 +97,11 @@ def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -
         return judge(text, manifest, lambda: read_folder(Path(folder)).sources, name)
 
 
-def _runner(on: str, board: str | None, port: str | None, flasher: str | None) -> tuple[Platform, _Runner]:
-    place = choose("place to run", on, {name: name for name in ("model", "qemu", "serial")})
-    if place == "serial":
-        if not (board and port):
-            raise RequestError(f"--on serial needs --port and --board ({' or '.join(BOARDS)}), or else --log")
-        platform = choose("board", board, BOARDS)
-        return platform, partial(on_board, find_flasher(platform.flasher if flasher is None else flasher), port)
-    if (board, port, flasher) != (None, None, None):
-        raise RequestError(f"--board, --port and --flasher go with --on serial, not with --on {place}")
-    if place == "qemu":
-        return QEMU, partial(on_qemu, find_qemu())
-    from codegen.pqm4.model import on_model  # numba is slow to import
-
-    return MODEL, on_model
+def _launcher(on: str, chip: Chip, options: BoardOptions) -> Launcher:
+    place = find_place(on, chip, BootingPlace)
+    if options != BoardOptions() and not place.takes_board_options:
+        raise RequestError(f"--board, --port and --flasher go with --on serial, not with --on {place.name}")
+    return place.launcher(chip, options)
 
 
 def _programs(names: str | Iterable[str], folder: Folder, platform: Platform) -> list[str]:
@@ -125,7 +114,7 @@ def _programs(names: str | Iterable[str], folder: Folder, platform: Platform) ->
     if unfit := wanted - {"all", *fit}:
         raise RequestError(f"a product has no {min(unfit)} program")
     if "all" in wanted:
-        wanted |= set(fit) - ({"speed", "hashing"} if platform == QEMU else set())
+        wanted |= set(fit) - ({"speed", "hashing"} if not platform.has_cycles else set())
     return [name for name in fit if name in wanted]
 
 

@@ -5,15 +5,14 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-from codegen import generate_kem
 from codegen.backend.render import render
-from codegen.check.folder import read_folder
+from codegen.emit.folder import Folder, read_folder
 from codegen.emit.output import claim, write
-from codegen.emit.product import Folder
 from codegen.pqm4.firmware import sponge_wraps
-from codegen.pqm4.platforms import KIB
 from codegen.pqm4.schemes import scheme_name
-from codegen.pqm4.tools import scratch_folder
+from codegen.run.platforms import KIB
+from codegen.run.tools import scratch_folder
+from codegen.tuning.kem import generate_kem
 from explorer import Request
 from hqcpy import HQC, RequestError
 

@@ -1,40 +1,28 @@
 """Building a folder and the harness into an image for a platform."""
 
-import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.resources import files
-
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
+from typing import NamedTuple
 
 from codegen.backend.render import render
-from codegen.emit.product import Folder
+from codegen.emit.folder import Folder
 from codegen.pqm4.banner import Banner, digest
-from codegen.pqm4.platforms import BAUD, MODEL, PLATFORMS, Platform
 from codegen.pqm4.schemes import scheme_of
-from codegen.targets import TARGETS
+from codegen.run.firmware import ENTRY, Firmware
+from codegen.run.platforms import BAUD, MODEL, Platform
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
+from codegen.toolchain.processor import processor_of
 from hqcpy import CheckFailed, RequestError
 
-ENTRY = "reset"
 _HARNESS_STACK_BYTES = 1024  # what the programs' own frames may take
 
 
-@dataclass(frozen=True)
-class Firmware:
-    banner: Banner
-    elf: bytes
+class Harness(NamedTuple):
+    """An image of some of pqm4's programs, with the line that it sends first."""
 
-    @property
-    def binary(self) -> bytes:
-        """The contents of flash, from its start."""
-        contents, flash = bytearray(), PLATFORMS[self.banner.platform].flash
-        for section in ELFFile(io.BytesIO(self.elf)).iter_sections("SHT_PROGBITS"):
-            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
-                contents += bytes(section["sh_addr"] - flash.start - len(contents)) + section.data()
-        return bytes(contents)
+    firmware: Firmware
+    banner: Banner
 
 
 def sponge_wraps(prefix: str) -> list[str]:
@@ -42,10 +30,10 @@ def sponge_wraps(prefix: str) -> list[str]:
     return [f"-Wl,--wrap={prefix}_sponge_{step}" for step in ("init", "absorb", "finish", "squeeze")]
 
 
-def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Compiler) -> Firmware:
+def build(folder: Folder, platform: Platform, programs: Sequence[str], iterations: int, compiler: Compiler) -> Harness:
     """With the hashing program in it, an image is slower in all its programs."""
     manifest, subject = folder.manifest, scheme_of(folder.manifest)
-    prefix, processor = manifest.prefix, TARGETS[manifest.target].processor
+    prefix, processor = manifest.prefix, processor_of(manifest.target_chip)
     compiler.probe(processor)
     alone = Image(compiler.build(folder.sources, subject.entry, processor))
     if alone.static:
@@ -79,4 +67,4 @@ def build(folder: Folder, platform: Platform, programs: Sequence[str], iteration
                 f"the image needs {needed:,} bytes of {what}, and {platform.name} has {len(memory):,}; "
                 f"generate the folder with --max-{what.lower()}"
             )
-    return Firmware(banner, elf)
+    return Harness(Firmware(platform, elf), banner)

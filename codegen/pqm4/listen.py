@@ -1,18 +1,14 @@
 """Collecting the output of a running image, on any platform."""
 
 import time
-from collections.abc import Callable
 
 from codegen.pqm4.banner import Banner
 from codegen.pqm4.protocol import END, FAILURE, MAX_LOG_BYTES
+from codegen.run.firmware import Read
 from hqcpy import CheckFailed
 from hqcpy.errors import quoted
 
-POLL_SECONDS = 0.02
 _MOST_STARTS = 3  # a flasher may reset the board more than once
-
-Read = Callable[[], bytes | None]
-"""Waits a moment and returns what has arrived, or None once nothing more can."""
 
 
 def listen(read: Read, banner: Banner, timeout: float) -> str:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from codegen.emit.manifest import Manifest
 from codegen.pqm4.banner import Banner, digest
-from codegen.pqm4.platforms import PLATFORMS
 from codegen.pqm4.protocol import lines_of, read_transcript
 from codegen.pqm4.schemes import scheme_of
 from codegen.pqm4.tables import Figures, frame, summarise
+from codegen.run.platforms import PLATFORMS
 from codegen.toolchain.compiler import Sources
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from codegen.emit.manifest import Manifest
-from codegen.targets import TARGETS
-from codegen.toolchain.processor import M4, M4F
+from codegen.places.place import CallingPlace
+from codegen.places.registry import places_for
+from codegen.run.platforms import MODEL
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from explorer.platform.leakage import STRICT, find_leakage
 from hqcpy import HQC, CheckFailed, RequestError
 from hqcpy.revisions import find_revision
 from hqcpy.ring import Ring, multiply
@@ -103,17 +105,21 @@ class ProductScheme(Scheme):
 
 
 def scheme_of(manifest: Manifest) -> Scheme:
-    if (target := TARGETS[manifest.target]).processor not in (M4, M4F):
+    chip = manifest.target_chip
+    if chip.core != MODEL.core:
         raise RequestError(
             f"pqm4's programs are for the Cortex-M4, and this folder's target is {manifest.target}; "
-            f"'hqc measure' runs it with --on {' or '.join(target.places)}, without pqm4's options"
+            f"'hqc measure' runs it with --on {' or '.join(places_for(chip, CallingPlace))}, without pqm4's options"
         )
     return KemScheme(manifest) if manifest.kind == "kem" else ProductScheme(manifest)
 
 
 def scheme_name(kem: HQC, leakage: str) -> str:
     """Not hqc-128: pqm4 would compare that with PQClean's scheme of the same name."""
-    return f"hqc-{kem.level}-{kem.revision}" + f"-{leakage}" * (leakage != "strict")
+    name = f"hqc-{kem.level}-{kem.revision}"
+    if find_leakage(leakage) is STRICT:
+        return name
+    return f"{name}-{leakage}"
 
 
 def _words(value: int, count: int) -> list[int]:

@@ -4,11 +4,10 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 from codegen.backend.render import render
-from codegen.check import measure
+from codegen.places.measure import measure
 from codegen.report import recipe
 from codegen.report.page import picture
 from codegen.report.recipe import Recipe
@@ -57,7 +56,7 @@ def artifact_files(study: Study, sections: Sequence[Section], stated: Recipe) ->
 
 
 def _findings(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
-    logs = {f"logs/{name}.json": {"format": _LOG_FORMAT} | asdict(each) for name, each in study.built.items()}
+    logs = {f"logs/{name}.json": {"format": _LOG_FORMAT} | each.to_dict() for name, each in study.built.items()}
     texts = {name: json.dumps(log, indent=2) + "\n" for name, log in logs.items()}
     for section in sections:
         texts |= {f"tables/{section.name}.{end}": export(section.table, style) for end, style in _TABLES.items()}

@@ -6,8 +6,7 @@ import re
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
-from codegen.check import Measurement
-from codegen.report.records import core_of
+from codegen.check.measurement import Measurement
 from explorer import published
 from explorer.tables.results import results
 from hqcpy import RequestError
@@ -68,7 +67,7 @@ def beside_published(*measurements: Measurement) -> pd.DataFrame:
         for operation, cycles in each.cycles.items()
     ]
     groups = list(dict.fromkeys((row["operation"], row["n"]) for row in ours))
-    core = core_of(measurements[0].manifest.target)
+    core = measurements[0].manifest.target_chip.core
     records = published(core).query("record").assign(kind="published").sort_values("cycles").to_dict("records")
     theirs = [{name: row[name] for name in ours[0]} for row in records if (row["operation"], row["n"]) in groups]
     if not theirs:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codegen.backend.render import render
-from codegen.report.records import core_of
 from codegen.report.study import Section
+from codegen.targets import cycle_model_of
 from explorer import Request, export
 from hqcpy import RequestError
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 _MARK = '<meta name="generator" content="hqc report, format 1">'
 _MOST_OPEN_ROWS = 10
-_MODELLED = {"Cortex-M4": "the Cortex-M4 in an STM32L4R5", "CV32E40P": "the CV32E40P"}
 _PICTURES = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -58,5 +57,7 @@ def page(request: Request, sections: Sequence[Section], notes: Sequence[str], fa
         }
         for section in sections
     ]
-    about = {"request": str(request), "core": _MODELLED[core_of(request.target)], "notes": notes, "facts": facts}
+    model = cycle_model_of(request.target_chip)
+    assert model
+    about = {"request": str(request), "core": model.description, "notes": notes, "facts": facts}
     return render("report/page.html.j2", mark=_MARK, sections=shown, **about)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from codegen.check import Measurement
+from codegen.check.measurement import Measurement
 from codegen.report.frames import OURS, beside_published, profile
 from explorer.tables.export import provenance
 

@@ -1,19 +1,13 @@
 """A KEM's figures beside the published record."""
 
-from codegen.check import Measurement
+from codegen.check.measurement import Measurement
 from explorer import published
-from explorer.platform.chips import TARGETS
-
-
-def core_of(target: str) -> str:
-    """The core whose published figures a target's are set beside."""
-    return TARGETS[target].core
 
 
 def beside_records(measured: Measurement) -> list[dict[str, object]]:
     """A row for each operation. The record may be for another revision, which the row names."""
     manifest = measured.manifest
-    records = published(core_of(manifest.target)).query(f"record and n == {manifest.n}").sort_values("cycles")
+    records = published(manifest.target_chip.core).query(f"record and n == {manifest.n}").sort_values("cycles")
     return [
         {
             "operation": operation,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from codegen.check import Measurement
+from codegen.check.measurement import Measurement
 from codegen.report.frames import beside_published, operations, profile
 from codegen.report.plots import plot_profile, plot_published
 from codegen.tuning.commands import tuned_frame

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from codegen.check import Measurement
+from codegen.check.measurement import Measurement
 from codegen.emit.output import write
+from codegen.places.registry import checking_place
 from codegen.report import recipe
 from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_files
 from codegen.report.page import claim_page, page
@@ -18,7 +19,7 @@ from codegen.report.study import Study
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.commands import MAX_TOP
 from codegen.tuning.kem import generate_kem
-from codegen.tuning.trials import Bench
+from codegen.tuning.products import PlanEvaluator
 from explorer import Request
 from explorer.model.problem import MAX_N
 from hqcpy import RequestError
@@ -47,18 +48,20 @@ def write_report(
     out, top = Path(out), require_int("top", top, 1, MAX_TOP)
     if artifact is not None and out.resolve().is_relative_to(Path(artifact).resolve()):
         raise RequestError("the artifact gets a copy of the page, so give an --out that lies outside it")
-    if request.priced_path:
-        raise RequestError("a report's figures can be rebuilt exactly, and those of x86 cannot; use tune --format")
+    if not checking_place(request.target_chip, request.leakage_class).is_repeatable:
+        raise RequestError(
+            f"a report's figures can be rebuilt exactly, and those of {request.target} cannot; use tune --format"
+        )
     claim_page(out)
     chosen = None if lengths is None else [require_int("a ring length", n, 1, MAX_N) for n in lengths]
-    options, bench = recipe.options_of(request), Bench(request, "hqc", Compiler(cc, cflags), jobs, progress)
+    options, evaluator = recipe.options_of(request), PlanEvaluator(request, "hqc", Compiler(cc, cflags), jobs, progress)
     with ExitStack() as stack:
         if artifact is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hqc-report-")))
         else:
             folder = stack.enter_context(new_folder(Path(artifact)))
             request = _from_its_inputs(request, folder)
-        built, notes = _products(bench, top, folder / SOURCES), []
+        built, notes = _products(evaluator, top, folder / SOURCES), []
         if kem and request.kem:
             try:
                 built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags)
@@ -96,8 +99,8 @@ def _from_its_inputs(request: Request, folder: Path) -> Request:
         ) from None
 
 
-def _products(bench: Bench, top: int, sources: Path) -> dict[str, Measurement]:
-    trials = {f"mul-{rank}": trial for rank, trial in enumerate(bench.best_that_fit(top), 1)}
+def _products(evaluator: PlanEvaluator, top: int, sources: Path) -> dict[str, Measurement]:
+    trials = {f"mul-{rank}": trial for rank, trial in enumerate(evaluator.best_that_fit(top), 1)}
     for name, trial in trials.items():
         write(trial.folder, sources / name)
     return {name: trial.measurement for name, trial in trials.items()}

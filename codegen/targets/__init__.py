@@ -1,44 +1,48 @@
-"""How each target's code is printed and built. Its prices are data of `explorer`."""
+"""The targets: one folder for each instruction set, with its back end, cycle model, templates and KEM parts.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+`target.Target` is what they have in common. Code outside this package reaches one only through a chip, by the
+functions below, and never compares its name.
+"""
 
-from codegen.backend import c
-from codegen.backend.listing import Listing
-from codegen.targets.riscv.backend import function as rv32
-from codegen.targets.thumb.backend import function as m4
-from codegen.targets.x86 import backend as x86
-from codegen.toolchain.processor import HOST, M4, M4F, RV32, Processor
-from explorer.model.program.code import Function
+from codegen.targets.portable.target import PortableC
+from codegen.targets.riscv.target import RiscV
+from codegen.targets.target import CycleModel, Target
+from codegen.targets.thumb.target import Thumb
+from codegen.targets.x86.target import X86
+from codegen.toolchain.image import Image
+from explorer.platform.chips import Chip, default_chips
+from hqcpy import RequestError
 
-
-class Assembly(NamedTuple):
-    macros: str  # the template with its guards, sections and public entries
-    entry_bytes: int  # of stack, for the core registers that such an entry saves
-
-
-THUMB, RISCV = Assembly("thumb.j2", 40), Assembly("riscv.j2", 64)
-
-
-@dataclass(frozen=True)
-class Target:
-    compile: Callable[[Function, str], Listing]
-    suffix: str  # of its source file, and of the template that lays it out
-    processor: Processor  # that it is built for, to be checked and timed
-    places: tuple[str, ...] = ("model",)  # where it can run, with the default first
-    assembly: Assembly | None = None
-
-    @property
-    def fpu(self) -> bool:
-        return self.processor.fpu
-
-
-TARGETS = {
-    "m4f": Target(partial(m4.compile_function, spare_registers=32), ".S", M4F, assembly=THUMB),
-    "m4": Target(partial(m4.compile_function, spare_registers=0), ".S", M4, assembly=THUMB),
-    "c": Target(c.compile_function, ".c", M4, ("model", "host")),
-    "rv32": Target(rv32.compile_function, ".S", RV32, ("model", "rtl"), RISCV),
-    "x86": Target(x86.compile_function, ".c", HOST, ("host",)),
+TARGETS: dict[str, Target] = {
+    "m4f": Thumb(),
+    "m4": Thumb(),
+    "c": PortableC(),
+    "rv32": RiscV(),
+    "x86": X86(),
 }
+
+
+def target_of(chip: Chip) -> Target:
+    if chip.target not in TARGETS:
+        raise RequestError(f"the chip {chip.name} has target {chip.target}, for which there is no back end")
+    return TARGETS[chip.target]
+
+
+def cycle_model_of(chip: Chip) -> CycleModel | None:
+    """Return the model of the chip's core, if any target has one."""
+    models = {model.name: model for target in TARGETS.values() for model in target.cycle_models}
+    return models.get(chip.core)
+
+
+def runs_image(chip: Chip, image: Image) -> bool:
+    """Return whether the chip's core has the instruction set that the image is built for."""
+    model = cycle_model_of(chip)
+    return model is not None and model.load().architecture == image.architecture
+
+
+def default_chip_for(image: Image) -> Chip:
+    """Return a chip that runs an image which comes with no word on its chip."""
+    for chip in default_chips().values():
+        if runs_image(chip, image):
+            return chip
+    raise RequestError(f"no chip here runs an image for {image.architecture}")

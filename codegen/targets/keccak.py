@@ -1,40 +1,35 @@
-"""The forms of the permutation, and the stored order of the rows of each."""
+"""How a 32-bit target wants Keccak's permutation recorded, and the stored order of its rows. See docs/keccak.md."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.backend.listing import Listing
-from codegen.targets import RISCV, TARGETS, THUMB
-from explorer.keccak.complement import COMPLEMENTED
-from explorer.keccak.permutation import ROWS, permutation
+from explorer.keccak.permutation import ROWS
 from explorer.keccak.rounds import Row
+from explorer.platform.chips import Chip
 
 ORDERS = Path(__file__).parents[1] / "data" / "keccak-orders.json"
-_CARRIED = 10  # words of the state that RV32 has registers for between rounds
 
 
-class Form(NamedTuple):
-    target: str
-    compact: bool
+class KeccakStyle(NamedTuple):
+    """The tricks that suit an instruction set. The defaults use none."""
 
-    def __str__(self) -> str:
-        return f"{self.target} {'compact' if self.compact else 'fast'}"
+    defers_rotations: bool = False  # This pays where an operand can be rotated for free.
+    complemented_lanes: int = 0  # Keeping the lanes of this bit mask complemented pays where there is no and-not.
+    carried_words: int = 0  # So many words of the state stay in registers between rounds.
+    loads_bytes: bool = False  # With no unaligned loads, the sponge interleaves the bytes as it loads them.
 
-    @property
-    def complemented(self) -> int:
-        """The lanes that its state keeps complemented, for want of an and-not."""
-        return COMPLEMENTED * (TARGETS[self.target].assembly is RISCV)
 
-    def stored_rows(self) -> Sequence[Row]:
-        """The order matters only where we allocate the registers."""
-        stored = json.loads(ORDERS.read_text("utf-8"))["orders"]
-        return [Row(*row) for row in stored[str(self)]] if str(self) in stored else ROWS
+def order_name(chip: Chip, *, compact: bool) -> str:
+    """Return the key of an order in the stored file."""
+    return f"{chip.target} {'compact' if compact else 'fast'}"
 
-    def compile(self, rows: Sequence[Row], prefix: str) -> tuple[Listing, list[int]]:
-        """The code, and the rotation that each word of its state owes."""
-        target, unrolled = TARGETS[self.target], 1 if self.compact else 2
-        lazy, carried = target.assembly is THUMB, _CARRIED * (target.assembly is RISCV)
-        function, deferred = permutation(unrolled, rows, lazy=lazy, complemented=self.complemented, carried=carried)
-        return target.compile(function, prefix), deferred
+
+def stored_rows(chip: Chip, *, compact: bool) -> Sequence[Row]:
+    """Return the order of a round's rows. One is stored only for targets whose registers we allocate ourselves."""
+    orders = json.loads(ORDERS.read_text("utf-8"))["orders"]
+    name = order_name(chip, compact=compact)
+    if name not in orders:
+        return ROWS
+    return [Row(*row) for row in orders[name]]

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from codegen.toolchain.cache import DIGEST_BYTES, cache_folder, cached_build
 from codegen.toolchain.cancel import run_program
-from codegen.toolchain.processor import HOST, Processor
+from codegen.toolchain.processor import HOST
+from explorer.platform.chips import Processor
 from hqcpy import CheckFailed, RequestError
 from hqcpy.errors import quoted
 

@@ -11,12 +11,11 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from codegen.toolchain.processor import M4, RV32
 from hqcpy import RequestError
 
 MAX_CODE_BYTES = 16 << 20
 MAX_LOADED_BYTES = 256 << 20
-_PROCESSORS = {"EM_ARM": M4.name, "EM_RISCV": RV32.name}
+_ARCHITECTURES = ("EM_ARM", "EM_RISCV")
 
 
 class ImageSection(NamedTuple):
@@ -42,7 +41,7 @@ class Image:
         try:
             file = ELFFile(io.BytesIO(elf))
             _check_header(file)
-            self.processor = _PROCESSORS[file["e_machine"]]
+            self.architecture: str = file["e_machine"]
             headers = list(file.iter_sections())
             loaded = {n: s for n, s in enumerate(headers) if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]}
             _check_sizes(list(loaded.values()))
@@ -83,7 +82,7 @@ def spans(places: Iterable[range], unit: int) -> list[range]:
 
 
 def _check_header(file: ELFFile) -> None:
-    if file["e_machine"] not in _PROCESSORS or file.elfclass != 32 or not file.little_endian:
+    if file["e_machine"] not in _ARCHITECTURES or file.elfclass != 32 or not file.little_endian:
         kind = f"{file.elfclass}-bit {'little' if file.little_endian else 'big'}-endian {file.get_machine_arch()}"
         raise RequestError(f"it is built for {kind}, not for a little-endian Cortex-M4 or RV32")
     if file["e_type"] != "ET_EXEC":

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from codegen.check import Measurement
+from codegen.check.measurement import Measurement
 from codegen.emit.output import claim, write
 from codegen.emit.product import source_names
 from codegen.toolchain.compiler import Compiler
-from codegen.tuning.races import PathBench, around_winners, first_that_fits, to_race
-from codegen.tuning.trials import Bench
-from codegen.tuning.tuned import plans_by_path, stored_plan
+from codegen.tuning.fit import Trial
+from codegen.tuning.products import PlanEvaluator
+from codegen.tuning.tuned import plans_by_variant
+from codegen.tuning.variants import FolderEvaluator, VariantEvaluator, around_winners, requests_to_tune
 from explorer import Request
 from explorer.planning.frames import footprint, frame
 from explorer.pricing.cost import Prediction
@@ -39,41 +40,49 @@ def tune(
 
     For x86 that is done on each path that this machine has, from the best path down.
     """
-    compiler, top = Compiler(cc, cflags), require_int("top", top, 1, MAX_TOP)
-    bench = Bench(request, prefix, compiler, jobs, progress)
+    compiler = Compiler(cc, cflags)
+    top = require_int("top", top, 1, MAX_TOP)
+    chip = request.target_chip
+    evaluator = PlanEvaluator(request, prefix, compiler, jobs, progress)
     if out is not None:
-        claim(Path(out), source_names(request, prefix))
-    if request.priced_path:
-        paths = {
-            str(each.path): PathBench(each, prefix, compiler, jobs, progress) for each in to_race(request, compiler)
+        claim(Path(out), source_names(request.problem, chip, prefix))
+
+    if chip.dispatches:
+        ranked = {
+            own.space.variant: VariantEvaluator(own, prefix, compiler, jobs, progress).best_that_fit(top)
+            for own in requests_to_tune(request, evaluator.place.variants(chip, compiler))
         }
-        ranked = {path: own.best_that_fit(top) for path, own in paths.items()}
+        trials = [trial for own_trials in ranked.values() for trial in own_trials]
         if out is not None:
-            winners = {path: trials[0].prediction.plan for path, trials in ranked.items()}
-            write(first_that_fits(around_winners(winners, request), request, prefix, compiler)[0], Path(out))
-        trials = [trial for own in ranked.values() for trial in own]
+            winners = {variant: own_trials[0].candidate.plan for variant, own_trials in ranked.items()}
+            whole = FolderEvaluator(request, prefix, compiler).first_that_fits(around_winners(winners, request))
+            write(whole.folder, Path(out))
     else:
-        trials = bench.best_that_fit(top)
+        trials = evaluator.best_that_fit(top)
         if out is not None:
             write(trials[0].folder, Path(out))
-    return tuned_frame(request, [(trial.prediction, trial.measurement) for trial in trials])
+    return tuned_frame(request, [(trial.candidate, trial.measurement) for trial in trials])
 
 
 def tuned_frame(request: Request, results: Sequence[tuple[Prediction, Measurement]]) -> pd.DataFrame:
-    rows = [
-        {
-            **({"path": [*measured.paths][-1]} if measured.paths else {}),
+    """Return a row for each plan, with its prediction beside its figures as built."""
+    rows = []
+    for prediction, measured in results:
+        cycles = measured.cycles["mul"]
+        row: dict[str, object] = {"path": list(measured.paths)[-1]} if measured.paths else {}
+        row |= {
             "predicted": prediction.cycles,
-            "cycles": measured.cycles["mul"],
-            "error_percent": round(100 * (prediction.cycles / measured.cycles["mul"] - 1), 1),
-            **footprint(measured, request),
+            "cycles": cycles,
+            "error_percent": round(100 * (prediction.cycles / cycles - 1), 1),
+            **footprint(measured, request.limits),
             "plan": prediction.plan,
         }
-        for prediction, measured in results
-    ]
+        rows.append(row)
     first = results[0][1]
-    table = frame(rows, request, kind=first.kind, compiler=first.compiler, **{"host": first.host} if first.host else {})
-    table.attrs.pop("path", None)  # it is a column
+    table = frame(rows, request, kind=first.kind, compiler=first.compiler)
+    if first.host:
+        table.attrs["host"] = first.host
+    table.attrs.pop("path", None)  # The rows may be for different paths, so the path is a column.
     return table
 
 
@@ -82,16 +91,12 @@ def generate(
 ) -> Measurement:
     """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
     compiler = Compiler(cc, cflags)
-    bench = Bench(request, prefix, compiler, jobs=1, progress=False)
-    claim(Path(out), source_names(request, prefix))
-    if request.priced_path:
-        folder, measurement = first_that_fits(plans_by_path(request), request, prefix, compiler)
-        write(folder, Path(out))
-        return measurement
-    plan = None if request.plan else stored_plan(request)
-    stored = request.predict(plan) if plan else None
-    trial = bench.run(stored) if stored and request.limits.allow(stored) else None
-    if not (trial and request.limits.allow(trial.measurement)):
-        (trial,) = bench.best_that_fit(1)
+    evaluator = PlanEvaluator(request, prefix, compiler, jobs=1, progress=False)
+    claim(Path(out), source_names(request.problem, request.target_chip, prefix))
+    trial: Trial[Any]
+    if request.target_chip.dispatches:
+        trial = FolderEvaluator(request, prefix, compiler).first_that_fits(plans_by_variant(request.spaces))
+    else:
+        trial = evaluator.stored_or_best()
     write(trial.folder, Path(out))
     return trial.measurement

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from codegen.check import Measurement, check
+from codegen.check.measurement import Measurement
 from codegen.emit.manifest import MAX_WORK_BYTES
 from codegen.emit.product import emit
-from codegen.report.records import core_of
-from codegen.targets import TARGETS
+from codegen.places.measure import check
 from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.processor import processor_of
 from explorer import Problem, Request
 from explorer.model.lower import lower
 from explorer.model.problem import MAX_N, WORD_BITS, WORD_BYTES
@@ -56,10 +56,10 @@ def external(
     cycles = _MOST_CYCLES_A_WORD_PRODUCT * problem.words**2
     code = ForeignCode(problem, function, suffix, _marked(text, path, suffix), cycles, 0, _MOST_STACK_BYTES, 0)
     base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, leakage=leakage)
-    traits = work_words, base.leakage, multiplies, core_of(base.target)
+    traits = work_words, base.leakage, multiplies, base.target_chip.core
     trial = replace(base, plan=check_name(name), extra_rules=[Foreign(name, code, *traits)])
     compiler = Compiler(cc, cflags)
-    compiler.probe(TARGETS[base.target].processor)
+    compiler.probe(processor_of(base.target_chip))
     try:
         if problem.is_plain:  # where n is whole words, the fold hides a mix-up of the two halves
             _checked(replace(trial, n=WORD_BITS * problem.words - 1), compiler)

@@ -10,8 +10,10 @@ import sys
 from collections.abc import Sequence
 from math import exp
 
+from codegen.emit.keccak import Form
 from codegen.targets import TARGETS
-from codegen.targets.keccak import ORDERS, Form
+from codegen.targets.assembly import AssemblyTarget
+from codegen.targets.keccak import ORDERS
 from explorer.keccak.permutation import ROWS
 from explorer.keccak.rounds import Row
 
@@ -48,7 +50,7 @@ def _neighbour(order: Sequence[Row], rng: random.Random) -> Sequence[Row]:
 
 
 def main() -> None:
-    known = [name for name, target in TARGETS.items() if target.assembly]
+    known = [name for name, target in TARGETS.items() if isinstance(target, AssemblyTarget)]
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"{min(unknown)} has no order of its own; choose from {', '.join(known)}")
     orders = json.loads(ORDERS.read_text("utf-8"))["orders"]

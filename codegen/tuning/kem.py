@@ -1,37 +1,25 @@
 """`generate_kem`: from a request to a checked KEM that keeps its limits as built."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.check import Measurement, check
-from codegen.emit.kem.design import OPERATIONS, Feature, parse_features
+from codegen.check.measurement import Measurement
+from codegen.emit.folder import Folder
+from codegen.emit.kem.design import OPERATIONS, Feature, KemSpec
 from codegen.emit.kem.files import emit_kem
-from codegen.emit.kernels import Listings
-from codegen.emit.manifest import check_prefix
 from codegen.emit.output import claim, write
-from codegen.emit.product import Folder
-from codegen.run.host.library import Library
-from codegen.targets import TARGETS
 from codegen.toolchain.compiler import Compiler
-from codegen.toolchain.image import Image
-from codegen.toolchain.processor import HOST
-from codegen.tuning.kem_search import Offer, Search
-from codegen.tuning.trials import require_buildable
+from codegen.tuning.fit import Evaluator, Trial, fit, last_resort, require_buildable
+from codegen.tuning.kem_search import KemSearch, PricedDesign
 from explorer import Request
 from explorer.planning.limits import Footprint, Limits
 
-_MOST_MISSES = 12  # designs that fitted in prediction alone, before the search turns to the leanest
-_SPARE_RAM, _SPARE_FLASH = 32, 2 << 10
-_COMPACT = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
+# The firmware's compiler may make more of the C than the built-in one, so this much is left spare if that can be done.
+_SPARE_RAM = 32
+_SPARE_FLASH = 2 << 10
 
-
-class _Besides(NamedTuple):
-    """What an offer leaves out, which differs with the compact features. It begins as the least that can be."""
-
-    ram: int = 0
-    flash: int = 8 << 10
-    loop: int = 0
+_COMPACT_FEATURES = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
 
 
 def generate_kem(
@@ -51,85 +39,109 @@ def generate_kem(
     The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
     """
     given = _given_plans(request, (keygen_plan, encaps_plan, decaps_plan))
-    search = Search(request, given, _given_features(request, features))
-    bench = _Bench(request, check_prefix(prefix), Compiler(cc, cflags))
+    search = KemSearch(request, given, _given_features(request, features))
+    evaluator = _DesignEvaluator(request, prefix, Compiler(cc, cflags))
     claim(Path(out), [f"{prefix}.h"])
-    wanted = request.limits if cc else _with_room(request.limits)
-    found = bench.first_that_fits(search.stored()[:1], wanted)
-    folder, measurement = found or bench.best_that_fits(search.searched(), wanted)
-    write(folder, Path(out))
-    return measurement
+    trial = evaluator.best_that_fits(search, request.limits if cc else _with_spare_room(request.limits))
+    write(trial.folder, Path(out))
+    return trial.measurement
 
 
 def unchecked_kem(request: Request, features: str | None = None) -> Folder:
-    """What `generate_kem` writes if there are no limits, but neither built nor checked."""
-    search = Search(request, _given_plans(request, [None] * len(OPERATIONS)), _given_features(request, features))
-    return emit_kem((search.stored() or search.searched())[0].design, request)
+    """Return what `generate_kem` writes if there are no limits, but neither built nor checked."""
+    search = KemSearch(request, _given_plans(request, [None] * len(OPERATIONS)), _given_features(request, features))
+    designs = search.stored() or search.searched()
+    return emit_kem(designs[0].design, request)
 
 
 def _given_features(request: Request, features: str | Iterable[str] | None) -> frozenset[Feature] | None:
-    return None if features is None else parse_features(request, features)
+    return None if features is None else KemSpec.of(request).parse_features(features)
 
 
 def _given_plans(request: Request, texts: Iterable[str | None]) -> dict[str, str]:
-    own = zip(OPERATIONS, texts)
-    return {name: str(plan) for name, text in own if (plan := request.plan if text is None else text) is not None}
+    """Return the text of each plan that is not left to the search. The request's serves operations that have none."""
+    given = {}
+    for operation, text in zip(OPERATIONS, texts):
+        plan = request.plan if text is None else text
+        if plan is not None:
+            given[operation] = str(plan)
+    return given
 
 
-def _with_room(limits: Limits) -> Limits:
-    """The firmware's compiler is not known, and it may make more of the C than the built-in one."""
-    ram, flash = limits.ram and max(1, limits.ram - _SPARE_RAM), limits.flash and max(1, limits.flash - _SPARE_FLASH)
-    return limits._replace(ram=ram, flash=flash)
+def _with_spare_room(limits: Limits) -> Limits:
+    if limits.ram:
+        limits = limits._replace(ram=max(1, limits.ram - _SPARE_RAM))
+    if limits.flash:
+        limits = limits._replace(flash=max(1, limits.flash - _SPARE_FLASH))
+    return limits
 
 
-class _Bench:
+class _Overhead(NamedTuple):
+    """What a built KEM takes beyond its prediction, which covers only the products. The defaults are lower bounds."""
+
+    ram: int = 0
+    flash: int = 8 << 10
+    loop: int = 0
+
+
+class _DesignEvaluator(Evaluator[PricedDesign]):
+    """It learns the overhead from each miss, apart for each choice of the compact features, which change it."""
+
+    max_misses = 12
+    quoted_operation = "decaps"
+    basis = "as built; the cycles are those of decaps"
+
     def __init__(self, request: Request, prefix: str, compiler: Compiler) -> None:
-        self._request, self._prefix, self._compiler = request, prefix, compiler
-        self._processor, self._listings = TARGETS[request.target].processor, Listings()
-        self._besides: dict[frozenset[Feature], _Besides] = {}
-        compiler.probe(self._processor)
+        super().__init__(request, prefix, compiler)
+        self._overheads: dict[frozenset[Feature], _Overhead] = {}
 
-    def first_that_fits(self, offers: Iterable[Offer], limits: Limits) -> tuple[Folder, Measurement] | None:
-        """Each miss corrects the predictions of the offers after it."""
-        misses = 0
-        for offer in offers:
-            if misses < _MOST_MISSES and limits.allow(expected := self._corrected(offer)):
-                folder = self._emit(offer)
-                built: Footprint = expected._replace(flash=self._flash(folder))
-                if limits.allow(built):
-                    built = measurement = check(folder, self._compiler)
-                    if limits.allow(built):
-                        return folder, measurement
-                misses += 1
-                loop = built.loop if built.loop > offer.loop else 0
-                self._besides[_COMPACT & offer.design.features] = _Besides(
-                    built.ram - offer.ram, built.flash - offer.flash, loop
-                )
-        return None
+    def best_that_fits(self, search: KemSearch, preferred: Limits) -> Trial[PricedDesign]:
+        """Return the best design within the `preferred` limits if there is one, and else within the request's."""
+        if fitting := fit(self, self._promising(search.stored()[:1], preferred), preferred):
+            return fitting[0]
+        designs = search.searched()
+        for limits in dict.fromkeys([preferred, self.request.limits]):
+            if fitting := fit(self, self._promising(designs, limits), limits):
+                return fitting[0]
+        return last_resort(self, [self._smallest(designs)])
 
-    def best_that_fits(self, offers: list[Offer], wanted: Limits) -> tuple[Folder, Measurement]:
-        """Within the `wanted` limits if that can be, and else within the request's."""
-        limits = self._request.limits
-        for each in dict.fromkeys([wanted, limits]):
-            if found := self.first_that_fits(offers, each):
-                return found
-        most_compact = max(len(_COMPACT & offer.design.features) for offer in offers)
-        lean = (offer for offer in offers if len(_COMPACT & offer.design.features) == most_compact)
-        folder = self._emit(min(lean, key=lambda offer: limits.usage(self._corrected(offer))))
-        if not limits.allow(built := check(folder, self._compiler)):
-            raise limits.refusal(built, built.cycles["decaps"], "as built; the cycles are those of decaps")
-        return folder, built
+    def trial(self, candidate: PricedDesign) -> Trial[PricedDesign]:
+        return self._checked(candidate, self._emit(candidate))
 
-    def _corrected(self, offer: Offer) -> Offer:
-        ram, flash, loop = self._besides.get(_COMPACT & offer.design.features, _Besides())
-        return offer._replace(ram=offer.ram + ram, flash=offer.flash + flash, loop=max(offer.loop, loop))
+    def evaluate(self, batch: Sequence[PricedDesign], limits: Limits) -> list[Trial[PricedDesign] | Footprint]:
+        """Checking a KEM takes far longer than building it, so a design that is too large is not checked."""
+        outcomes: list[Trial[PricedDesign] | Footprint] = []
+        for candidate in batch:
+            folder = self._emit(candidate)
+            sizes = self._corrected(candidate)._replace(flash=self.place.flash(folder, self.compiler))
+            outcomes.append(self._checked(candidate, folder) if limits.allow(sizes) else sizes)
+        return outcomes
 
-    def _emit(self, offer: Offer) -> Folder:
-        require_buildable(round(offer.cycles), offer.flash)
-        return emit_kem(offer.design, self._request, self._prefix, self._listings)
+    def correct(self, candidate: PricedDesign, built: Footprint, limits: Limits) -> None:
+        loop = built.loop if built.loop > candidate.loop else 0
+        overhead = _Overhead(built.ram - candidate.ram, built.flash - candidate.flash, loop)
+        self._overheads[_compact_features(candidate)] = overhead
 
-    def _flash(self, folder: Folder) -> int:
-        """The check will find this build in the cache."""
-        if self._processor is HOST:
-            return Library.of(folder.sources, self._compiler).flash
-        return Image(self._compiler.build(folder.sources, f"{self._prefix}_keypair_derand", self._processor)).flash
+    def _promising(self, designs: Iterable[PricedDesign], limits: Limits) -> Iterator[PricedDesign]:
+        """Yield the designs that should fit, by all that is known of the overhead when their turn comes."""
+        return (design for design in designs if limits.allow(self._corrected(design)))
+
+    def _smallest(self, designs: Sequence[PricedDesign]) -> PricedDesign:
+        most = max(len(_compact_features(design)) for design in designs)
+        most_compact = [design for design in designs if len(_compact_features(design)) == most]
+        return min(most_compact, key=lambda design: self.request.limits.usage(self._corrected(design)))
+
+    def _corrected(self, design: PricedDesign) -> PricedDesign:
+        ram, flash, loop = self._overheads.get(_compact_features(design), _Overhead())
+        return design._replace(ram=design.ram + ram, flash=design.flash + flash, loop=max(design.loop, loop))
+
+    def _emit(self, candidate: PricedDesign) -> Folder:
+        require_buildable(round(candidate.cycles), candidate.flash)
+        return emit_kem(candidate.design, self.request, self.prefix, self.listings)
+
+    def _checked(self, candidate: PricedDesign, folder: Folder) -> Trial[PricedDesign]:
+        return Trial(candidate, folder, self.place.check(folder, self.compiler))
+
+
+def _compact_features(priced: PricedDesign) -> frozenset[Feature]:
+    return priced.design.features & _COMPACT_FEATURES

@@ -1,184 +1,210 @@
-"""The designs that a request allows, priced on the KEM's workload."""
+"""The designs of a KEM that a request allows, priced on the KEM's workload.
+
+The search for products gives a pool of plans. A design takes one of them for each operation, with some set of features.
+All such designs are priced by how often the KEM runs each product, plus a rough cost for its hashing.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
-from codegen.emit.kem.design import (
-    OPERATIONS,
-    Design,
-    Feature,
-    features_of,
-    is_x86,
-    kem_of,
-    product_request,
-    publics_in,
-)
-from codegen.emit.kem.layout import Workspace, stack
-from codegen.emit.plans import Plans, cost, each_of, plan_text, shared_by
-from codegen.tuning.tuned import plans_by_path, stored_plan
+from codegen.emit.kem.design import OPERATIONS, Design, Feature, KemSpec, publics_in
+from codegen.emit.kem.layout import Workspace
+from codegen.emit.plans import Cost, Plans, cost, shared_by
+from codegen.tuning.tuned import plans_by_variant, stored_plan
 from explorer import Request, workload
-from explorer.model.rule import Rule
+from explorer.notation.variants import text_of_variants
 from explorer.planning.limits import Limits
 from explorer.planning.ranking import pareto_set
+from explorer.planning.space import SearchSpace
 from explorer.rules.leaves import WIN
-from hqcpy import RequestError
+from hqcpy import HQC, RequestError
 
-# Enough to weigh the features against the products. Figures come from the built code.
-_CYCLES_A_HASHED_BYTE, _ON_X86 = 80, 8
-_VECTORS_HASHED = 7  # by the three operations together
-_SLOWDOWN = {Feature.COMPACT_KECCAK: 0.1, Feature.COMPACT_ADDER: 0.04}  # as a share of the hashing
-_USELESS_ON_X86 = (Feature.SHARE_R2, Feature.SHARE_Y, Feature.KEEP_H, Feature.SERIAL_HASHING)
-_WORTH_OF_MEMORY = 0.04  # an exponent: twice the RAM and flash together must save 3 % of the cycles
-_BESIDES = 16 << 10  # bytes of flash around the products, roughly
-_TRUST_IN_TUNING = 0.98  # a tuned plan beats others that are predicted to be a little faster
+# These estimates only weigh the features against the products. The figures that users see come from built code.
+_VECTORS_HASHED = 7  # The three operations together hash about so many vectors.
+_SLOWDOWN = {Feature.COMPACT_KECCAK: 0.1, Feature.COMPACT_ADDER: 0.04}  # Each is a share of the time for hashing.
+_OVERHEAD_FLASH = 16 << 10  # This is about the size of all the code besides the products.
+_MEMORY_EXPONENT = 0.04  # With this, twice the RAM and flash together must save 3 % of the cycles.
+_TUNED_DISCOUNT = 0.98  # A tuned plan beats others that are predicted to be only a little faster.
 
 
-class Offer(NamedTuple):
+class PricedDesign(NamedTuple):
+    """A design with its predicted costs."""
+
     design: Design
-    cycles: float  # of all three operations together, roughly
+    cycles: float  # This is a rough total for the three operations.
     ram: int
-    flash: int  # of the products alone
+    flash: int  # Only the products are counted.
     loop: int
 
 
 class _Kernel(NamedTuple):
+    """One operation's product."""
+
     text: str
     publics: int
-    plans: Plans  # for one public operand
-    cycles: float
-    work: int
-    stack: int
-    flash: int
-    loop: int
+    plans: Plans  # These are for one public operand, while the cost is for all of them.
+    cost: Cost
 
 
-class _WithoutWindow(Request):
-    """The window leaf indexes by the public operand, so a KEM's trace would differ from key to key."""
-
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        return tuple(rule for rule in super().rules if rule is not WIN)
-
-
-class Search:
-    """`given` holds the plans, and `features` the features, that are not left to the search."""
+class KemSearch:
+    """`given` holds the text of each plan that is not left to the search, and `features` may fix the features."""
 
     def __init__(self, request: Request, given: Mapping[str, str], features: frozenset[Feature] | None) -> None:
-        self._request, self._kem, self._given = request, kem_of(request), given
-        useful = [feature for feature in features_of(request) if not (is_x86(request) and feature in _USELESS_ON_X86)]
-        self._features = list(_subsets(useful)) if features is None else [features]
-        self._runs = _runs(request)
+        self._request = request
+        self._spec = KemSpec.of(request)
+        self._given = given
+        self._feature_sets = list(self._searched_feature_sets()) if features is None else [features]
+        self._runs = _runs_of_products(self._spec.kem)
         self._tuned = self._tuned_plans()
         self._kernel = cache(self._priced_kernel)
         for operation, text in given.items():
-            product_request(request, operation, text)  # so that whatever is wrong shows now
+            self._spaces(operation, plan=text)  # This raises now for a plan that is wrong.
 
-    def stored(self) -> list[Offer]:
-        """The designs that need no search, the best first. There may be none."""
-        return self._offers(self._tuned)
+    def stored(self) -> list[PricedDesign]:
+        """Return the designs that need no search, the best first. There may be none."""
+        return self._designs(self._tuned)
 
-    def searched(self) -> list[Offer]:
-        """The best first. They may exceed the limits.
+    def searched(self) -> list[PricedDesign]:
+        """Return all the designs, the best first. They may exceed the limits."""
+        pool = list(self._tuned)
+        if len(self._given) < len(OPERATIONS):
+            # Our rules suit both weights alike, so one search serves. A user's rule may be for one weight alone.
+            pool += self._searched_plans("encaps")
+            if self._request.own_rules:
+                pool += self._searched_plans("keygen")
+        designs = self._designs(pool)
+        if not designs:
+            raise RequestError("no plan here can multiply two public operands at once; leave out share-r2 and share-y")
+        return designs
 
-        Our rules suit both weights alike, so one search serves. A user's rule may be for one weight alone.
-        """
-        operations = (
-            ["encaps", *["keygen"] * bool(self._request.own_rules)] if len(self._given) < len(OPERATIONS) else []
-        )
-        if offers := self._offers([*self._tuned, *(text for name in operations for text in self._front(name))]):
-            return offers
-        raise RequestError("no plan here can multiply two public operands at once; leave out share-r2 and share-y")
+    def _searched_feature_sets(self) -> Iterator[frozenset[Feature]]:
+        unsearched = self._spec.parts.unsearched_features
+        features = [feature for feature in self._spec.possible_features() if feature not in unsearched]
+        for size in range(len(features) + 1):
+            yield from map(frozenset, combinations(features, size))
 
-    def _product(self, operation: str, text: str | None = None) -> Request:
-        request = product_request(self._request, operation, text)
-        return _WithoutWindow(**{field.name: getattr(request, field.name) for field in fields(request)})
+    def _spaces(self, operation: str, plan: str | None = None) -> dict[str, SearchSpace]:
+        """Return the search space of an operation's own product, for each variant."""
+        return _without_window(replace(self._request, weight=self._spec.weight_of(operation), plan=plan))
 
-    def _front(self, operation: str) -> list[str]:
-        limits, request = self._request.limits, self._product(operation)
+    def _searched_plans(self, operation: str) -> list[str]:
+        """Return the text of the plans that trade cycles against memory best, in the RAM that the KEM leaves them."""
+        chip = self._spec.chip
+        limits = self._request.limits
         if limits.ram:
-            limits = limits._replace(ram=max(1, limits.ram - self._layout(frozenset(), {operation: 0}).work_bytes))
-        if is_x86(request):
-            return [plan_text(each, request.target) for each in plans_by_path(replace(request, max_ram=limits.ram))]
-        candidates = request.candidates(limits)
+            without_product = Workspace(self._spec, frozenset(), {operation: 0}).work_bytes
+            limits = limits._replace(ram=max(1, limits.ram - without_product))
+        spaces = {variant: replace(space, limits=limits) for variant, space in self._spaces(operation).items()}
+        if chip.dispatches:
+            return [text_of_variants(plans, chip) for plans in plans_by_variant(spaces)]
+        (space,) = spaces.values()
+        candidates = space.candidates()
         front = pareto_set(candidates, Limits(loop=limits.loop)) or pareto_set(candidates, Limits())
         return [str(prediction.plan) for prediction in front]
 
     def _tuned_plans(self) -> list[str]:
-        """The sparse winner and the dense one, as far as the family allows. None unless all of those are stored.
+        """Return the text of the plans that need no search.
 
-        On x86, the winners at each weight.
+        Where there are variants, those are the winners at each weight. Elsewhere they are the sparse winner and the
+        dense one, as far as the family allows; and none unless both are stored, since the other might win.
         """
-        request, family = product_request(self._request, "keygen"), self._request.family
-        if is_x86(request):
-            wanted = [self._product(name) for name in OPERATIONS[:2] if name not in self._given]
-            return [plan_text(next(plans_by_path(each)), request.target) for each in wanted]
-        asked = [replace(request, family="sparse")] if family in (None, "sparse") else []
-        asked += [replace(request, weight=None)] if family != "sparse" else []
-        plans = [plan for each in asked if (plan := stored_plan(each)) and all(n.rule is not WIN for n in plan.nodes())]
-        return [*map(str, plans)] if len(plans) == len(asked) else []
+        chip = self._spec.chip
+        if chip.dispatches:
+            operations = [operation for operation in ("keygen", "encaps") if operation not in self._given]
+            return [text_of_variants(next(plans_by_variant(self._spaces(name))), chip) for name in operations]
+        request = replace(self._request, weight=self._spec.weight_of("keygen"), plan=None)
+        requests = []
+        if request.family in (None, "sparse"):
+            requests.append(replace(request, family="sparse"))
+        if request.family != "sparse":
+            requests.append(replace(request, weight=None))
+        plans = [stored_plan(space) for own in requests for space in _without_window(own).values()]
+        return [str(plan) for plan in plans] if all(plans) else []
 
-    def _offers(self, pool: Iterable[str]) -> list[Offer]:
-        texts, offers = list(dict.fromkeys(pool)), []
-        for_keygen, for_encaps = ([self._given[name]] if name in self._given else texts for name in OPERATIONS[:2])
-        for features, keygen, encaps in product(self._features, for_keygen, for_encaps):
-            alike = [keygen, encaps] if Feature.SHARE_Y in features else [keygen]  # to the product of decaps
-            for decaps in [self._given["decaps"]] if "decaps" in self._given else dict.fromkeys(alike):
-                wanted = zip(OPERATIONS, (keygen, encaps, decaps))
-                kernels = {
-                    name: each
-                    for name, text in wanted
-                    if (each := self._kernel(name, text, publics_in(name, features)))
-                }
-                if len(kernels) == len(OPERATIONS):
-                    offers.append(self._priced(features, kernels))
-        return sorted(offers, key=lambda each: each.cycles * (_BESIDES + each.ram + each.flash) ** _WORTH_OF_MEMORY)
+    def _designs(self, pool: Iterable[str]) -> list[PricedDesign]:
+        designs = []
+        for features, texts in self._combinations(list(dict.fromkeys(pool))):
+            kernels = {}
+            for operation, text in zip(OPERATIONS, texts):
+                if kernel := self._kernel(operation, text, publics_in(operation, features)):
+                    kernels[operation] = kernel
+            if len(kernels) == len(OPERATIONS):
+                designs.append(self._priced(features, kernels))
+        return sorted(designs, key=_score)
 
-    def _priced(self, features: frozenset[Feature], kernels: Mapping[str, _Kernel]) -> Offer:
-        remakes = self._runs["keygen"] > 1
-        runs = self._runs - Counter(["keygen"] * (Feature.SHARE_Y in features))
+    def _combinations(self, pool: list[str]) -> Iterator[tuple[frozenset[Feature], tuple[str, str, str]]]:
+        """Yield each set of features with each choice of a plan for keygen, encaps and decaps."""
+
+        def choices(operation: str, otherwise: list[str]) -> list[str]:
+            return [self._given[operation]] if operation in self._given else otherwise
+
+        for features, keygen, encaps in product(self._feature_sets, choices("keygen", pool), choices("encaps", pool)):
+            # The product of decaps is like keygen's. With two public operands, it is also like that of encaps.
+            similar = [keygen]
+            if Feature.SHARE_Y in features and encaps != keygen:
+                similar.append(encaps)
+            for decaps in choices("decaps", similar):
+                yield features, (keygen, encaps, decaps)
+
+    def _priced(self, features: frozenset[Feature], kernels: Mapping[str, _Kernel]) -> PricedDesign:
+        runs = self._runs.copy()
+        if Feature.SHARE_Y in features:
+            runs["keygen"] -= 1  # The kernel of decaps also makes the h y of the remade key.
         runs["encaps"] //= kernels["encaps"].publics
-        vectors = _VECTORS_HASHED + (remakes and Feature.KEEP_H not in features)
-        hashing = (
-            (_ON_X86 if is_x86(self._request) else _CYCLES_A_HASHED_BYTE) * vectors * self._kem.parameters.vector_bytes
+        product_cycles = sum(runs[operation] * kernel.cost.cycles for operation, kernel in kernels.items())
+
+        product_bytes = {operation: kernel.cost.work for operation, kernel in kernels.items()}
+        work = Workspace(self._spec, features, product_bytes).work_bytes
+        stack = self._spec.parts.wiped_stack(max(kernel.cost.stack for kernel in kernels.values())).optimised
+        flash_by_code = {(kernel.text, kernel.publics): kernel.cost.flash for kernel in kernels.values()}
+        return PricedDesign(
+            design=Design({operation: kernel.plans for operation, kernel in kernels.items()}, features),
+            cycles=product_cycles + self._hashing_cycles(features),
+            ram=work + stack,
+            flash=sum(flash_by_code.values()),
+            loop=max(kernel.cost.loop for kernel in kernels.values()),
         )
-        work = self._layout(features, {name: each.work for name, each in kernels.items()}).work_bytes
-        return Offer(
-            Design({name: each.plans for name, each in kernels.items()}, features),
-            sum(runs[name] * each.cycles for name, each in kernels.items())
-            + hashing * (1 + sum(_SLOWDOWN.get(feature, 0) for feature in features)),
-            work + stack(self._request, max(each.stack for each in kernels.values())).optimised,
-            sum({(each.text, each.publics): each.flash for each in kernels.values()}.values()),
-            max(each.loop for each in kernels.values()),
-        )
+
+    def _hashing_cycles(self, features: frozenset[Feature]) -> float:
+        kem = self._spec.kem
+        vectors = _VECTORS_HASHED
+        if kem.pke.revision.seed_is_secret_key and Feature.KEEP_H not in features:
+            vectors += 1  # Decaps expands h once to remake the key, and again to encrypt.
+        cycles = self._spec.parts.cycles_per_hashed_byte * vectors * kem.parameters.vector_bytes
+        return cycles * (1 + sum(_SLOWDOWN.get(feature, 0) for feature in features))
 
     def _priced_kernel(self, operation: str, text: str, publics: int) -> _Kernel | None:
-        """None if a user's rule does not serve that weight, or so many public operands."""
+        """Return None if a user's rule in the plan does not serve that weight, or so many public operands."""
         try:
-            request = self._product(operation, text)
+            spaces = self._spaces(operation, plan=text)
         except RequestError:
             return None
-        plans = next(plans_by_path(request)) if is_x86(request) else request.given_plan
-        assert plans
+        plans = next(plans_by_variant(spaces))
         shared = shared_by(plans, publics)
-        if not all(node.rule.applies(node.problem) for plan in each_of(shared) for node in plan.nodes()):
+        if not all(node.rule.applies(node.problem) for plan in shared.values() for node in plan.nodes()):
             return None
-        cycles, *sizes = cost(shared, self._request)
-        return _Kernel(text, publics, plans, cycles * (_TRUST_IN_TUNING if text in self._tuned else 1), *sizes)
+        predicted = cost(shared, self._spec.chip, self._request.price_table)
+        if text in self._tuned:
+            predicted = predicted._replace(cycles=predicted.cycles * _TUNED_DISCOUNT)
+        return _Kernel(text, publics, plans, predicted)
 
-    def _layout(self, features: frozenset[Feature], needs: Mapping[str, int]) -> Workspace:
-        return Workspace.of(self._request, features, needs)
+
+def _without_window(request: Request) -> dict[str, SearchSpace]:
+    """The window leaf indexes by the public operand, which would make a KEM's trace differ from key to key."""
+    return {variant: space.without(WIN) for variant, space in request.spaces.items()}
 
 
-def _runs(request: Request) -> Counter[str]:
-    """How often the three operations together need the product that each of them brings."""
-    kem = kem_of(request)
-    weights = Counter(each.weight for products in workload(kem).values() for each in products)
+def _score(priced: PricedDesign) -> float:
+    """Return the cycles with a mild penalty for memory. Less is better."""
+    return float(priced.cycles * (_OVERHEAD_FLASH + priced.ram + priced.flash) ** _MEMORY_EXPONENT)
+
+
+def _runs_of_products(kem: HQC) -> Counter[str]:
+    """Return how often the three operations together need the product that each of them brings."""
+    weights = Counter(needed.weight for products in workload(kem).values() for needed in products)
+    # One of the products at the key's weight is the u y of decaps. The others are h y.
     return Counter(keygen=weights[kem.parameters.w] - 1, encaps=weights[kem.parameters.wr], decaps=1)
-
-
-def _subsets(features: list[Feature]) -> Iterator[frozenset[Feature]]:
-    return (frozenset(chosen) for size in range(len(features) + 1) for chosen in combinations(features, size))

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from codegen.targets import TARGETS
 from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.processor import processor_of
 from codegen.tuning.commands import MAX_TOP, tune
 from explorer import Request
 from explorer.experiments.jobs.pools import Cluster
@@ -43,7 +43,7 @@ def sweep(
     """
     listed, top = _listed(requests), require_int("top", top, 1, MAX_TOP)
     compiler = Compiler(cc, cflags)
-    for processor in {TARGETS[request.target].processor for request in listed}:
+    for processor in {processor_of(request.target_chip) for request in listed}:
         compiler.probe(processor)
     tasks = [
         Task(

@@ -1,56 +1,76 @@
-"""The stored winners of tuning. `python -m benchmarks.retune` remakes them."""
+"""The stored winners of tuning, which spare `generate` a search. `python -m benchmarks.retune` remakes them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
-from explorer import Plan, Request, parse_plan
+from codegen.emit.plans import Plans
+from explorer import Plan, parse_plan
 from explorer.planning.ranking import best, closest
+from explorer.planning.space import SearchSpace
+from explorer.platform.leakage import ADDRESSES_IN_WORK
 
-_FLASH_OF_A_PATH = (48 << 10, 24 << 10, 12 << 10, 6 << 10, 3 << 10, 1)  # more than the first gains nothing
+_FLASH_BUDGETS = (48 << 10, 24 << 10, 12 << 10, 6 << 10, 3 << 10, 1)
+"""The flash to allow each variant's plan, in turn. More than the first gains nothing."""
 
 
-def key(request: Request) -> dict[str, object]:
-    """What a winner depends on. A dense request for no family in particular matches the winners of all."""
-    multiplies = any(rule.multiplies for rule in request.rules)
-    found = {"n": request.problem.n, "target": request.target, "multiplies": multiplies, "weight": request.weight}
-    found |= {"path": request.priced_path} if request.priced_path else {}
-    if request.weight:
-        return found | {"strict": request.leakage == "strict", "family": request.family}
-    return found | ({"family": request.family} if request.family else {})
+def key(space: SearchSpace) -> dict[str, object]:
+    """Return what a winner depends on, as the stored entries name it. An entry matches if it has all of this.
+
+    The key of a dense product has no family unless one is asked for, so it then matches the winners of all families.
+    """
+    facts: dict[str, object] = {
+        "n": space.problem.n,
+        "target": space.chip.prices,
+        "multiplies": any(rule.multiplies for rule in space.rules),
+        "weight": space.problem.weight,
+    }
+    if space.chip.dispatches:
+        facts["path"] = space.variant
+    if space.problem.weight:
+        facts["strict"] = ADDRESSES_IN_WORK in space.leakage.hides
+    if space.problem.weight or space.family:
+        facts["family"] = space.family
+    return facts
 
 
 def stored_entries() -> list[dict[str, Any]]:
-    plans = json.loads((files("codegen") / "data" / "tuned.json").read_text("utf-8"))["plans"]
-    return [entry | {"weight": entry.get("weight")} for entry in plans]
+    entries = json.loads((files("codegen") / "data" / "tuned.json").read_text("utf-8"))["plans"]
+    return [entry | {"weight": entry.get("weight")} for entry in entries]
 
 
-def stored_plan(request: Request) -> Plan | None:
-    """None where the user's rules or prices could change the winner."""
-    if request.own_rules or request.prices:
+def stored_plan(space: SearchSpace) -> Plan | None:
+    """Return the stored winner, if there is one, and if it is made of rules that the space allows."""
+    if space.is_customised:
         return None
-    matching = [entry for entry in stored_entries() if key(request).items() <= entry.items()]
-    return parse_plan(min(matching, key=lambda entry: entry["cycles"])["plan"], request.problem) if matching else None
+    wanted = key(space).items()
+    matching = [entry for entry in stored_entries() if wanted <= entry.items()]
+    if not matching:
+        return None
+    plan = parse_plan(min(matching, key=lambda entry: entry["cycles"])["plan"], space.problem)
+    if any(node.rule not in space.rules for node in plan.nodes()):
+        return None
+    return plan
 
 
-def plans_by_path(request: Request) -> Iterator[dict[str, Plan]]:
-    """Sets of a plan for each path of x86: the fastest first, and then ever leaner ones. Given plans stay."""
-    requests, seen = request.by_path, []
-    for flash in _FLASH_OF_A_PATH:
-        if (plans := {path: _plan_of_path(each, flash) for path, each in requests.items()}) not in seen:
+def plans_by_variant(spaces: Mapping[str, SearchSpace]) -> Iterator[Plans]:
+    """Yield sets of a plan for each variant: the fastest set first, and then ever smaller ones. Given plans stay."""
+    seen = []
+    for flash in _FLASH_BUDGETS:
+        plans = {variant: _plan_within(space, flash) for variant, space in spaces.items()}
+        if plans not in seen:
             seen.append(plans)
             yield plans
 
 
-def _plan_of_path(request: Request, flash: int) -> Plan:
-    if request.given_plan:
-        return request.given_plan
-    limits, stored = request.limits._replace(flash=flash), stored_plan(request)
-    if (
-        stored
-        and {node.rule for node in stored.nodes()} <= set(request.rules)
-        and limits.allow(request.predict(stored))
-    ):
+def _plan_within(space: SearchSpace, flash: int) -> Plan:
+    if space.given_plan:
+        return space.given_plan
+    limits = space.limits._replace(flash=flash)
+    stored = stored_plan(space)
+    if stored and limits.allow(space.predict(stored)):
         return stored
-    return [*best(request.candidates(), limits), closest(request.candidates(), limits)][0].plan
+    candidates = space.candidates()
+    fitting = best(candidates, limits)
+    return fitting[0].plan if fitting else closest(candidates, limits).plan

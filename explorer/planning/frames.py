@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from explorer.planning.limits import Footprint
+from explorer.planning.limits import Footprint, Limits
 from explorer.planning.request import Request
 from explorer.tables.results import results
 
@@ -14,28 +14,40 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def footprint(of: Footprint, request: Request) -> dict[str, int]:
-    """The columns for memory. The largest loop is shown if it is bounded."""
-    return {"ram": of.ram, "flash": of.flash} | ({"loop": of.loop} if request.limits.loop else {})
+def footprint(sizes: Footprint, limits: Limits) -> dict[str, int]:
+    """Return the columns for memory. The largest loop is shown only if it has a limit."""
+    columns = {"ram": sizes.ram, "flash": sizes.flash}
+    if limits.loop:
+        columns["loop"] = sizes.loop
+    return columns
 
 
 def subject(request: Request) -> dict[str, object]:
-    """What the figures of a request are of, and the user's limits, rules and prices, if there are any."""
-    prices = Path(request.prices).name if isinstance(request.prices, str | Path) else request.prices and "custom"
-    limits = ", ".join(f"{name} {limit:,} B" for name, limit in request.limits._asdict().items() if limit)
-    own = {"limits": limits, "rules": " ".join(rule.name for rule in request.own_rules), "prices": prices}
-    return {
+    """Return what a request's figures are of, with the user's limits, rules and prices if there are any."""
+    facts: dict[str, object] = {
         "level": request.level,
         "revision": request.revision,
         "n": request.problem.n,
         "weight": request.weight,
         "target": request.target,
-        **({"path": request.priced_path} if request.priced_path else {}),
-        "leakage": request.leakage,
-    } | {name: value for name, value in own.items() if value}
+    }
+    if not request.target_chip.is_default:
+        facts["chip"] = request.chip
+    if request.priced_path:
+        facts["path"] = request.priced_path
+    facts["leakage"] = request.leakage
+    if limits := [f"{name} {limit:,} B" for name, limit in request.limits._asdict().items() if limit]:
+        facts["limits"] = ", ".join(limits)
+    if request.own_rules:
+        facts["rules"] = " ".join(rule.name for rule in request.own_rules)
+    if isinstance(request.prices, str | Path):
+        facts["prices"] = Path(request.prices).name
+    elif request.prices:
+        facts["prices"] = "custom"
+    return facts
 
 
 def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:
-    """Results that are ranked from 1."""
+    """Return the rows as a frame whose index is their rank, from 1."""
     table = results(rows, **subject(request) | provenance)
     return table.set_axis(range(1, len(rows) + 1)).rename_axis("rank")

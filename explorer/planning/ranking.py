@@ -1,4 +1,4 @@
-"""Choosing among the candidates of a search."""
+"""Choosing among the candidates of a search, and `explore`, which shows the chosen ones as a frame."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from explorer.model.plan import Plan
 from explorer.planning.crossover import crossover
 from explorer.planning.frames import footprint, frame
 from explorer.planning.limits import Limits
 from explorer.planning.request import Request
 from explorer.planning.search import Candidate, Outline
+from explorer.planning.space import SearchSpace
 from explorer.planning.workloads import Product, workload
 from explorer.pricing.cost import Prediction
 from hqcpy.errors import require_int
@@ -19,10 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TOP = 1000
+_DEFAULT_TOP = 10
 
 
 def best(candidates: Sequence[Candidate], limits: Limits) -> list[Prediction]:
-    """The fastest plan of each outline that fits, the fastest first."""
+    """Return the fastest plan of each outline that keeps the limits, the fastest first."""
     winners: dict[Outline, Prediction] = {}
     for outline, prediction in candidates:
         if limits.allow(prediction):
@@ -31,16 +34,18 @@ def best(candidates: Sequence[Candidate], limits: Limits) -> list[Prediction]:
 
 
 def pareto_set(candidates: Sequence[Candidate], limits: Limits) -> list[Prediction]:
-    """The plans that fit, and that no other matches in cycles, RAM and flash at once."""
+    """Return the plans that keep the limits, and that no other matches in cycles, RAM and flash at once."""
     front: list[Prediction] = []
     for _, new in candidates:
-        if limits.allow(new) and not any(old.ram <= new.ram and old.flash <= new.flash for old in front):
+        # The candidates come fastest first, so only their memory is left to compare.
+        is_matched = any(old.ram <= new.ram and old.flash <= new.flash for old in front)
+        if limits.allow(new) and not is_matched:
             front.append(new)
     return front
 
 
 def closest(candidates: Sequence[Candidate], limits: Limits) -> Prediction:
-    """The plan that exceeds the limits least."""
+    """Return the plan that exceeds the limits least."""
     return min((prediction for _, prediction in candidates), key=limits.usage)
 
 
@@ -50,31 +55,40 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
     Every figure is predicted; nothing is built. For a level of HQC there are also columns with the cycles that
     keygen, encaps and decaps spend in products. With a weight, `attrs` has the `crossover`.
     """
-    rows = require_int("top", (MAX_TOP if pareto else 10) if top is None else top, 1, MAX_TOP)
-    candidates = request.candidates()
-    chosen = (pareto_set if pareto else best)(candidates, request.limits)[:rows]
-    if not chosen:
-        leanest = closest(candidates, request.limits)
-        raise request.limits.refusal(leanest, leanest.cycles, "predicted")
+    if top is None:
+        top = MAX_TOP if pareto else _DEFAULT_TOP
+    top = require_int("top", top, 1, MAX_TOP)
+    space = request.space
+    candidates = space.candidates()
+    ranked = pareto_set(candidates, space.limits) if pareto else best(candidates, space.limits)
+    if not ranked:
+        smallest = closest(candidates, space.limits)
+        raise space.limits.refusal(smallest, smallest.cycles, "predicted")
+
     operations = workload(request.kem) if request.kem else {}
-    return frame(
-        [
-            {"predicted": each.cycles, **footprint(each, request)}
-            | {name: _cycles_of(products, each, request) for name, products in operations.items()}
-            | {"plan": each.plan}
-            for each in chosen
-        ],
-        request,
-        kind="predicted",
-        **({"crossover": crossover(request)} if request.weight and not request.plan else {}),
-    )
+    rows = []
+    for prediction in ranked[:top]:
+        row: dict[str, object] = {"predicted": prediction.cycles, **footprint(prediction, space.limits)}
+        for operation, products in operations.items():
+            row[operation] = _cycles_of(products, prediction.plan, space)
+        rows.append(row | {"plan": prediction.plan})
+    table = frame(rows, request, kind="predicted")
+    if request.weight and not request.plan:
+        table.attrs["crossover"] = crossover(request)
+    return table
 
 
-def _cycles_of(products: Sequence[Product], alone: Prediction, request: Request) -> int:
-    """Products with one secret operand share the work on it, if the limits leave room for that."""
+def _cycles_of(products: Sequence[Product], plan: Plan, space: SearchSpace) -> int:
+    """Return the cycles of an operation's products.
+
+    Those with the same secret operand share the work on it, if that pays and the limits leave room for it.
+    """
     total = 0
     for product, publics in Counter(products).items():
-        plan = alone.plan.at_weight(product.weight) if request.weight else alone.plan
-        apart, together = publics * request.predict(plan).cycles, request.predict(plan.shared_by(publics))
-        total += min(apart, together.cycles) if request.limits.allow(together) else apart
+        own_plan = plan.at_weight(product.weight) if space.problem.weight else plan
+        cycles = publics * space.predict(own_plan).cycles
+        shared = space.predict(own_plan.shared_by(publics))
+        if space.limits.allow(shared):
+            cycles = min(cycles, shared.cycles)
+        total += cycles
     return total

@@ -11,7 +11,8 @@ import numpy as np
 from explorer.model.plan import Plan
 from explorer.model.program.counts import KINDS
 from explorer.model.rule import Rule
-from explorer.planning.request import LEAKAGE_CLASSES, Request
+from explorer.planning.request import Request
+from explorer.platform.leakage import VARIABLE_TIME
 from explorer.pricing.cost import predict
 from explorer.pricing.prices import METRICS, Prices
 from explorer.tables.sheets import SheetRow, decimal, read_sheet, ungrouped, whole
@@ -21,14 +22,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_ROWS = 1000
-_NOISE, _SPREAD = 0.01, 0.5  # of a measurement, and of the factor on one kind of operation, as shares
-_LEAST_FACTOR = 0.05
-_MOST_OFF = 10  # times; more is a slip in the sheet
+_MEASUREMENT_NOISE = 0.01  # A measurement is expected to be off by about this share.
+_FACTOR_SPREAD = 0.5  # The factor of one kind of operation is expected to lie within this share of the common one.
+_MIN_FACTOR = 0.05
+_MAX_OUTLIER_RATIO = 10  # A row that is further from the others than this is taken for a slip in the sheet.
+_MAX_CYCLES = 1e15
+
+_Vector = np.typing.NDArray[np.float64]
 
 
 class Refit(NamedTuple):
     prices: Prices
-    table: pd.DataFrame  # each measurement beside the old and the new prediction
+    table: pd.DataFrame  # It shows each measurement beside the old and the new prediction.
 
 
 def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequence[Rule] | str | Path = ()) -> Refit:
@@ -37,7 +42,7 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
     Its columns are `plan`, `cycles`, `n` or `level`, and `weight` for sparse products. The factors are drawn towards
     a common one, so a single row only rescales, and varied plans tell the kinds apart.
     """
-    import pandas as pd  # slow to import
+    import pandas as pd  # pandas is slow to import.
 
     base = Request(n=1, target=target, extra_rules=extra_rules)
     rows = read_sheet(Path(measurements), ["plan", "cycles"], ["n", "level", "weight"])
@@ -46,30 +51,54 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
     plans, cycles = zip(*(_measurement(row, base) for row in rows))
     measured = np.array(cycles)
 
-    def predicted(prices: Prices) -> np.typing.NDArray[np.int64]:
-        return np.array([predict(plan, prices).cycles for plan in plans])
+    before = _predicted(plans, base.price_table)
+    _refuse_outliers(rows, measured / before)
+    fitted = _scaled(base.price_table, _fit_factors(plans, measured, base.price_table))
+    prices = Prices.from_json(fitted.to_json())  # Round the prices as saving them will.
+    after = _predicted(plans, prices)
 
-    old = predicted(base.price_table)
-    for row, off in zip(rows, measured / old / np.median(measured / old)):
-        if not 1 / _MOST_OFF < off < _MOST_OFF:
-            raise RequestError(f"{row.place}: beside the other rows, its cycles are {off:.3g} times what is expected")
-    shares = np.array([predicted(_scaled(base.price_table, 1 + unit)) - old for unit in np.eye(len(KINDS))]).T
-    common = float(np.exp(np.log(measured / old).mean()))
-    matrix, residuals = common * shares / measured[:, None], 1 - common * old / measured
-    ridge = (_NOISE / _SPREAD) ** 2 * np.eye(len(KINDS))
-    factors = common * (1 + np.linalg.solve(matrix.T @ matrix + ridge, matrix.T @ residuals)).clip(_LEAST_FACTOR)
-    prices = Prices.from_json(_scaled(base.price_table, factors).to_json())  # as it will be when it is read again
-    new = predicted(prices)
-    columns = {"n": [plan.problem.n for plan in plans], "measured": measured.round().astype(int), "before": old}
-    columns |= {"predicted": new, "error_percent": (100 * (new / measured - 1)).round(1), "plan": list(plans)}
+    columns = {
+        "n": [plan.problem.n for plan in plans],
+        "measured": measured.round().astype(int),
+        "before": before,
+        "predicted": after,
+        "error_percent": (100 * (after / measured - 1)).round(1),
+        "plan": list(plans),
+    }
     table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(rows) + 1, name="row"))
     table.attrs.update(kind="predicted", target=base.target)
     return Refit(prices, table)
 
 
+def _predicted(plans: Sequence[Plan], prices: Prices) -> np.typing.NDArray[np.int64]:
+    return np.array([predict(plan, prices).cycles for plan in plans])
+
+
+def _refuse_outliers(rows: Sequence[SheetRow], ratios: _Vector) -> None:
+    for row, ratio in zip(rows, ratios / np.median(ratios)):
+        if not 1 / _MAX_OUTLIER_RATIO < ratio < _MAX_OUTLIER_RATIO:
+            raise RequestError(f"{row.place}: beside the other rows, its cycles are {ratio:.3g} times what is expected")
+
+
+def _fit_factors(plans: Sequence[Plan], measured: _Vector, prices: Prices) -> _Vector:
+    """Return a factor for each kind of operation, by ridge regression on the relative errors."""
+    before = _predicted(plans, prices)
+    # Doubling the price of one kind shows how many of each plan's cycles go to that kind.
+    cycles_by_kind = np.array([_predicted(plans, _scaled(prices, 1 + unit)) - before for unit in np.eye(len(KINDS))]).T
+    common = float(np.exp(np.log(measured / before).mean()))
+    matrix = common * cycles_by_kind / measured[:, None]
+    residuals = 1 - common * before / measured
+    ridge = (_MEASUREMENT_NOISE / _FACTOR_SPREAD) ** 2 * np.eye(len(KINDS))
+    corrections = np.linalg.solve(matrix.T @ matrix + ridge, matrix.T @ residuals)
+    factors: _Vector = common * (1 + corrections).clip(_MIN_FACTOR)
+    return factors
+
+
 def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
+    """Return the plan and the cycles that a row of the sheet gives."""
     with row.blamed():
-        n, weight = (whole(row.cells[name]) if name in row.cells else None for name in ("n", "weight"))
+        n = whole(row.cells["n"]) if "n" in row.cells else None
+        weight = whole(row.cells["weight"]) if "weight" in row.cells else None
         if n is None and "level" not in row.cells:
             raise ValueError("there is no value for n or level")
         plan = Request(
@@ -78,18 +107,19 @@ def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
             weight=weight,
             target=base.target,
             plan=row.required("plan"),
-            leakage=LEAKAGE_CLASSES[-1],
+            leakage=VARIABLE_TIME.name,  # Any plan may have been measured.
             extra_rules=base.extra_rules,
         ).given_plan
-        if plan and n not in (None, plan.problem.n):
+        assert plan
+        if n not in (None, plan.problem.n):
             raise ValueError(f"n is {n}, but that level has {plan.problem.n}")
-        if not 1 <= (cycles := decimal(ungrouped(row.required("cycles")))) <= 1e15:
+        cycles = decimal(ungrouped(row.required("cycles")))
+        if not 1 <= cycles <= _MAX_CYCLES:
             raise ValueError(f"a product cannot take {cycles:g} cycles")
-    assert plan
     return plan, cycles
 
 
-def _scaled(prices: Prices, factors: np.typing.NDArray[np.float64]) -> Prices:
+def _scaled(prices: Prices, factors: _Vector) -> Prices:
     tables = {group: table.copy() for group, table in prices.tables.items()}
     for table in tables.values():
         table[METRICS["cycles"]] *= factors

@@ -4,13 +4,13 @@ from functools import cache
 
 import pytest
 
-from codegen.check import check
 from codegen.emit.product import emit
+from codegen.places.machine import Machine
+from codegen.places.measure import check
+from codegen.processors import M4
 from codegen.run.calls import Buffer, Leak
-from codegen.run.emulator.machine import Machine
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4
 from explorer import Request
 
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"]

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from codegen.emit.keccak import sources
+from codegen.emit.keccak import Form, sources
+from codegen.places.machine import Machine
 from codegen.run.calls import Buffer
-from codegen.run.emulator.machine import Machine
-from codegen.targets import TARGETS
-from codegen.targets.keccak import Form
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
+from codegen.toolchain.processor import processor_of
 from codegen.tuning.keccak_orders import search
 from explorer.keccak.permutation import ROWS
+from explorer.platform.chips import default_chip
 
 DRIVER = {"sponge.c": Path(__file__).with_name("sponge.c").read_bytes()}
 EXTERNAL = "-DT_EXTERNAL_KECCAK=firmware_keccak"
@@ -61,7 +61,7 @@ def files(form):
 
 @cache
 def image(form, cc=None, flags=""):
-    return Image(Compiler(cc, flags).build(files(form), "drive", TARGETS[form.target].processor))
+    return Image(Compiler(cc, flags).build(files(form), "drive", processor_of(default_chip(form.target))))
 
 
 def drive(machine, steps, message, length):

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from oracle import operands, plan_texts, ring_product
 
 from codegen import generate, measure, tune
-from codegen.check import check
 from codegen.emit.product import emit
-from codegen.run.emulator.machine import Machine
+from codegen.places.machine import Machine
+from codegen.places.measure import check
+from codegen.processors import M4F
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4F
 from codegen.tuning.tuned import stored_plan
 from explorer import Request
 from hqcpy import RequestError
@@ -67,10 +67,10 @@ def test_many_more_plans(cc, target, text, n):
 def test_figures(tmp_path, request, family, ring, cycles):
     question = Request(**ring, family=family)
     measured = generate(question, tmp_path)
-    assert measured.manifest.plan == str(stored_plan(question))
+    assert measured.manifest.plan == str(stored_plan(question.space))
     assert measured.cycles["mul"] <= cycles
     assert measured.flash <= 96 * 1024
-    assert question.predict(stored_plan(question)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+    assert question.predict(stored_plan(question.space)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
     assert measure(tmp_path, cc=request.getfixturevalue("arm_gcc")).cycles == measured.cycles
 
 
@@ -127,7 +127,7 @@ def test_two_public_operands_share_the_work_on_the_secret(text):
 @pytest.mark.parametrize("level", [1, 3, 5])
 def test_every_stored_plan(tmp_path, cc, target, level):
     request = Request(level=level, target=target)
-    assert generate(request, tmp_path, cc=cc).manifest.plan == str(stored_plan(request))
+    assert generate(request, tmp_path, cc=cc).manifest.plan == str(stored_plan(request.space))
 
 
 @pytest.mark.parametrize("target", ["m4f", "m4"])

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from codegen.places.machine import Machine
+from codegen.processors import M4F
 from codegen.run.calls import Buffer, Leak
-from codegen.run.emulator.machine import Machine
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4F
 from hqcpy import CheckFailed
 
 # Each snippet starts with a secret in r4 and 0 in r5. r0 points to 4 secret and 4 public bytes, r1 to public ones,

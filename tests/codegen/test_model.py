@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from codegen.run.emulator.machine import Machine
+from codegen.places.machine import Machine
+from codegen.processors import M4F
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4F
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 from codegen import generate, measure
 from codegen.emit.output import write
 from codegen.emit.product import emit
+from codegen.processors import M4F
 from codegen.toolchain.cache import cache_folder
 from codegen.toolchain.compiler import Compiler
-from codegen.toolchain.processor import M4F
 from explorer import Request
 from hqcpy import RequestError
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from oracle import operands, ring_product, sparse_plan_texts, supports
 
 from codegen import generate, measure, tune
-from codegen.check import check
 from codegen.emit.product import emit
+from codegen.places.measure import check
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.tuned import stored_plan
 from explorer import Request
@@ -91,10 +91,10 @@ def test_the_sort_at_every_length(tmp_path, host_gcc):
 def test_figures(tmp_path, leakage, level, cycles, ram):
     request = Request(level=level, revision="v5.0", family="sparse", leakage=leakage)
     measured = generate(request, tmp_path)
-    assert measured.manifest.plan == str(stored_plan(request))
+    assert measured.manifest.plan == str(stored_plan(request.space))
     assert measured.cycles["mul"] <= cycles
     assert measured.ram <= ram
-    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+    assert request.predict(stored_plan(request.space)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
 
 
 @pytest.mark.parametrize(("target", "leakage"), [("m4f", "cacheless"), ("m4", "strict")])

@@ -187,7 +187,7 @@ import os, sys, time
 from functools import partial
 from pathlib import Path
 from tqdm import tqdm
-from explorer.jobs.run import Job, Task, run
+from explorer.experiments.jobs.run import Job, Task, run
 
 def square(i, keep=Path(sys.argv[1])):
     tqdm(disable=True)

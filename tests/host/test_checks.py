@@ -4,18 +4,17 @@ import re
 from pathlib import Path
 
 import pytest
+from dispatch import X86, dispatch_sources
 
-from codegen.check import race
-from codegen.check.host import Examined, check_on_host
+from codegen.check.host import HostCheck, check_and_compare, check_on_host
+from codegen.emit.folder import Folder
 from codegen.emit.manifest import Manifest
-from codegen.emit.product import Folder
 from codegen.run.calls import Buffer, Leak
 from codegen.run.host import driver
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Library, LibraryCall
+from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
 from codegen.run.host.timing import difference_in_time
-from codegen.targets.x86.paths import PATHS, dispatch_sources, lineage
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
 
@@ -69,12 +68,12 @@ def test_sound_code_passes_on_the_paths_that_the_kernel_reports(compiler, valgri
 def test_a_fault_on_the_last_path_is_named(fault, message, compiler, monkeypatch):
     monkeypatch.setattr(driver, "PATIENCE", 1)
     with pytest.raises(CheckFailed, match=f"on path {HERE[-1]}, .*{message}"):
-        Examined(planted(fault, PATHS.index(HERE[-1])), compiler)
+        HostCheck(planted(fault, PATHS.index(HERE[-1])), compiler)
 
 
 def test_only_the_chosen_path_may_be_static(compiler):
     with pytest.raises(CheckFailed, match="8 bytes of writable static data, and there may be 4"):
-        Examined(planted("STATIC"), compiler)
+        HostCheck(planted("STATIC"), compiler)
 
 
 @pytest.mark.parametrize(("fault", "reached"), [("BRANCH", "a branch"), ("ADDRESS", "an address")])
@@ -87,15 +86,15 @@ def test_valgrind_finds_a_leak(fault, reached, compiler, valgrind):
 def test_the_timing_test_finds_a_leak(compiler, monkeypatch):
     without_valgrind(monkeypatch)
     with pytest.raises(Leak, match=f"on path {HERE[-1]}: with another secret, its time differs"):
-        Examined(planted("SLOW_IF_ZERO", PATHS.index(HERE[-1])), compiler).check_leakage(thorough=False)
+        HostCheck(planted("SLOW_IF_ZERO", PATHS.index(HERE[-1])), compiler).check_leakage(thorough=False)
 
 
 def test_a_small_difference_in_time_fails_only_if_single_steps_differ(compiler, monkeypatch):
     without_valgrind(monkeypatch)
     monkeypatch.setattr("codegen.check.host.difference_in_time", lambda *_: 1e-9)
-    assert Examined(planted(), compiler, ["portable"]).check_leakage(thorough=False) == {"portable": ("timing test",)}
+    assert HostCheck(planted(), compiler, ["portable"]).check_leakage(thorough=False) == {"portable": ("timing test",)}
     with pytest.raises(Leak, match="a branch differs"):
-        Examined(planted("BRANCH"), compiler, ["portable"]).check_leakage(thorough=False)
+        HostCheck(planted("BRANCH"), compiler, ["portable"]).check_leakage(thorough=False)
 
 
 @pytest.mark.parametrize("fault", ["BRANCH", "ADDRESS", "VECTOR_ADDRESS", "DIVISION", "BIT_SET"])
@@ -133,7 +132,7 @@ def test_what_a_call_leaves_behind(code, registers, on_the_stack, compiler):
 
 
 def test_a_race_times_each_folder_on_the_paths_asked_for(compiler):
-    measured = race([planted(), planted()], compiler, ["portable"])
+    measured = check_and_compare([planted(), planted()], compiler, ["portable"])
     assert [(list(each.paths), list(each.cycles)) for each in measured] == [(["portable"], ["mul"])] * 2
 
 
@@ -144,5 +143,5 @@ def test_another_host_is_refused(compiler, monkeypatch):
 
 
 def test_a_path_runs_the_code_of_those_that_it_builds_on():
-    assert lineage("avx512") == ["avx512", "avx2", "portable"]
-    assert lineage("avx512_vpclmul") == list(reversed(PATHS))
+    assert X86.fallbacks("avx512") == ["avx512", "avx2", "portable"]
+    assert X86.fallbacks("avx512_vpclmul") == list(reversed(PATHS))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from codegen import NativeHQC
 from codegen.native import loaded
-from codegen.targets.x86.paths import PATHS
+from codegen.run.host.library import PATHS
 from hqcpy import HQC, RequestError, kat_text
 
 REFERENCE = HQC(1, "v5.1")

@@ -9,14 +9,14 @@ import unicorn
 from elftools.elf.elffile import ELFFile
 from kems import TESTS, Emulated, assert_edge_cases, assert_known_answers, folder_of, write_sources
 
-from codegen import targets
-from codegen.check import check
-from codegen.emit.product import Folder
+from codegen.emit.folder import Folder
+from codegen.places.machine import Machine
+from codegen.places.measure import check
+from codegen.processors import M4F, RV32
 from codegen.run.calls import Buffer
-from codegen.run.emulator.machine import Machine
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4F, RV32
+from explorer.platform.chips import CHIPS
 from hqcpy import HQC, REVISIONS, CheckFailed
 
 full = pytest.mark.full
@@ -64,7 +64,7 @@ def test_no_compiler_makes_it_leak(cc, flags, revision, target):
 @pytest.mark.parametrize("flags", ["-Og", *(pytest.param(f"-O{level}", marks=full) for level in "012s")])
 def test_nor_does_gcc_for_rv32(riscv_gcc, flags, target, monkeypatch):
     folder = folder_of(1, "v5.1", target, "cacheless")
-    monkeypatch.setitem(targets.TARGETS, "c", replace(targets.TARGETS["c"], processor=RV32))
+    monkeypatch.setitem(CHIPS, "generic", replace(CHIPS["generic"], core="CV32E40P", compiler=RV32))
     check(folder, Compiler(riscv_gcc, flags))
 
 

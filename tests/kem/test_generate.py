@@ -8,7 +8,7 @@ import pytest
 
 from codegen import external, generate_kem, measure
 from codegen.emit.kem.design import Feature
-from codegen.tuning.kem_search import Search
+from codegen.tuning.kem_search import KemSearch
 from explorer import Request
 from hqcpy import RequestError
 
@@ -98,8 +98,8 @@ def test_a_wrong_manifest_names_its_key(made, key, value, tmp_path):
 
 def test_h_is_kept_only_if_there_is_room():
     def best(ram):
-        offers = Search(Request(level=1, family="sparse", max_ram=ram), {}, None).searched()
-        return next(offer for offer in offers if offer.ram <= ram).design.features
+        designs = KemSearch(Request(level=1, family="sparse", max_ram=ram), {}, None).searched()
+        return next(priced for priced in designs if priced.ram <= ram).design.features
 
     assert Feature.KEEP_H in best(12 << 10)
     assert Feature.KEEP_H not in best(8 << 10)
@@ -109,8 +109,8 @@ def test_h_is_kept_only_if_there_is_room():
 def test_a_searched_kem_has_no_window_leaf():
     request = Request(level=1, target="c", family="toom")
     assert "WIN" in str(request.candidates()[0].prediction.plan)
-    search = Search(request, {}, frozenset())
-    assert not any("WIN" in str(offer.design.plans) for offer in [*search.stored(), *search.searched()[:50]])
+    search = KemSearch(request, {}, frozenset())
+    assert not any("WIN" in str(priced.design.plans) for priced in [*search.stored(), *search.searched()[:50]])
 
 
 @full

@@ -8,16 +8,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from dispatch import X86, dispatch_sources
 from kems import changed, folder_of, vectors_of
 
-from codegen.backend.render import render
-from codegen.emit.kem.constants import constants
+from codegen.emit.kem.design import KemSpec
+from codegen.emit.kem.files import template_context
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
 from codegen.run.host.library import Library, LibraryCall
+from codegen.targets import target_of
 from codegen.targets.x86 import codes as vector
-from codegen.targets.x86.paths import dispatch_sources
 from codegen.toolchain.compiler import Compiler
+from explorer.platform.leakage import find_leakage
 from hqcpy import HQC, REVISIONS
 
 SAMPLE = [(1, "2023-04-30", "strict", None), (3, "v5.0", "variable-time", None), (5, "v5.1", "strict", "gcc")]
@@ -26,15 +28,14 @@ ALL += [(level, "v5.1", "variable-time", "gcc") for level in (1, 3, 5)]
 
 
 def sources_of(level, revision, leakage):
-    kem = HQC(level, revision)
-    context = constants(kem) | {"preamble": "", "P": "hqc", "PREFIX": "HQC", "kem": kem, "revision": kem.pke.revision}
-    context |= {"leakage": leakage, "portable": "_portable", "simd": False, "fixed_time_multiply": True}
-    context["word"] = lambda *words: ", ".join(map(hex, words))
+    spec = KemSpec(HQC(level, revision), X86, find_leakage(leakage))
+    render = target_of(X86).render
+    context = template_context(spec, "hqc", preamble="") | {"fixed_time_multiply": True}
     sources = folder_of(level, revision, "c", "cacheless").sources
     sources = {name: data for name, data in sources.items() if name.endswith((".h", "wipe.c"))}
     sources |= {f"{p}.c": render(f"kem/{p}.c.j2", **context) for p in ("sample", "reed_solomon", "reed_muller")}
     sources["stream.c"] = Path(__file__).with_name("stream.c").read_bytes()
-    return sources | vector.sources(context) | dispatch_sources("hqc")
+    return sources | vector.sources(X86, spec.leakage, render, context) | dispatch_sources("hqc")
 
 
 class Forms:

@@ -8,6 +8,7 @@ import pytest
 
 from codegen.pqm4 import run
 from hqc_cli import pqm4
+from hqc_cli.commands import COMMANDS
 from hqcpy import RequestError
 
 
@@ -19,12 +20,11 @@ def parsed(add_options, *words):
 
 def measure(folder, style, *words):
     options = parsed(pqm4.measure_options, *words) | {"folder": folder, "format": style}
-    assert pqm4.uses_programs(options)
-    return pqm4.measure(options)
+    return COMMANDS["measure"](options)
 
 
-def test_the_plain_model_needs_no_programs():
-    assert not pqm4.uses_programs(parsed(pqm4.measure_options, "--on", "Model"))
+def test_the_plain_model_runs_our_checks_and_no_programs(product):
+    assert "all checks passed" in measure(product[0], "table", "--on", "Model")
 
 
 def test_formats_show_the_same_figures(product, tmp_path):

@@ -6,8 +6,8 @@ import re
 import pytest
 from riscv import assembled
 
+from codegen.places.machine import Machine
 from codegen.run.calls import Buffer, Leak
-from codegen.run.emulator.machine import Machine
 from hqcpy import CheckFailed
 
 # Each snippet starts with a secret in a4 and 0 in a5. a0 points to 4 secret and 4 public bytes, a1 to public ones,

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from oracle import plan_texts, sparse_plan_texts
 
 from codegen import generate, measure, tune
-from codegen.check import check
-from codegen.emit.kernels import kernel_sources
+from codegen.emit.kernels import compile_kernels, kernel_sources
 from codegen.emit.product import emit
-from codegen.run.emulator.machine import Machine
+from codegen.places.machine import Machine
+from codegen.places.measure import check
+from codegen.processors import RV32
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import RV32
 from codegen.tuning.tuned import stored_plan
 from explorer import Request, published
 from explorer.model.lower import lower
@@ -25,6 +25,7 @@ from explorer.model.program.builder import Builder
 from explorer.model.program.passes import Recorder, delay, delay_if, mac, select, shift_up, sink
 from explorer.model.program.python import to_python
 from explorer.model.program.segments import Style
+from explorer.platform.chips import ONLY_VARIANT, default_chip
 
 EDGES = [0, 1, 31, 32, 0x7FF, 0x800, 0xFFF, 0x1000, 0x7FFFF800, 0x7FFFFFFF, 0x80000000, 0xFFFFF800, 0xFFFFFFFF]
 FULL = pytest.mark.full
@@ -77,9 +78,13 @@ def test_any_pass_does_what_it_does_in_python(width, length, steps, style):
         random_pass(rng, width, length), **x.parts("x", width, steps), **y.parts("y", width, steps), control=control
     )
     part = r.procedure("anything", "Anything.", "anything"), style
-    kernels = kernel_sources({"entry": part}, "rv32", "hqc")
+    chip = default_chip("rv32")
+    kernels = compile_kernels({"entry": {ONLY_VARIANT: part}}, chip, "hqc")
     assert width < 512 or kernels.entries["entry"].stack_bytes > 2048 + 64
-    machine, run = Machine(Image(Compiler().build(kernels.sources, "hqc_entry", RV32))), to_python(lower(part)[part])
+    machine, run = (
+        Machine(Image(Compiler().build(kernel_sources(kernels, chip, "hqc"), "hqc_entry", RV32))),
+        to_python(lower(part)[part]),
+    )
     for word in (0, 0x9F, 0x61):
         inputs = [rng.choice([*EDGES, *[rng.getrandbits(32)] * 20]) for _ in range(size)]
         run(memory := [*[0] * size, *inputs, word], 0, size, 2 * size)
@@ -136,9 +141,9 @@ def test_the_low_leaf_needs_no_high_product():
 def test_figures(tmp_path, options, cycles):
     request = Request(target="rv32", revision="v5.0", **options)
     measured = generate(request, tmp_path)
-    assert measured.manifest.plan == str(stored_plan(request))
+    assert measured.manifest.plan == str(stored_plan(request.space))
     assert measured.cycles["mul"] <= cycles
-    assert request.predict(stored_plan(request)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
+    assert request.predict(stored_plan(request.space)).cycles == pytest.approx(measured.cycles["mul"], rel=0.05)
 
 
 @pytest.mark.parametrize(

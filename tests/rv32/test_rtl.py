@@ -14,12 +14,12 @@ from riscv import assembled
 from codegen import generate, measure, pqm4
 from codegen.hardware import build
 from codegen.hardware.simulator import Simulator
+from codegen.processors import M4, RV32
 from codegen.run.calls import Buffer
-from codegen.targets import TARGETS
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import HOST, M4, RV32
 from explorer import Request
+from explorer.platform.chips import CHIPS
 from hqc_cli import main
 from hqcpy import CheckFailed, RequestError
 
@@ -161,9 +161,9 @@ def test_code_for_another_processor(portable, tmp_path):
     assert Image((tmp_path / "rv32.elf").read_bytes()).static == 0
 
 
-@pytest.mark.parametrize("processor", [RV32, HOST])
-def test_pqm4_refuses_other_processors(portable, tmp_path, monkeypatch, processor):
-    monkeypatch.setitem(TARGETS, "c", replace(TARGETS["c"], processor=processor))
+@pytest.mark.parametrize("core", ["CV32E40P", "x86-64"])
+def test_pqm4_refuses_other_processors(portable, tmp_path, monkeypatch, core):
+    monkeypatch.setitem(CHIPS, "generic", replace(CHIPS["generic"], core=core))
     (tmp_path / "log").write_text("")
     for command in (
         lambda: pqm4.run(portable),

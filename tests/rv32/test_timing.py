@@ -7,7 +7,7 @@ import pytest
 from riscv import assembled
 
 from codegen.hardware.simulator import Simulator
-from codegen.run.emulator.machine import Machine
+from codegen.places.machine import Machine
 
 # a0 points to the data. `{to}` is one of the next few steps, and a `1` or `2` is a label within its own step.
 STEPS = """add {d}, {a}, {b}|xor {d}, {d}, {a}|sra {d}, {a}, {b}|sltu {d}, {a}, {b}|mv {d}, {a}|addi {d}, {d}, -7|nop

@@ -9,12 +9,11 @@ from elftools.elf.elffile import ELFFile
 from kems import Built, assert_edge_cases, assert_known_answers
 
 from codegen import generate_kem, measure
-from codegen.check import check
 from codegen.check.host import host_paths
+from codegen.places.measure import check
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import Library, LibraryCall
-from codegen.targets.x86.paths import PATHS
+from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
 from explorer import Request

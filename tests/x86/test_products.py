@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 from oracle import sparse_plan_texts
 
 from codegen import generate, measure, tune, write_report
-from codegen.check.host import Examined, host_paths
+from codegen.check.host import HostCheck, host_paths
 from codegen.toolchain.compiler import Compiler
-from codegen.tuning.races import emit_alone
-from codegen.tuning.tuned import plans_by_path, stored_plan
+from codegen.tuning.tuned import plans_by_variant, stored_plan
+from codegen.tuning.variants import emit_alone
 from explorer import Request
-from explorer.platform.chips import TARGETS
 from hqc_cli import main
 from hqcpy import HQC, REVISIONS, RequestError
 
@@ -27,7 +26,7 @@ def assert_multiplies(text, n, weight=None, compiler=None):
     request, compiler = asked.by_path[asked.priced_path], compiler or Compiler()
     folder = emit_alone(request.given_plan, request)
     if request.path in host_paths(compiler):
-        assert Examined(folder, compiler, [request.path]).checkers[request.path].runs["mul"]
+        assert HostCheck(folder, compiler, [request.path]).checkers[request.path].runs["mul"]
     else:
         assert compiler.for_host(folder.sources).exists()
 
@@ -112,7 +111,7 @@ def test_bad_requests(options, message):
 
 
 def test_a_path_that_the_host_lacks_cannot_be_tuned(monkeypatch):
-    monkeypatch.setattr("codegen.tuning.races.host_paths", lambda _: ["portable", "avx2"])
+    monkeypatch.setattr("codegen.places.host.host_paths", lambda _: ["portable", "avx2"])
     with pytest.raises(RequestError, match="cannot run the path avx512; the best that it has is avx2"):
         tune(Request(n=700, target="x86", path="avx512"))
 
@@ -136,9 +135,9 @@ def test_plans_are_stored_for_every_product_of_hqc(level):
     weights = {weight for each in REVISIONS for p in [HQC(level, each).parameters] for weight in (p.w, p.wr)}
     for weight in (None, *weights):
         request = Request(level=level, target="x86", weight=weight)
-        stored = {path: stored_plan(each) for path, each in request.by_path.items()}
-        assert next(plans_by_path(request)) == stored
-        assert all(plan.needs <= TARGETS["x86"].paths[path] for path, plan in stored.items())
+        stored = {path: stored_plan(space) for path, space in request.spaces.items()}
+        assert next(plans_by_variant(request.spaces)) == stored
+        assert all(plan.needs <= request.target_chip.features_of(path) for path, plan in stored.items())
 
 
 def test_a_report_is_refused(tmp_path):

@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from dispatch import dispatch_sources
 
 from codegen.emit.keccak import sources
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
 from codegen.run.host.library import Library, LibraryCall
-from codegen.targets.x86.paths import dispatch_sources
 from codegen.toolchain.compiler import Compiler
 
 RESTART, ABSORB, ABSORB_LATER, FINISH, SQUEEZE, SQUEEZE_LATER, WAIT, END = range(8)

@@ -1,86 +1,108 @@
-"""What is chosen for a KEM: a plan for each operation's product, and some trades of memory for time."""
+"""What is chosen for a KEM: a plan for each operation's product, and features that trade memory for time."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from codegen.emit.plans import Plans, plan_text, shared_by
+from codegen.emit.plans import Plans, shared_by
+from codegen.targets import target_of
+from codegen.targets.kem_parts import KemParts
 from explorer import Request
+from explorer.notation.variants import text_of_variants
+from explorer.platform.chips import Chip
+from explorer.platform.leakage import ADDRESSES_IN_WORK, Leakage
 from hqcpy import HQC, RequestError
 from hqcpy.errors import choose
 
 OPERATIONS = ("keygen", "encaps", "decaps")
+"""Each operation brings one product: h y, then h r2 and s r2, then u y. Decaps also repeats the others'."""
 
 
 class Feature(StrEnum):
-    COMPACT_KECCAK = "compact-keccak"  # a smaller and slower permutation
-    COMPACT_ADDER = "compact-adder"  # the same for the network that adds x, r1 and e
-    KEEP_H = "keep-h"  # a decapsulation that remakes its key expands h only once
-    SHARE_R2 = "share-r2"  # one kernel makes h r2 and s r2
-    SHARE_Y = "share-y"  # one kernel makes u y and the h y of a remade key
-    SERIAL_HASHING = "serial-hashing"  # on x86, no hash runs beside another
+    """The values of `--features`."""
+
+    COMPACT_KECCAK = "compact-keccak"  # The permutation is smaller and slower.
+    COMPACT_ADDER = "compact-adder"  # The network that adds x, r1 and e is smaller and slower.
+    KEEP_H = "keep-h"  # A decapsulation that remakes its key expands h only once.
+    SHARE_R2 = "share-r2"  # One kernel makes both h r2 and s r2.
+    SHARE_Y = "share-y"  # One kernel makes both u y and the h y of a remade key.
+    SERIAL_HASHING = "serial-hashing"  # No hash runs beside another, although the target could do that.
 
 
 _NO_FEATURE = "none"
-_SHARED_BY = {"encaps": Feature.SHARE_R2, "decaps": Feature.SHARE_Y}
+_SHARING_FEATURE = {"encaps": Feature.SHARE_R2, "decaps": Feature.SHARE_Y}
 
 
-def kem_of(request: Request) -> HQC:
-    if request.kem is None:
-        raise RequestError("a KEM needs a --level (1, 3 or 5); --n is for products")
-    if request.weight not in (None, request.kem.parameters.w):
-        raise RequestError("a KEM has the weights of its level and revision; --weight is for products")
-    return request.kem
+@dataclass(frozen=True)
+class KemSpec:
+    """Which KEM is wanted, on which chip and in which leakage class."""
 
+    kem: HQC
+    chip: Chip
+    leakage: Leakage
 
-def is_x86(request: Request) -> bool:
-    return request.target == "x86"
+    @classmethod
+    def of(cls, request: Request) -> KemSpec:
+        if request.kem is None:
+            raise RequestError("a KEM needs a --level (1, 3 or 5); --n is for products")
+        if request.weight not in (None, request.kem.parameters.w):
+            raise RequestError("a KEM has the weights of its level and revision; --weight is for products")
+        spec = cls(request.kem, request.target_chip, request.leakage_class)
+        if shown := spec.leakage.hides - spec.parts.hides:
+            raise RequestError(f"class {spec.leakage.name} hides {min(shown)}, and the KEM's samplers and codes do not")
+        return spec
 
+    @property
+    def parts(self) -> KemParts:
+        return target_of(self.chip).kem_parts
 
-def product_request(request: Request, operation: str, plan: str | None = None) -> Request:
-    """The product that an operation brings: h y, then h r2 and s r2, then u y. Decaps repeats the others."""
-    parameters = kem_of(request).parameters
-    return replace(request, weight=parameters.wr if operation == "encaps" else parameters.w, plan=plan)
+    @property
+    def routes_supports(self) -> bool:
+        """Whether a support is added to a vector through the routing network, which needs no secret address."""
+        return ADDRESSES_IN_WORK in self.leakage.hides and not self.parts.has_own_adder
+
+    def weight_of(self, operation: str) -> int:
+        """Return the weight of the secret operand in the operation's own product."""
+        return self.kem.parameters.wr if operation == "encaps" else self.kem.parameters.w
+
+    def possible_features(self) -> list[Feature]:
+        return [feature for feature in Feature if not self._unmet_need(feature)]
+
+    def parse_features(self, features: str | Iterable[str]) -> frozenset[Feature]:
+        """Read features from their names, or from text such as "keep-h,share-r2" or "none"."""
+        known = {feature.value: feature for feature in Feature} | {_NO_FEATURE: None}
+        names = features.split(",") if isinstance(features, str) else features
+        chosen = [feature for name in names if (feature := choose("feature", name, known))]
+        for feature in chosen:
+            if need := self._unmet_need(feature):
+                raise RequestError(f"the feature {feature} needs {need}")
+        return frozenset(chosen)
+
+    def _unmet_need(self, feature: Feature) -> str | None:
+        if feature in (Feature.KEEP_H, Feature.SHARE_Y) and not self.kem.pke.revision.seed_is_secret_key:
+            return f"a revision that remakes its key to decapsulate, which {self.kem.revision} does not"
+        if feature is Feature.COMPACT_ADDER and ADDRESSES_IN_WORK not in self.leakage.hides:
+            return "class strict, as no other has the network"
+        if feature is Feature.COMPACT_ADDER and self.parts.has_own_adder:
+            return f"a target other than {self.chip.target}, which has no such network"
+        if feature is Feature.SERIAL_HASHING and not self.parts.can_hash_side_by_side:
+            return "the target x86, as no other hashes side by side"
+        return None
 
 
 def publics_in(operation: str, features: frozenset[Feature]) -> int:
-    """How many public operands its kernel takes."""
-    return 1 + (_SHARED_BY.get(operation) in features)
-
-
-def features_of(request: Request) -> list[Feature]:
-    return [feature for feature in Feature if not _lacks(request, feature)]
-
-
-def parse_features(request: Request, features: str | Iterable[str]) -> frozenset[Feature]:
-    """From names, or from text such as "keep-h,share-r2" or "none"."""
-    known = {feature.value: feature for feature in Feature} | {_NO_FEATURE: None}
-    names = features.split(",") if isinstance(features, str) else features
-    chosen = [feature for name in names if (feature := choose("feature", name, known))]
-    for feature in chosen:
-        if need := _lacks(request, feature):
-            raise RequestError(f"the feature {feature} needs {need}")
-    return frozenset(chosen)
-
-
-def _lacks(request: Request, feature: Feature) -> str | None:
-    if feature in (Feature.KEEP_H, Feature.SHARE_Y) and not kem_of(request).pke.revision.seed_is_secret_key:
-        return f"a revision that remakes its key to decapsulate, which {request.revision} does not"
-    if feature is Feature.COMPACT_ADDER and request.leakage != "strict":
-        return "class strict, as no other has the network"
-    if feature is Feature.COMPACT_ADDER and is_x86(request):
-        return "a target other than x86, which has no such network"
-    if feature is Feature.SERIAL_HASHING and not is_x86(request):
-        return "the target x86, as no other hashes side by side"
-    return None
+    """Return how many public operands the operation's kernel takes at once."""
+    return 2 if _SHARING_FEATURE.get(operation) in features else 1
 
 
 @dataclass(frozen=True)
 class Design:
-    plans: Mapping[str, Plans]  # by operation, each for one public operand
+    """All that the search chooses for a KEM."""
+
+    plans: Mapping[str, Plans]  # Each operation's plans are for one public operand, even if its kernel takes two.
     features: frozenset[Feature]
 
     @property
@@ -90,10 +112,16 @@ class Design:
 
     @cached_property
     def kernels(self) -> dict[str, Plans]:
-        """The plans as they run."""
-        return {name: shared_by(plans, publics_in(name, self.features)) for name, plans in self.plans.items()}
+        """Each operation's plans, for as many public operands as its kernel takes."""
+        return {
+            operation: shared_by(plans, publics_in(operation, self.features)) for operation, plans in self.plans.items()
+        }
 
-    def options(self, target: str) -> dict[str, str]:
-        """Those of `hqc generate kem` that give this design with no search."""
-        features = ",".join(feature for feature in Feature if feature in self.features) or _NO_FEATURE
-        return {"features": features} | {f"{name}-plan": plan_text(own, target) for name, own in self.plans.items()}
+    def plan_texts(self, chip: Chip) -> dict[str, str]:
+        return {operation: text_of_variants(plans, chip) for operation, plans in self.plans.items()}
+
+    def options(self, chip: Chip) -> dict[str, str]:
+        """Return the options with which `hqc generate kem` gives this design without a search."""
+        features = ",".join(feature for feature in Feature if feature in self.features)
+        plans = {f"{operation}-plan": text for operation, text in self.plan_texts(chip).items()}
+        return {"features": features or _NO_FEATURE} | plans

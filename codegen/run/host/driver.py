@@ -20,8 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.run.calls import Buffer
-from codegen.run.host.library import Library, LibraryCall
-from codegen.targets.x86.paths import PATHS
+from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError

@@ -11,8 +11,11 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from codegen.run.calls import Argument, Buffer
-from codegen.targets.x86.paths import PATHS
 from codegen.toolchain.compiler import Compiler, Sources
+from explorer.platform.chips import host_chip
+
+PATHS = host_chip().variant_names
+"""A processor takes the last of these that it can run. A path's number in C is its index here."""
 
 _OF_THE_C_RUNTIME = ("completed.", "__dso_handle")
 

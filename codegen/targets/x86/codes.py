@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from codegen.backend.render import render
-from codegen.emit.kem.constants import Sampler
-from codegen.emit.kem.layout import VECTOR_SCRATCH_BYTES
-from codegen.targets.x86.paths import PATHS, lineage
+from codegen.backend.render import Renderer
+from explorer.platform.chips import Chip
+from explorer.platform.leakage import ADDRESSES, ADDRESSES_IN_WORK, Leakage
 from hqcpy import HQC
+
+VECTOR_SCRATCH_BYTES = 13 * 1024
+"""This is enough for each code and sampler at each level. The C does not build if that is not so."""
 
 _BITS = {"avx2": 256, "avx512": 512}
 _ROW_BYTES = 32  # the Reed-Solomon code has only the narrower vectors
@@ -54,34 +56,42 @@ class _Function(NamedTuple):
     part: str
     name: str
     parameters: str
-    forms: list[str]  # the least path that each needs, from the portable one up
+    forms: list[str]  # Each form is named after the plainest path that runs it. The portable one comes first.
+    chip: Chip
 
     @property
     def arguments(self) -> str:
         return ", ".join(re.findall(r"(\w+)(?:\[\w+\])?(?:,|$)", self.parameters))
 
     def paths_of(self, form: str) -> list[str]:
-        return [path for path in PATHS if next(filter(self.forms.__contains__, lineage(path))) == form]
+        """Return the paths that run this form, as it is the best of their fallbacks."""
+        best_forms = {
+            path: next(fallback for fallback in self.chip.fallbacks(path) if fallback in self.forms)
+            for path in self.chip.variant_names
+        }
+        return [path for path, best in best_forms.items() if best == form]
 
 
-def sources(context: Mapping[str, object]) -> dict[str, bytes]:
+def sources(chip: Chip, leakage: Leakage, render: Renderer, context: Mapping[str, Any]) -> dict[str, bytes]:
     """PREFIX_codes.c, which chooses among the forms, its header, and a file for each width of vector.
 
     The context is that of the KEM's other templates.
     """
-    kem, key_sampler, leakage, prefix = (context[name] for name in ("kem", "key_sampler", "leakage", "P"))
-    assert isinstance(kem, HQC) and isinstance(key_sampler, Sampler)
+    kem, key_sampler, prefix = context["kem"], context["key_sampler"], context["P"]
 
     def forms(part: str) -> list[str]:
-        direct = part == "add_support" and leakage != "strict"
-        return ["portable", *([] if direct else ["avx2"] if part in _NARROW else _BITS)]
+        if part == "add_support" and ADDRESSES_IN_WORK not in leakage.hides:
+            return ["portable"]  # Flipping each bit at its secret address beats any vector code.
+        if part in _NARROW:
+            return ["portable", "avx2"]
+        return ["portable", *_BITS]
 
-    functions = [_Function(part, name, text.format(P=prefix), forms(part)) for part, name, text in _SIGNATURES]
+    functions = [_Function(part, name, text.format(P=prefix), forms(part), chip) for part, name, text in _SIGNATURES]
     order = (2, 1, 0) if key_sampler.big_endian else (0, 1, 2)
     context = {
         **context,
         **_reed_muller_tables(kem),
-        "field_tables": _field_tables(kem, by_address=leakage == "variable-time"),
+        "field_tables": _field_tables(kem, by_address=ADDRESSES not in leakage.hides),
         "reciprocals": [2**32 // (kem.parameters.n - i) for i in range(kem.parameters.wr)],
         "candidate_bytes": [byte for lane in range(4) for byte in (*(3 * lane + i for i in order), -1)],
         "functions": functions,

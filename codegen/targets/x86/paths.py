@@ -1,23 +1,24 @@
-"""The paths of a folder for x86, and the files that choose among them at run time."""
+"""How code for x86 finds out at run time which of its paths the processor can run."""
 
 from typing import NamedTuple
 
-from codegen.backend.render import render
-from explorer.platform.chips import TARGETS
+from explorer.platform.chips import Chip
 
 
 class Extension(NamedTuple):
-    """As compilers name it, and where CPUID reports it."""
+    """An extension of the instruction set, as compilers name it and as CPUID reports it."""
 
     name: str
-    word: str
+    word: str  # This is a register and a leaf of CPUID, such as b7 for EBX of leaf 7.
     bit: int
 
 
-class Path(NamedTuple):
+class PathTest(NamedTuple):
+    """What a processor must have for a path, beyond all that the path's fallbacks need."""
+
     name: str
     adds: tuple[Extension, ...] = ()
-    saved_state: int = 0  # the bits of XCR0 that say that the system saves its registers
+    saved_state: int = 0  # These bits of XCR0 say that the operating system saves the path's registers.
 
 
 def _extensions(word: str, **bits: int) -> tuple[Extension, ...]:
@@ -25,29 +26,23 @@ def _extensions(word: str, **bits: int) -> tuple[Extension, ...]:
 
 
 _AVX2 = _extensions("c1", pclmul=1, popcnt=23, avx=28) + _extensions("b7", bmi=3, avx2=5, bmi2=8)
-_PATHS = {
-    path.name: path
-    for path in (
-        Path("portable"),
-        Path("avx2", _AVX2, 0x06),
-        Path("vpclmul", _extensions("c7", vpclmulqdq=10)),
-        Path("avx512", _extensions("b7", avx512f=16, avx512dq=17, avx512bw=30, avx512vl=31), 0xE6),
-        Path("avx512_vpclmul"),
+_AVX512 = _extensions("b7", avx512f=16, avx512dq=17, avx512bw=30, avx512vl=31)
+_TESTS = {
+    test.name: test
+    for test in (
+        PathTest("portable"),
+        PathTest("avx2", _AVX2, saved_state=0x06),
+        PathTest("vpclmul", _extensions("c7", vpclmulqdq=10)),
+        PathTest("avx512", _AVX512, saved_state=0xE6),
+        PathTest("avx512_vpclmul"),
     )
 }
-lineage = TARGETS["x86"].lineage
-PATHS = tuple(TARGETS["x86"].paths)
-"""A processor takes the last that it can run. Its place here is its number in C."""
 
 
-def dispatch_sources(prefix: str, preamble: str = "") -> dict[str, bytes]:
-    """PREFIX_cpu.h and PREFIX_cpu.c."""
-    needs = {path: [each.name for name in lineage(path)[::-1] for each in _PATHS[name].adds] for path in PATHS}
-    context = {
-        "preamble": preamble,
-        "P": prefix,
-        "PREFIX": prefix.upper(),
-        "paths": [*map(_PATHS.get, PATHS)],
-        "needs": needs,
-    }
-    return {f"{prefix}_cpu.{suffix}": render(f"cpu.{suffix}.j2", lineage=lineage, **context) for suffix in "hc"}
+def dispatch_context(chip: Chip) -> dict[str, object]:
+    """Return what the templates of PREFIX_cpu.h and PREFIX_cpu.c need. A path's number in C is its index."""
+    needs = {}
+    for path in chip.variant_names:
+        plainest_first = reversed(chip.fallbacks(path))
+        needs[path] = [extension.name for fallback in plainest_first for extension in _TESTS[fallback].adds]
+    return {"paths": [_TESTS[path] for path in chip.variant_names], "needs": needs, "fallbacks": chip.fallbacks}

@@ -1,23 +1,40 @@
-"""Flashing a board with the user's OpenOCD or st-flash, and reading its serial port."""
+"""`--on serial`: a real board, flashed with the user's OpenOCD or st-flash, and read through its serial port."""
 
 import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import serial
 
-from codegen.pqm4.firmware import Firmware
-from codegen.pqm4.listen import POLL_SECONDS, Read
-from codegen.pqm4.platforms import BAUD, BOARDS, Platform
-from codegen.pqm4.tools import scratch_folder, started
+from codegen.places.place import BoardOptions, BootingPlace, Launcher
+from codegen.run.firmware import POLL_SECONDS, Firmware, Read
+from codegen.run.platforms import BAUD, BOARDS, Platform
+from codegen.run.tools import scratch_folder, started
 from codegen.toolchain.compiler import split_words
+from explorer.platform.chips import Chip
 from hqcpy import RequestError
-from hqcpy.errors import quoted
+from hqcpy.errors import choose, quoted
 
 _FLASHERS = ("openocd", "st-flash")
 _PARTING_SECONDS = 10  # for a flasher that still runs when the image is done
+
+
+class SerialBoard(BootingPlace):
+    name = "serial"
+    takes_board_options = True
+
+    def accepts(self, chip: Chip, *, linked: bool = False) -> bool:
+        return any(board.core == chip.core for board in BOARDS.values())
+
+    def launcher(self, chip: Chip, options: BoardOptions) -> Launcher:
+        if not (options.board and options.port):
+            raise RequestError(f"--on serial needs --port and --board ({' or '.join(BOARDS)}), or else --log")
+        board = choose("board", options.board, BOARDS)
+        flasher = find_flasher(board.flasher if options.flasher is None else options.flasher)
+        return Launcher(board, partial(on_board, flasher, options.port))
 
 
 def find_flasher(command: str) -> list[str]:
@@ -48,7 +65,7 @@ def on_board(flasher: Sequence[str], port: str, firmware: Firmware) -> Iterator[
     """The port is opened first and read all along, since the image starts before the flasher has ended."""
     with scratch_folder() as scratch, _open(port) as line:
         (image := scratch / "image.bin").write_bytes(firmware.binary)
-        with started(_flash_command(flasher, BOARDS[firmware.banner.platform], image), scratch) as tool:
+        with started(_flash_command(flasher, firmware.platform, image), scratch) as tool:
 
             def read() -> bytes:
                 tool.finished()

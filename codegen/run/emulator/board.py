@@ -5,21 +5,21 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from queue import SimpleQueue
 
-from codegen.pqm4.firmware import ENTRY, Firmware
-from codegen.pqm4.listen import POLL_SECONDS, Read
-from codegen.pqm4.platforms import MODEL
-from codegen.run.emulator.machine import Machine
+from codegen.run.emulator.core import Core
+from codegen.run.emulator.emulator import Emulator
+from codegen.run.firmware import ENTRY, POLL_SECONDS, Firmware, Read
+from codegen.run.platforms import MODEL
 from codegen.toolchain.cancel import workers
 from codegen.toolchain.image import Image
 
 _REGISTERS = MODEL.ram.start + MODEL.stack_bytes  # The registers are the first page of static data.
 _CYCLES_LOW = 4
-_NO_LIMIT = 1 << 62  # the listener decides when it has waited long enough
+_NO_LIMIT = 1 << 62  # The listener decides when it has waited long enough.
 
 
-class _Board(Machine):
-    def __init__(self, firmware: Firmware) -> None:
-        super().__init__(Image(firmware.elf))
+class _Board(Emulator):
+    def __init__(self, firmware: Firmware, core: Core) -> None:
+        super().__init__(Image(firmware.elf), core)
         self.sent = SimpleQueue[int]()
         self._latched = 0
         self.map_registers(_REGISTERS, self._read, self._write)
@@ -36,9 +36,9 @@ class _Board(Machine):
 
 
 @contextmanager
-def on_model(firmware: Firmware) -> Iterator[Read]:
-    """In a thread of its own: Ctrl-C would be lost in the calls that the emulator makes to Python."""
-    board = _Board(firmware)
+def boot(firmware: Firmware, core: Core) -> Iterator[Read]:
+    """Run the image in a thread of its own, since Ctrl-C would be lost in the emulator's calls to Python."""
+    board = _Board(firmware, core)
     with workers(1) as pool:
         run = pool.submit(board.call, ENTRY, {}, _NO_LIMIT)
 

@@ -1,4 +1,4 @@
-"""Where the harness runs. Each platform has a C file of its name in templates/pqm4/platforms/."""
+"""The systems that a firmware image can be linked for. Each has a C file of its name in templates/pqm4/platforms/."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,13 @@ BAUD = 38400
 @dataclass(frozen=True)
 class Platform:
     name: str
-    kind: str  # of its figures
+    kind: str  # Its figures are labelled with this word.
     flash: range
     ram: range
-    flasher: str = ""  # a board's usual one
+    flasher: str = ""  # This is the program with which a board is usually flashed.
     openocd_target: str = ""
+    core: str = "Cortex-M4"
+    has_cycles: bool = True  # QEMU's timer counts instructions at best.
 
     @property
     def stack_bytes(self) -> int:
@@ -26,7 +28,7 @@ def _span(start: int, size: int) -> range:
 
 # The model counts every address from 0x20040000 up as SRAM3, and that is all the RAM that the L4R5's image uses.
 MODEL = Platform("model", "modelled", _span(0x08000000, 16 * MIB), _span(0x21000000, 32 * MIB))
-QEMU = Platform("mps2-an386", "emulated", _span(0, 4 * MIB), _span(0x20000000, 4 * MIB))
+QEMU = Platform("mps2-an386", "emulated", _span(0, 4 * MIB), _span(0x20000000, 4 * MIB), has_cycles=False)
 _NUCLEO = Platform(
     "nucleo-l4r5zi", "measured", _span(0x08000000, 2 * MIB), _span(0x20040000, 384 * KIB), "openocd", "stm32l4x"
 )

@@ -1,19 +1,31 @@
-"""Running an image on QEMU's mps2-an386."""
+"""`--on qemu`: QEMU's mps2-an386. It shows that an image works, but gives no cycles."""
 
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from codegen.pqm4.firmware import Firmware
-from codegen.pqm4.listen import POLL_SECONDS, Read
-from codegen.pqm4.platforms import QEMU
-from codegen.pqm4.tools import scratch_folder, started
+from codegen.places.place import BoardOptions, BootingPlace, Launcher
+from codegen.run.firmware import POLL_SECONDS, Firmware, Read
+from codegen.run.platforms import QEMU
+from codegen.run.tools import scratch_folder, started
+from explorer.platform.chips import Chip
 from hqcpy import RequestError
 
 # With -icount, the timer ticks about once an instruction, and interrupts come at the same places in every run.
 _OPTIONS = f"-M {QEMU.name} -display none -monitor none -nic none -no-reboot -icount shift=5"
+
+
+class Qemu(BootingPlace):
+    name = "qemu"
+
+    def accepts(self, chip: Chip, *, linked: bool = False) -> bool:
+        return chip.core == QEMU.core
+
+    def launcher(self, chip: Chip, options: BoardOptions) -> Launcher:
+        return Launcher(QEMU, partial(on_qemu, find_qemu()))
 
 
 def find_qemu() -> str:

@@ -1,0 +1,40 @@
+"""What `hqc measure` does with its options: our own checks of a folder, pqm4's programs on it, or a log of those."""
+
+from pathlib import Path
+from typing import Any
+
+from codegen.check.measurement import Measurement
+from codegen.emit.manifest import Manifest
+from codegen.places.measure import measure
+from codegen.places.place import CallingPlace, Place
+from codegen.places.registry import find_place
+from codegen.pqm4 import Report, read_log, run
+from hqcpy import RequestError
+
+
+def measure_on(
+    folder: str | Path, *, on: str | None = None, elf: str | Path | None = None, **options: Any
+) -> Measurement | Report:
+    """Check and time a folder `on` any place. The other options are those of `measure`, `pqm4.run` and `pqm4.read_log`.
+
+    pqm4's programs run if one of their options is given, or if the place can only run whole images.
+    """
+    can_call = True
+    if on is not None:
+        chip = Manifest.read(Path(folder)).target_chip
+        can_call = isinstance(find_place(on, chip, Place, linked=elf is not None), CallingPlace)
+
+    if "log" in options:  # A log says where it ran, so `on` plays no part.
+        unused = options.keys() - {"log", "board"}
+        if elf is not None:
+            unused.add("elf")
+        if unused:
+            raise RequestError(f"with --log nothing is built or run, so --{min(unused)} does not go with it")
+        return read_log(folder, **options)
+    if can_call and options.keys() <= {"cc", "cflags"}:
+        return measure(folder, on=on, elf=elf, **options)
+    if elf is not None:
+        raise RequestError("pqm4's programs need an image of their own, so --elf does not go with them")
+    if on is not None:
+        options["on"] = on
+    return run(folder, **options)

@@ -1,0 +1,1 @@
+"""Places to run code: the values of `--on`. Each is one module, and `registry` chooses among them."""

@@ -1,0 +1,50 @@
+"""`measure`: building a folder, checking it and timing it, in whichever place suits it."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from codegen.check.measurement import Measurement
+from codegen.emit.folder import Folder, read_folder
+from codegen.places.place import CallingPlace
+from codegen.places.registry import checking_place, find_place
+from codegen.toolchain.compiler import Compiler
+from hqcpy import CheckFailed, RequestError
+
+
+def measure(
+    folder: str | Path, *, on: str | None = None, cc: str | None = None, cflags: str = "", elf: str | Path | None = None
+) -> Measurement:
+    """Build the files of a manifest as they now stand, check them, and time them.
+
+    They run `on` the cycle "model", the "host" or the "rtl": by default, the first that can check all of their class.
+    With `elf`, nothing is built: the folder's functions are called in that linked image, and `flash` is all of it.
+    """
+    if elf is not None and (cc is not None or cflags):
+        raise RequestError("a linked image is checked as it is, so --elf goes with neither --cc nor --cflags")
+    found = read_folder(Path(folder))
+    chip = found.manifest.target_chip
+    leakage = found.manifest.leakage_class
+    place = checking_place(chip, leakage)  # This refuses a class that no place could check, whatever `on` says.
+    if on is not None:
+        place = find_place(on, chip, CallingPlace, linked=elf is not None)
+
+    try:
+        if elf is None:
+            compiler = Compiler(cc, cflags)
+            compiler.probe(place.processor(chip))
+            measurement = place.check(found, compiler, thorough=True)
+        else:
+            measurement = place.check_image(found, Path(elf))
+    except CheckFailed as failure:
+        message = f"{elf or folder}: {failure}"
+        if elf and re.search("wrong|out of bounds", str(failure)):
+            message += " (was it linked from this folder?)"
+        raise CheckFailed(message) from None
+    return replace(measurement, unchecked=tuple(sorted(leakage.hides - place.observes(leakage))))
+
+
+def check(folder: Folder, compiler: Compiler) -> Measurement:
+    """Build, check and time a folder that is still in memory, in its default place."""
+    manifest = folder.manifest
+    return checking_place(manifest.target_chip, manifest.leakage_class).check(folder, compiler)

@@ -1,0 +1,101 @@
+"""`--on model`: the emulator, with the cycle model of the chip's core and observers that check each instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from codegen.check.emulated import build_image, check_emulated
+from codegen.check.linked import keep_linked_operations, read_image
+from codegen.check.measurement import Measurement
+from codegen.check.replay import Timer
+from codegen.check.subjects import subject_of
+from codegen.emit.folder import Folder
+from codegen.places.place import BoardOptions, BootingPlace, CallingPlace, Launcher
+from codegen.run.platforms import MODEL
+from codegen.targets import cycle_model_of, default_chip_for, runs_image, target_of
+from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import Image
+from codegen.toolchain.processor import processor_of
+from explorer.platform.chips import Chip
+from explorer.platform.leakage import Channel, Leakage
+from hqcpy import CheckFailed, RequestError
+
+if TYPE_CHECKING:
+    from codegen.run.emulator.core import Core
+    from codegen.run.emulator.observer import Observer
+
+
+class EmulatedPlace(CallingPlace):
+    """A place whose checks are the emulator's. `extra_observers` join the standard ones, and may watch new channels."""
+
+    def __init__(self, name: str, extra_observers: Sequence[Observer] = ()) -> None:
+        self.name = name
+        self._extra_observers = tuple(extra_observers)
+
+    @property
+    def observers(self) -> tuple[Observer, ...]:
+        from codegen.run.emulator.emulator import STANDARD_OBSERVERS  # numba and Unicorn are slow to import.
+
+        return (*STANDARD_OBSERVERS, *self._extra_observers)
+
+    def accepts(self, chip: Chip, *, linked: bool = False) -> bool:
+        return cycle_model_of(chip) is not None
+
+    def observes(self, leakage: Leakage) -> frozenset[Channel]:
+        return frozenset(channel for observer in self.observers for channel in observer.observes)
+
+    def timer(self, image: Image) -> Timer | None:
+        """Return what times the checked calls again, if the cycle model is not to have the last word."""
+        return None
+
+    def flash(self, folder: Folder, compiler: Compiler) -> int:
+        return build_image(folder, compiler).flash
+
+    def check(self, folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:
+        image = build_image(folder, compiler)
+        if image.static:
+            raise CheckFailed(f"there are {image.static} bytes of writable static data, and there may be none")
+        core = _core_of(folder.manifest.target_chip)
+        subject = subject_of(folder.manifest)
+        return check_emulated(folder, subject, image, compiler.description, core, self.observers, self.timer(image))
+
+    def check_image(self, folder: Folder, elf: Path) -> Measurement:
+        subject = subject_of(folder.manifest)
+        try:
+            image = read_image(elf)
+            core = _core_of(_chip_of_image(folder.manifest.target_chip, image))
+            keep_linked_operations(subject, image)
+        except OSError as error:
+            raise RequestError(f"cannot read {elf}: {error.strerror}") from None
+        except RequestError as error:
+            raise RequestError(f"cannot check {elf}: {error}") from None
+        tools = "; ".join([f"the tools of {elf.name}", *dict.fromkeys(image.tools)])
+        return check_emulated(folder, subject, image, tools, core, self.observers, self.timer(image))
+
+
+class Model(EmulatedPlace, BootingPlace):
+    """It also runs whole images, on an emulated board with a serial line and a cycle counter."""
+
+    def launcher(self, chip: Chip, options: BoardOptions) -> Launcher:
+        from codegen.run.emulator.board import boot  # numba and Unicorn are slow to import.
+
+        return Launcher(MODEL, partial(boot, core=_core_of(chip)))
+
+
+def _chip_of_image(chip: Chip, image: Image) -> Chip:
+    """Return the folder's chip, if that runs the image. Only portable code may have been built for another."""
+    if runs_image(chip, image):
+        return chip
+    other = default_chip_for(image)
+    if not target_of(chip).is_portable:
+        raise RequestError(f"it is built for {processor_of(other).name}, and the folder's target is {chip.target}")
+    return other
+
+
+def _core_of(chip: Chip) -> Core:
+    model = cycle_model_of(chip)
+    assert model
+    return model.load()

@@ -1,0 +1,51 @@
+"""What the targets that print assembly share. They lay out every frame themselves, so they know their stack."""
+
+from collections.abc import Mapping
+
+from codegen.backend.listing import Listing
+from codegen.targets.target import Target
+from codegen.targets.unit import Entry
+from explorer.model.problem import WORD_BYTES
+from explorer.model.program.code import Function, Invoke, walk
+from explorer.model.program.routines import ForeignCode
+
+_SORT_STACK_BYTES = 160  # This is enough for the sort under GCC and Clang, even at -O0.
+_FOREIGN_C_MARGIN = 2  # Another compiler may give the user's C this many times the stack that was measured.
+
+
+class AssemblyTarget(Target):
+    """Its folder has templates/assembly.j2, with the macros for guards, sections and public entries."""
+
+    suffix = ".S"
+    entry_frame_bytes: int  # A public entry takes this much stack for the core registers that it saves.
+
+    def saved_fp_registers(self, overwritten: int) -> int:
+        """Return how many FP registers an entry must save, if its code overwrites the first so many."""
+        return 0
+
+    def entry(self, name: str, root: Function, listings: Mapping[Function, Listing]) -> Entry:
+        overwritten = max(listings[function].spare_registers for function in root.with_callees() if function.body)
+        saved = self.saved_fp_registers(overwritten)
+        stack_bytes = self.entry_frame_bytes + WORD_BYTES * saved + _stack_depth(root, listings)
+        return super().entry(name, root, listings)._replace(saved_fp_registers=saved, stack_bytes=stack_bytes)
+
+
+def _stack_depth(root: Function, listings: Mapping[Function, Listing]) -> int:
+    """Return the bytes of stack along the deepest chain of calls."""
+    depths: dict[Function, int] = {}
+    for function in root.with_callees():  # Each function comes after its callees.
+        if function.body:
+            callees = [depths[call.function] for call in walk(function.body) if isinstance(call, Invoke)]
+            depths[function] = listings[function].stack_bytes + max(callees, default=0)
+        else:
+            depths[function] = _external_stack(function.foreign)
+    return depths[root]
+
+
+def _external_stack(code: ForeignCode | None) -> int:
+    """Return a bound on the stack of a function that we do not compile: the user's code, or else the sort."""
+    if code is None:
+        return _SORT_STACK_BYTES
+    if code.suffix == ".S":
+        return code.stack
+    return _SORT_STACK_BYTES + _FOREIGN_C_MARGIN * code.stack

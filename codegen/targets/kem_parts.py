@@ -1,0 +1,54 @@
+"""The parts of a KEM, besides its products, that a target may replace. The defaults describe the portable C."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from codegen.backend.render import Renderer
+from codegen.targets.unit import Kernels
+from explorer.platform.chips import Chip
+from explorer.platform.leakage import TIMING, Channel, Leakage
+
+ALIGNMENT = 8
+"""The workspace and the wiped stack come in multiples of so many bytes."""
+
+# These bound the frames of our C, in bytes. Every check of a built folder verifies them.
+_FRAMES_ABOVE_A_KERNEL = 256  # The frames from an entry point down to the call of a product take this much.
+_FRAMES_WITHOUT_KERNELS = 640  # The deepest call of Keccak or of a decoder takes this much.
+_ENTRY_FRAMES = 128  # An entry point and the function that wipes take this much, besides the wiped array.
+_UNOPTIMISED_FACTOR = 4  # Frames are up to this much larger without optimisation, or with 64-bit registers.
+
+
+class WipedStack(NamedTuple):
+    """How many bytes of stack a KEM wipes, by how it is compiled."""
+
+    optimised: int
+    unoptimised: int
+    entry: int = _ENTRY_FRAMES  # These bytes are in use while it wipes, and come on top.
+
+
+class KemParts:
+    """The sponge, samplers, codes and wiping of a KEM, as far as its layout and its search must know them."""
+
+    hides: frozenset[Channel] = TIMING  # A class that hides more than this is refused.
+    sponge_bytes = 208
+    scratch_bytes = 0  # Samplers and codes that need no more than an idle vector need none of their own.
+    can_hash_side_by_side = False
+    has_own_adder = False  # Without one, class strict adds a support to a vector through the routing network.
+    cycles_per_hashed_byte = 80  # This is rough, and only weighs the features against the products.
+    unsearched_features: frozenset[str] = frozenset()  # They never pay here, but the user may still ask for them.
+
+    def wiped_stack(self, kernel_stack_bytes: int, kernels: Kernels | None = None) -> WipedStack:
+        """Return how much stack to wipe. The search asks before there are `kernels`, and reads only `optimised`."""
+        deepest = aligned(max(_FRAMES_WITHOUT_KERNELS, _FRAMES_ABOVE_A_KERNEL + kernel_stack_bytes))
+        return WipedStack(deepest, _UNOPTIMISED_FACTOR * deepest)
+
+    def extra_files(
+        self, chip: Chip, leakage: Leakage, render: Renderer, context: Mapping[str, Any]
+    ) -> dict[str, bytes]:
+        """Return the target's own source files. `context` is what the KEM's shared templates get."""
+        return {}
+
+
+def aligned(size: int) -> int:
+    """Round a size up to the alignment."""
+    return size + -size % ALIGNMENT

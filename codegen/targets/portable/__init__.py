@@ -1,0 +1,1 @@
+"""Target `c`: portable C99 on 32-bit words."""

@@ -1,0 +1,72 @@
+"""The x86-64 target. A folder has a source file for each path with plans of its own, and one that chooses a path."""
+
+from codegen.backend.listing import Listing
+from codegen.targets.target import Target
+from codegen.targets.unit import Kernels
+from codegen.targets.x86.backend import compile_function
+from codegen.targets.x86.keccak import round_lines
+from codegen.targets.x86.kem import VectorKemParts
+from codegen.targets.x86.paths import dispatch_context
+from explorer.keccak.constants import round_constants
+from explorer.model.plan import Plan
+from explorer.model.program.code import Function
+from explorer.platform.chips import Chip
+
+_VECTOR_BITS = (128, 256, 512)
+
+
+class X86(Target):
+    work_alignment = 64  # A vector that straddles two cache lines is slow.
+    kem_parts = VectorKemParts()
+
+    @property
+    def template_facts(self) -> dict[str, object]:
+        return super().template_facts | {"x86": True, "portable": "_portable"}
+
+    def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
+        return compile_function(function, prefix)
+
+    def kernel_file_names(self, chip: Chip, prefix: str) -> list[str]:
+        endings = ["mul.c", *(f"mul_{path}.c" for path in chip.variant_names), "limbs.h", "cpu.h", "cpu.c"]
+        return [f"{prefix}_{ending}" for ending in endings]
+
+    def kernel_files(self, kernels: Kernels, chip: Chip, prefix: str, preamble: str) -> dict[str, bytes]:
+        context = {"preamble": preamble, "prefix": prefix, "PREFIX": prefix.upper()}
+        files = {}
+        for path, unit in kernels.units.items():
+            procedures = [function for part, function in unit.functions.items() if not isinstance(part, Plan)]
+            steps = [unit.listings.get(function) for function in procedures]
+            files[f"{prefix}_mul_{path}.c"] = self.render(
+                "path.c.j2", **context, **unit.context(prefix), path=path, steps=steps
+            )
+
+        limbs = {instruction.limb for unit in kernels.units.values() for instruction in unit.instructions}
+        files[f"{prefix}_limbs.h"] = self.render(
+            "limbs.h.j2",
+            **context,
+            vectors=[bits for bits in _VECTOR_BITS if bits <= max(limbs).bits],
+            bit_interleaved=[limb.bits for limb in limbs if limb.bit_interleaved],
+        )
+
+        entries = [(entry, kernels.callers[name]) for name, entry in kernels.entries.items()]
+        files[f"{prefix}_mul.c"] = self.render("mul.c.j2", **context, entries=entries, alignment=self.work_alignment)
+        return files | self.dispatch_files(chip, prefix, preamble)
+
+    def dispatch_files(self, chip: Chip, prefix: str, preamble: str = "") -> dict[str, bytes]:
+        context = {"preamble": preamble, "P": prefix, "PREFIX": prefix.upper(), **dispatch_context(chip)}
+        return {f"{prefix}_{name}": self.render(f"{name}.j2", **context) for name in ("cpu.h", "cpu.c")}
+
+    def keccak_files(self, chip: Chip, prefix: str, *, compact: bool) -> dict[str, bytes]:
+        """Return the sponge, over a permutation on whole lanes. It needs the dispatch files too."""
+        context = {
+            "prefix": prefix,
+            "PREFIX": prefix.upper(),
+            "whole_lanes": True,
+            "round": round_lines(),
+            "constants": round_constants(halves=1),
+            "vectors": not compact,
+        }
+        return {
+            f"{prefix}_keccak.h": self.render("keccak/keccak.h.j2", **context),
+            f"{prefix}_keccak.c": self.render("keccak/lanes.c.j2", **context),
+        }
