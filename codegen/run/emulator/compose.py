@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from threading import Lock
 from types import FunctionType
-from typing import Any, cast
+from typing import Any
 from uuid import uuid4
 
 import numba
 
 from codegen.run.emulator.fingerprint import fingerprint
 from codegen.run.emulator.hook import Event, make_step
-from codegen.run.emulator.jit import Record, at, call_c, integer_fields
+from codegen.run.emulator.jit import Record, at, call_c, compiled, integer_fields
 from codegen.run.emulator.observer import EVENTS, NO_FAULT, Observer
 from codegen.run.emulator.state import CPU
 
@@ -91,4 +91,4 @@ def _compile_part(function: Event, tag: str) -> Event:
     could resolve each other's symbols.
     """
     function.__qualname__ = f"{function.__name__}_{tag}"
-    return cast(Event, numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    return compiled(function, callable_from_python=False)

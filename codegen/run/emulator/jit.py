@@ -17,9 +17,14 @@ Record = Any
 """A record is an element of a structured numpy array. In compiled code, its fields are attributes."""
 
 
-def compiled(function: F) -> F:
-    """Have numba compile a function when it is first used. A division by zero raises nothing in it."""
-    return cast(F, numba.njit(function, error_model="numpy"))
+def compiled(function: F, *, callable_from_python: bool = True) -> F:
+    """Have numba compile a function when it is first used. A division by zero raises nothing in it.
+
+    It is always inlined into compiled callers: left to itself, LLVM keeps calls that slow the emulator by a tenth.
+    A function compiles faster if it need not be callable from Python, but a call from there then crashes.
+    """
+    options = {"forceinline": True, "no_cfunc_wrapper": True, "no_cpython_wrapper": not callable_from_python}
+    return cast(F, numba.njit(function, error_model="numpy", **options))
 
 
 def integer_fields(*names: str) -> np.dtype[np.void]:
