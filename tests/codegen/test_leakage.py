@@ -179,7 +179,7 @@ def test_what_is_left_behind(machine):
 
 
 def test_a_secret_outside_its_buffer_is_refused(machine):
-    with pytest.raises(ValueError, match="no stretch of the 8 bytes of key"):
+    with pytest.raises(ValueError, match="no range within the 8 bytes of key"):
         run(machine, HARMLESS[0], secret=[range(4, 9)])
 
 

@@ -1,58 +1,72 @@
-"""What the hook knows of an instruction, whatever its core.
+"""What a core's decoder tells the hook and the observers about an instruction, in terms that suit every core.
 
-A set of registers is an integer with a bit for each. A set of places goes on with other state, such as flags.
+A set of registers is an integer with a bit for each. A set of locations is the same, with further bits for other
+things that can hold a secret, such as flags. Both follow the order of the core's `taint_locations`.
 """
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 
-ALU, NOP, IT, DIVIDE, BRANCH, TRAP, ILLEGAL, LOAD, STORE, LOAD_MANY, STORE_MANY = range(11)  # LOAD on use the bus
-LITERAL, NO_REGISTER = 254, 255  # in place of a register's number: the instruction's own address, and nothing
+from codegen.run.emulator.jit import integer_fields
+
+ALU, NOP, IT, DIVIDE, BRANCH, TRAP, ILLEGAL, LOAD, STORE, LOAD_MANY, STORE_MANY = range(11)
+"""These are the kinds of instruction. Their order matters: those from `LOAD` on access memory."""
+
+LITERAL = 254  # As a base register, this stands for the instruction's own address.
+NO_REGISTER = 255  # This stands for an operand that is absent, and reads as 0.
 
 
 @dataclass
 class Decoded:
-    """For timing, and for guarding memory."""
+    """What timing and the memory guard need to know about an instruction. The defaults describe a NOP."""
 
     size: int = 2
     kind: int = NOP
-    extra: int = 0  # cycles beyond the first; for IT, the instructions that it governs
-    base: int = NO_REGISTER  # an address is base + (index << shift) + offset; a division is base / index
+    extra: int = 0  # It takes this many cycles beyond the first. An IT governs this many instructions.
+
+    # An access is of `width` bytes at base + (index << shift) + offset. A division is base / index.
+    base: int = NO_REGISTER
     index: int = NO_REGISTER
     shift: int = 0
     offset: int = 0
-    width: int = 0  # bytes accessed
-    addressing: int = 0  # sets of registers: those that form the address,
-    read: int = 0  # all that are read, if the core's pipeline asks for them,
-    computed: int = 0  # those that the ALU writes,
-    loaded: int = 0  # and those that come from memory
+    width: int = 0
+
+    # These four are sets of registers.
+    addressing: int = 0  # These form the address.
+    read: int = 0  # These are all that are read. A decoder may leave them out if its pipeline does not ask.
+    computed: int = 0  # The ALU writes these.
+    loaded: int = 0  # These are loaded from memory.
+
     jumps: int = 0
-    conditional: int = 0  # not 0 if the branch may fall through; a core may keep the condition here
-    back: int = 0  # for a plain branch backwards, the bytes from its target to its end
+    conditional: int = 0  # This is not 0 if the branch may fall through. A core may keep the condition here.
+    back: int = 0  # A plain backward branch closes a loop of this many bytes, from its target to its own end.
     calls: int = 0
-    early: int = 0  # the decode stage fetches the target
-    signed: int = 0
-    must_align: int = 0
+    early: int = 0  # If this is set, the decode stage already fetches the branch's target.
+    signed: int = 0  # If this is set, a division is of signed numbers.
+    must_align: int = 0  # If this is set, the access faults unless it is aligned to a word.
     sets_sp: int = 0
 
 
 @dataclass
 class Flow:
-    """Where the instruction takes its data from, and where it puts them, as sets of places."""
+    """Where an instruction takes its data from and where it puts them, as sets of locations, for tracking taint."""
 
-    known: int = 1
-    sources: int = 0  # each of the targets is a function of the sources,
+    known: int = 1  # If this is 0, the decoder has no model of the instruction, and taint cannot be tracked.
+
+    # Each target is a function of all the sources. A second result is computed likewise, at the same time.
+    sources: int = 0
     targets: int = 0
-    side_sources: int = 0  # and likewise, at the same time, for a second result
+    side_sources: int = 0
     side_targets: int = 0
-    kept_in_it: int = 0  # targets that stay as they are inside an IT block
-    timed: int = 0  # what the instruction's duration depends on
-    tested: int = 0  # for IT, the flags of its condition
-    moved: int = 0  # the registers that are loaded or stored, the lowest first,
-    moved_next: int = 0  # and one that follows them whatever its number
+
+    kept_in_it: int = 0  # These targets are not written if the instruction is in an IT block.
+    timed: int = 0  # The instruction's duration depends on these.
+    tested: int = 0  # The condition of an IT tests these flags.
+    moved: int = 0  # These registers are loaded or stored, the lowest at the lowest address.
+    moved_next: int = 0  # This register follows them in memory, whatever its number.
 
 
-_SETS = ("addressing", "read", "computed", "loaded")
-DECODED = np.dtype([(field.name, np.uint32 if field.name in _SETS else np.int32) for field in fields(Decoded)])
-FLOW = np.dtype([(field.name, np.int64) for field in fields(Flow)])
+_REGISTER_SETS = ("addressing", "read", "computed", "loaded")  # These are unsigned, since they may use bit 31.
+DECODED = np.dtype([(field.name, np.uint32 if field.name in _REGISTER_SETS else np.int32) for field in fields(Decoded)])
+FLOW = integer_fields(*(field.name for field in fields(Flow)))

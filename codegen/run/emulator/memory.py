@@ -103,4 +103,4 @@ class Memory:
 def _check_secret_ranges(label: str, buffer: Buffer) -> None:
     for part in buffer.secret:
         if part.step != 1 or not 0 <= part.start <= part.stop <= len(buffer.data):
-            raise ValueError(f"the secret {part} is no stretch of the {len(buffer.data)} bytes of {label}")
+            raise ValueError(f"the secret {part} is no range within the {len(buffer.data)} bytes of {label}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from codegen.run.emulator.code import NOP_SLOT, SPAN, TALLY
+from codegen.run.emulator.code import NOP_SLOT, SLOT_BYTES, SPAN, TALLY
 from codegen.run.emulator.instructions import DECODED, FLOW, NO_REGISTER
 from codegen.run.emulator.jit import Record, at, call_c, compiled, integer_fields
 from codegen.run.emulator.memory import REGION
@@ -68,7 +68,7 @@ def slot_of(cpu: Record, pc: int) -> int:
     for number in range(cpu.span_count):
         span = at(cpu.spans, number, SPAN)
         if span.start <= pc < span.end:
-            return int(span.slot + (pc - span.start) // 2)
+            return int(span.slot + (pc - span.start) // SLOT_BYTES)
     return NOP_SLOT
 
 
