@@ -1,17 +1,27 @@
-"""The butterflies as procedures: p0 += w * p1, then p1 += p0; or the inverse, p1 += p0, then p0 += w * p1.
+"""The butterflies of the transform, recorded as procedures.
 
-The twiddle w is the layer's constant, applied by an XOR program, plus an element u of a small subfield. The first
-layers pair whole blocks. The last five would pair lanes of one word, so a SWAPMOVE first exchanges that bit of the
-lane's number with the choice between two neighbouring blocks; there u differs from lane to lane.
+A butterfly with the twiddle w computes p0 += w * p1, then p1 += p0. Its inverse computes p1 += p0, then p0 += w * p1.
+Layer d cuts the elements into 2^d groups, and pairs the lower half of each group with its upper half. The twiddle is
+the layer's constant, which an XOR program applies, plus an element u of a small subfield that depends on the group.
 
-A fused layer does all this to two blocks in one pass through memory. An unfused one takes a pass for each part, and
-so shares its code: the constant and the swap between the two directions, and the product by u between layers.
+For 128 elements, which are four blocks, the seven layers pair these:
+
+    layer 0         the blocks 0 and 2, and 1 and 3
+    layer 1         the blocks 0 and 1, and 2 and 3
+    layers 2 to 6   the lanes of one block that lie 16, 8, 4, 2 and 1 apart
+
+Word operations cannot pair lanes. So each of the last five layers begins with a SWAPMOVE between neighbouring blocks,
+which puts partners in the same lane of the two. In those layers, u differs from lane to lane.
+
+A fused layer does all this to two blocks in one pass through memory. An unfused layer takes one pass for each part, and
+so can share code: the constant and the swap with the inverse transform, and the product by u with other layers.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
+from math import ceil
 from operator import xor
 
 from explorer.model.problem import WORD_BITS
@@ -23,6 +33,7 @@ from explorer.rules.fafft.blocks import (
     BLOCK,
     PIECE_SCRATCH,
     SMALL_PIECE,
+    fixed_factor,
     lane_mask,
     matrix_passes,
     multiply_add_in_pieces,
@@ -31,17 +42,26 @@ from explorer.rules.fafft.blocks import (
 from explorer.rules.fafft.points import MAX_LAYERS
 
 LANE_BITS = WORD_BITS.bit_length() - 1
-_COUNTER = MAX_LAYERS + 1  # the scratch holds the words of u, the number of the group, and room for pieces
+
+# The scratch holds the words of u, then a counter of the groups, and then room for a product in pieces.
+_COUNTER_OFFSET = MAX_LAYERS + 1
+_PIECES_OFFSET = _COUNTER_OFFSET + 1
+
+# The length of u is rounded up to one of these, so that layers can share the code that multiplies by it.
+_SHARED_COORDINATES = (2, 4, 8, 12, 16)
 
 
 def scratch_words(piece: int) -> int:
-    return PIECE_SCRATCH + (_COUNTER + 1) if piece == SMALL_PIECE else _COUNTER + 1
+    """Return the size of the scratch that the butterflies and the pointwise product need."""
+    return _PIECES_OFFSET + PIECE_SCRATCH if piece == SMALL_PIECE else _PIECES_OFFSET
 
 
 @dataclass(frozen=True)
 class Layer:
+    """One of the `layers` layers of a transform. The forward transform begins at `depth` 0."""
+
     layers: int
-    depth: int  # 0 for the first of the forward transform
+    depth: int
 
     @property
     def words(self) -> int:
@@ -49,144 +69,203 @@ class Layer:
 
     @property
     def lane_bit(self) -> int | None:
-        """For the last five layers, the bit of the lane's number in which partners differ."""
+        """Return the bit of the lane's number in which partners differ, or None if they lie in different blocks."""
         bit = self.layers - 1 - self.depth
         return bit if bit < LANE_BITS else None
 
     @property
     def distance(self) -> int:
-        """Words between the two blocks of a butterfly."""
-        return max(BLOCK, self.words >> self.depth + 1)
+        """Return the number of words from one block of a butterfly to the other."""
+        return max(BLOCK, self.words >> (self.depth + 1))
 
     @property
     def groups(self) -> int:
+        """Return the number of groups. In the last five layers, each pair of blocks counts as one."""
         return self.words // (2 * self.distance)
 
     @property
     def coordinates(self) -> int:
-        """Of u. It has depth + 1; rounding that up lets layers share code."""
-        shared = next(size for size in (0, 2, 4, 8, 12, 16) if size >= self.depth + bool(self.depth))
-        return shared if shared <= 8 else min(shared, self.layers + self.layers % 2)
+        """Return the number of coordinates of u that the code multiplies by, which is depth + 1 rounded up."""
+        if self.depth == 0:
+            return 0  # The only group has u = 0.
+        shared = next(size for size in _SHARED_COORDINATES if size > self.depth)
+        if shared <= 8:
+            return shared
+        # Long products are dear, so they get no more coordinates than the last layer needs, rounded up to even.
+        return min(shared, self.layers + self.layers % 2)
 
 
 @cache
 def butterflies(layers: int, fuse: int, piece: int, inverse: bool) -> Procedure:
-    """All layers, of which the last `fuse` are fused."""
+    """Return the procedure of (x, scratch) that runs all layers on x. The deepest `fuse` layers are fused."""
     r = Builder()
-    x, scratch = r.argument("x", 1 << layers), r.argument("scratch", scratch_words(piece))
-    for depth in reversed(range(layers)) if inverse else range(layers):
+    x = r.argument("x", 1 << layers)
+    scratch = r.argument("scratch", scratch_words(piece))
+    calls = []
+    for depth in range(layers):
         layer = Layer(layers, depth)
         if depth >= layers - fuse:
-            r.run(_fused(layer, inverse), x, scratch)
+            calls.append((_fused(layer, inverse), [x, scratch]))
             continue
-        parts = [] if layer.lane_bit is None else [(_swaps(layer), [x])]
-        parts += [(_constants(layer, piece), [x]), (_twiddles(layer, piece, inverse), [x, scratch])]
-        for procedure, views in reversed(parts) if inverse else parts:
-            r.run(procedure, *views)
+        if layer.lane_bit is not None:
+            calls.append((_swaps(layer), [x]))
+        calls.append((_constants(layer, piece), [x]))
+        calls.append((_twiddles(layer, piece, inverse), [x, scratch]))
+    if inverse:
+        calls.reverse()
+    for procedure, views in calls:
+        r.run(procedure, *views)
     name = _name("butterflies", inverse)
     return r.procedure(name, f"The {name.replace('_', ' ')} of {1 << layers} elements, in place.", "driver")
 
 
 def _name(stem: str, inverse: bool) -> str:
-    return "inverse_" * inverse + stem
+    return f"inverse_{stem}" if inverse else stem
 
 
 def _sweep_pairs(r: Builder, pass_: Pass, p0: View, p1: View, u: View) -> None:
-    old, new = p0.slices("p0_", BLOCK) | p1.slices("p1_", BLOCK), p0.slices("q0_", BLOCK) | p1.slices("q1_", BLOCK)
-    r.sweep(pass_, **old, **new, **{f"u{i}": u.part(i, 1).every(0) for i in range(u.length)})
+    """Run a pass of `_butterfly` in place, on each block of p0 and its partner in p1."""
+    old = p0.slices("p0_", BLOCK) | p1.slices("p1_", BLOCK)
+    new = p0.slices("q0_", BLOCK) | p1.slices("q1_", BLOCK)
+    r.sweep(pass_, **old, **new, **fixed_factor(u))
 
 
 @cache
-def _butterfly(coordinates: int, inverse: bool, depth: int | None = None, bit: int | None = None) -> Pass:
-    """The product by u and the additions; fused with the constant of a `depth`, and the swap of a lane `bit`."""
-    p, fused = Recorder(), depth is not None
-    p0, p1 = p.loads("p0_", BLOCK), p.loads("p1_", BLOCK)
-    size = 1 << max(1, coordinates - 1).bit_length()
-    u = p.loads("u", coordinates) + [p.zero] * (size - coordinates)
+def _butterfly(coordinates: int, inverse: bool, depth: int | None = None, lane_bit: int | None = None) -> Pass:
+    """Return the pass for a butterfly on two blocks, with u as its twiddle.
 
-    def swapped(x: list[Word], y: list[Word]) -> tuple[list[Word], list[Word]]:
-        pairs = [(a, b) if bit is None else swap(a, b, bit) for a, b in zip(x, y)]
-        return [a for a, _ in pairs], [b for _, b in pairs]
+    With a `depth`, the pass is fused: it also applies that layer's constant, and any swap for `lane_bit`.
+    """
+    p = Recorder()
+    fused = depth is not None
+    p0, p1 = p.loads("p0_", BLOCK), p.loads("p1_", BLOCK)
+    subfield_degree = 1 << max(1, coordinates - 1).bit_length()
+    u = p.loads("u", coordinates) + [p.zero] * (subfield_degree - coordinates)
 
     if fused:
-        p0, p1 = (p0, tower.add(p1, p0)) if inverse else swapped(p0, p1)
+        if inverse:
+            p1 = tower.add(p1, p0)
+        else:
+            p0, p1 = _swapped(p0, p1, lane_bit)
         p0 = stored.program(f"layer {depth}")(p1, p0)
-    for at in range(0, BLOCK, size):  # u acts on each part of its own size alone
-        x0, x1 = p0[at : at + size], p1[at : at + size]
-        x1 = tower.add(x1, x0) if inverse and not fused else x1
-        x0 = tower.add(x0, tower.multiply(x1, u))
-        x0, x1 = swapped(x0, x1) if inverse else (x0, tower.add(x1, x0))
-        p.stores("q0_", x0, first=at)
-        p.stores("q1_", x1, first=at)
+
+    # An element of a subfield multiplies each run of that many coordinates on its own, so they are finished run by run.
+    for first in range(0, BLOCK, subfield_degree):
+        x0 = p0[first : first + subfield_degree]
+        x1 = p1[first : first + subfield_degree]
+        if inverse:
+            if not fused:
+                x1 = tower.add(x1, x0)
+            x0 = tower.add(x0, tower.multiply(x1, u))
+            x0, x1 = _swapped(x0, x1, lane_bit)
+        else:
+            x0 = tower.add(x0, tower.multiply(x1, u))
+            x1 = tower.add(x1, x0)
+        p.stores("q0_", x0, first=first)
+        p.stores("q1_", x1, first=first)
     return p.finish("a butterfly on two blocks")
+
+
+def _swapped(p0: list[Word], p1: list[Word], lane_bit: int | None) -> tuple[list[Word], list[Word]]:
+    """Return p0 and p1 after the SWAPMOVE for `lane_bit`, if there is one."""
+    if lane_bit is None:
+        return p0, p1
+    pairs = [swap(x0, x1, lane_bit) for x0, x1 in zip(p0, p1)]
+    return [x0 for x0, _ in pairs], [x1 for _, x1 in pairs]
 
 
 @cache
 def _next_twiddle(layer: Layer) -> Procedure:
-    """Bit t of a group's number adds beta(t + 1) to u. In the last layers, the low bits are those of the lane."""
-    p, r = Recorder(), Builder()
-    lanes = [] if layer.lane_bit is None else [lane_mask(bit) for bit in range(layer.lane_bit, LANE_BITS)]
+    """Return the procedure that computes u for the group in the counter, and then increments the counter.
+
+    Bit t of a group's number adds beta(t + 1) to u. In the last five layers, the low bits of that number are bits of
+    the lane's number, and so are constant masks. The counter has the remaining bits.
+    """
+    lane_masks = []
+    if layer.lane_bit is not None:
+        lane_masks = [lane_mask(bit) for bit in range(layer.lane_bit, LANE_BITS)]
+    u_words = SMALL_PIECE * ceil(layer.coordinates / SMALL_PIECE)
+
+    p = Recorder()
     number = p.load("number")
-    count = layer.coordinates + -layer.coordinates % SMALL_PIECE
-    for i in range(count):
-        bits = [t for t in range(layer.depth) if tower.beta(t + 1) >> i & 1]
-        fixed = p.constant(reduce(xor, (lanes[t] for t in bits if t < len(lanes)), 0))
-        p.store(f"u{i}", reduce(xor, (number.spread(t - len(lanes)) for t in bits if t >= len(lanes)), fixed))
+    for i in range(u_words):
+        bits = [t for t in range(layer.depth) if (tower.beta(t + 1) >> i) & 1]
+        coordinate = p.constant(reduce(xor, [lane_masks[t] for t in bits if t < len(lane_masks)], 0))
+        for t in bits:
+            if t >= len(lane_masks):
+                coordinate ^= number.spread(t - len(lane_masks))
+        p.store(f"u{i}", coordinate)
     p.store("next", number.incremented())
-    u = r.argument("u", _COUNTER + 1)
-    counter = u.part(_COUNTER, 1)
-    r.sweep(p.finish("the twiddle of a group"), number=counter, next=counter, **u.parts("u", count, 1))
-    description = f"Layer {layer.depth}: the slices of u for the group whose number is in u[{_COUNTER}]; then count on."
+
+    r = Builder()
+    u = r.argument("u", _COUNTER_OFFSET + 1)
+    counter = u.part(_COUNTER_OFFSET, 1)
+    r.sweep(p.finish("the twiddle of a group"), number=counter, next=counter, **u.parts("u", u_words, 1))
+    description = (
+        f"Layer {layer.depth}: the slices of u for the group whose number is in u[{_COUNTER_OFFSET}]; then count on."
+    )
     return r.procedure(f"twiddle_{layer.depth}", description, "twiddle")
 
 
-class _Groups:
-    """Records a procedure of (x, scratch) that visits the groups of a layer, with u in the scratch."""
+class _GroupLoop:
+    """The frame of a procedure of (x, scratch) that visits the groups of a layer."""
 
-    def __init__(self, layer: Layer, piece: int) -> None:
-        self.r, self._layer = Builder(), layer
-        self._x, self._scratch = self.r.argument("x", layer.words), self.r.argument("scratch", scratch_words(piece))
-        self.u, self.room = self._scratch.part(0, layer.coordinates), self._scratch.part(_COUNTER + 1, PIECE_SCRATCH)
+    def __init__(self, r: Builder, layer: Layer, piece: int) -> None:
+        self._r = r
+        self._layer = layer
+        self._x = r.argument("x", layer.words)
+        self._scratch = r.argument("scratch", scratch_words(piece))
+        self.u = self._scratch.part(0, layer.coordinates)
+        self.piece_scratch = self._scratch.part(_PIECES_OFFSET, PIECE_SCRATCH)
 
     @contextmanager
     def halves(self) -> Iterator[tuple[View, View]]:
-        layer = self._layer
-        self.r.copy(self._scratch.part(_COUNTER, 1), NOTHING)
-        with self.r.loop(layer.groups) as i:
-            if layer.depth:
-                self.r.run(_next_twiddle(layer), self._scratch)
+        """Open the loop over the groups, and yield the two halves of a group. `u` then holds the group's u."""
+        r, layer = self._r, self._layer
+        r.copy(self._scratch.part(_COUNTER_OFFSET, 1), NOTHING)
+        with r.loop(layer.groups) as i:
+            if layer.depth > 0:
+                r.run(_next_twiddle(layer), self._scratch)
             group = self._x.moving(i, 2 * layer.distance)
             yield group.part(0, layer.distance), group.part(layer.distance, layer.distance)
 
 
 @cache
 def _fused(layer: Layer, inverse: bool) -> Procedure:
-    groups = _Groups(layer, BLOCK)
+    """Return the procedure that runs a whole layer in one pass through memory."""
+    r = Builder()
+    groups = _GroupLoop(r, layer, BLOCK)
     with groups.halves() as (p0, p1):
-        _sweep_pairs(groups.r, _butterfly(layer.coordinates, inverse, layer.depth, layer.lane_bit), p0, p1, groups.u)
-    name, description = _name(f"layer_{layer.depth}", inverse), f"Layer {layer.depth}, fused."
-    return groups.r.procedure(name, description, f"fused {layer.coordinates}")
+        _sweep_pairs(r, _butterfly(layer.coordinates, inverse, layer.depth, layer.lane_bit), p0, p1, groups.u)
+    name = _name(f"layer_{layer.depth}", inverse)
+    return r.procedure(name, f"Layer {layer.depth}, fused.", f"fused {layer.coordinates}")
 
 
 @cache
 def _twiddles(layer: Layer, piece: int, inverse: bool) -> Procedure:
-    groups = _Groups(layer, piece)
-    with groups.halves() as halves, groups.r.loop(layer.distance // BLOCK) as j:
-        p0, p1 = (half.part(0, BLOCK).moving(j, BLOCK) for half in halves)
-        if piece == SMALL_PIECE or not layer.depth:
-            groups.r.add(p1, p0 if inverse else NOTHING)
-            multiply_add_in_pieces(groups.r, p0, p1, groups.u, groups.room)
-            groups.r.add(p1, NOTHING if inverse else p0)
+    """Return the procedure for the part of an unfused layer that multiplies by u and adds p0 to p1."""
+    r = Builder()
+    groups = _GroupLoop(r, layer, piece)
+    with groups.halves() as (lower, upper), r.loop(layer.distance // BLOCK) as j:
+        p0 = lower.part(0, BLOCK).moving(j, BLOCK)
+        p1 = upper.part(0, BLOCK).moving(j, BLOCK)
+        # Layer 0 has a u of no pieces, so this leaves only its addition.
+        if piece == SMALL_PIECE or layer.depth == 0:
+            r.add(p1, p0 if inverse else NOTHING)
+            multiply_add_in_pieces(r, p0, p1, groups.u, groups.piece_scratch)
+            r.add(p1, NOTHING if inverse else p0)
         else:
-            groups.r.run(_on_two_blocks(layer.coordinates, inverse), p0, p1, groups.u)
+            r.run(_on_two_blocks(layer.coordinates, inverse), p0, p1, groups.u)
     description = f"Layer {layer.depth}: the butterflies with u alone as their twiddle."
-    return groups.r.procedure(_name(f"layer_{layer.depth}", inverse), description, "driver")
+    return r.procedure(_name(f"layer_{layer.depth}", inverse), description, "driver")
 
 
 @cache
 def _on_two_blocks(coordinates: int, inverse: bool) -> Procedure:
+    """Return the procedure of (p0, p1, u) for one butterfly, which all layers with so long a u share."""
     r = Builder()
-    p0, p1, u = r.argument("p0", BLOCK), r.argument("p1", BLOCK), r.argument("u", coordinates, read_only=True)
+    p0, p1 = r.argument("p0", BLOCK), r.argument("p1", BLOCK)
+    u = r.argument("u", coordinates, read_only=True)
     _sweep_pairs(r, _butterfly(coordinates, inverse), p0, p1, u)
     description = "p1 += p0; p0 += u * p1" if inverse else "p0 += u * p1; p1 += p0"
     name = _name(f"butterfly_{coordinates}", inverse)
@@ -195,26 +274,39 @@ def _on_two_blocks(coordinates: int, inverse: bool) -> Procedure:
 
 @cache
 def _constants(layer: Layer, piece: int) -> Procedure:
+    """Return the procedure for the part of an unfused layer that adds its constant times p1 to p0."""
     r = Builder()
-    x, pairs = r.argument("x", layer.words), layer.distance // BLOCK
-    # The sweep runs along whichever is longer: the pairs of a group, or the groups.
-    if pairs > layer.groups:
-        iterations, move, every, length = layer.groups, 2 * layer.distance, BLOCK, layer.distance
+    x = r.argument("x", layer.words)
+    pairs_in_a_group = layer.distance // BLOCK
+    group_words = 2 * layer.distance
+    # The sweep runs along the pairs of a group or along the groups, whichever are more. The loop does the other.
+    if pairs_in_a_group > layer.groups:
+        iterations = layer.groups
+        loop_stride = group_words
+        sweep_stride = BLOCK
+        sweep_words = layer.distance
     else:
-        iterations, move, every, length = pairs, BLOCK, 2 * layer.distance, layer.words - layer.distance
+        iterations = pairs_in_a_group
+        loop_stride = BLOCK
+        sweep_stride = group_words
+        sweep_words = layer.words - layer.distance
     for pass_ in matrix_passes(f"layer {layer.depth}", piece):
         with r.loop(iterations) as i:
-            p0, p1 = (x.moving(i, move).part(offset, length) for offset in (0, layer.distance))
-            sums = p0.slices("old", BLOCK, every) | p0.slices("new", BLOCK, every)
-            r.sweep(pass_, **p1.slices("x", BLOCK, every), **sums)
+            p0 = x.moving(i, loop_stride).part(0, sweep_words)
+            p1 = x.moving(i, loop_stride).part(layer.distance, sweep_words)
+            sums = p0.slices("old", BLOCK, sweep_stride) | p0.slices("new", BLOCK, sweep_stride)
+            r.sweep(pass_, **p1.slices("x", BLOCK, sweep_stride), **sums)
     return r.procedure(f"constant_{layer.depth}", f"Layer {layer.depth}: p0 += its constant * p1.", f"constant {piece}")
 
 
 @cache
 def _swaps(layer: Layer) -> Procedure:
+    """Return the procedure for the SWAPMOVE of an unfused layer."""
     assert layer.lane_bit is not None
-    p, r = Recorder(), Builder()
+    p = Recorder()
     p.stores("new", swap(p.load("old0"), p.load("old1"), layer.lane_bit))
+
+    r = Builder()
     x = r.argument("x", layer.words)
     with r.loop(layer.groups) as i:
         pair = x.moving(i, 2 * BLOCK)

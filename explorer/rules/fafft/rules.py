@@ -1,4 +1,9 @@
-"""Products by the Frobenius additive FFT. `explorer.fafft.reference` has the same steps on plain ints."""
+"""The rules that multiply by the Frobenius additive FFT. `reference` has the same steps on plain ints.
+
+FAFFT takes a transform that holds the whole product. CRT takes one of half that size, and lifts the result with a half
+product of the operands' top words. For n = 17669 the product has 35,392 bits in whole words. FAFFT then needs a
+transform of 2^16 bits, while CRT needs one of 2^15 bits and a half product of 82 words.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,31 +16,36 @@ from explorer.rules.fafft.blocks import BLOCK, SMALL_PIECE
 from explorer.rules.fafft.points import COLUMN_BITS, MAX_LAYERS
 from hqcpy.errors import RequestError, require_int
 
-_LEAST_LOG = COLUMN_BITS + butterflies.LANE_BITS + 1  # two blocks
+_MIN_LOG = COLUMN_BITS + butterflies.LANE_BITS + 1  # A butterfly needs two blocks.
 
 
 class Transform:
-    """The steps of a transform of 2^log bits, as a rule records them."""
+    """The steps of a transform of 2^log bits, as a rule records them. A spectrum holds the values at all points."""
 
     def __init__(self, r: ProductBuilder, log: int, fuse: int, piece: int) -> None:
-        self.layers = require_int("log", log, _LEAST_LOG, COLUMN_BITS + MAX_LAYERS) - COLUMN_BITS
+        self.layers = require_int("log", log, _MIN_LOG, COLUMN_BITS + MAX_LAYERS) - COLUMN_BITS
         self.words = 1 << self.layers
-        self._r, self._fuse, self._piece = r, require_int("fuse", fuse, 0, self.layers), piece
+        self._r = r
+        self._fuse = require_int("fuse", fuse, 0, self.layers)
+        self._piece = piece
         if piece not in (SMALL_PIECE, BLOCK) or (piece == SMALL_PIECE and fuse):
             raise RequestError(f"piece must be {BLOCK}, or {SMALL_PIECE} if no layer is fused")
 
     def forward(self, operand: View) -> View:
-        g, spectrum = self._whole_columns(operand.length), self._r.temporary(self.words)
+        """Record the transform of an operand, and return its spectrum."""
+        g = self._whole_columns(operand.length)
+        spectrum = self._r.temporary(self.words)
         self._convert(g, operand)
         self._r.run(blocks.encode(self.words, g.length, self._piece), spectrum, g)
         self._butterflies(spectrum, inverse=False)
         return spectrum
 
     def multiply(self, spectrum: View, other: View) -> None:
+        """Record spectrum *= other, point by point."""
         self._r.run(blocks.pointwise(self.words, self._piece), spectrum, self._scratch(), other)
 
     def inverse(self, c: View, spectrum: View, top: View) -> None:
-        """`top` has the words of the product that lie above the transform."""
+        """Record how c comes from its spectrum, and from `top`, its words that lie above the transform."""
         self._butterflies(spectrum, inverse=True)
         g = self._whole_columns(c.length)
         if top.length:
@@ -52,6 +62,7 @@ class Transform:
         self._r.run(butterflies.butterflies(self.layers, self._fuse, self._piece, inverse), spectrum, self._scratch())
 
     def _whole_columns(self, length: int) -> View:
+        """Return scratch for `length` converted words, rounded up to whole inputs of the encoding matrix."""
         return self._r.temporary(_round_up(length, max(conversion.GRAIN, self.words // BLOCK)))
 
     def _scratch(self) -> View:
@@ -63,38 +74,54 @@ def _round_up(length: int, multiple: int) -> int:
 
 
 class Fafft(Rule):
-    """With `lifts`, the transform is shorter than the product, and a half product of the top words makes up for it."""
+    """A product by one transform. With `lifts`, the transform is too short, and a half product makes up for that."""
 
     inlines = False
     pays_from = 128
 
     def __init__(self, name: str, summary: str, *, lifts: bool) -> None:
-        self.name, self.summary, self._lifts = name, summary, lifts
+        self.name = name
+        self.summary = summary
+        self._lifts = lifts
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        log = max(_LEAST_LOG, (2 * WORD_BITS * problem.words - 1).bit_length() - self._lifts)
-        return [{"log": log, "fuse": 0, "piece": piece} for piece in (BLOCK, SMALL_PIECE)]
+        log = (2 * WORD_BITS * problem.words - 1).bit_length()
+        if self._lifts:
+            log -= 1
+        return [{"log": max(_MIN_LOG, log), "fuse": 0, "piece": piece} for piece in (BLOCK, SMALL_PIECE)]
 
     def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        plain = self.choices(problem)[0]
-        return [{**plain, "fuse": fuse} for fuse in (1, 2, butterflies.LANE_BITS, plain["log"] - COLUMN_BITS)]
+        defaults = self.choices(problem)[0]
+        layers = defaults["log"] - COLUMN_BITS
+        return [{**defaults, "fuse": fuse} for fuse in (1, 2, butterflies.LANE_BITS, layers)]
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        transform, words = Transform(r, **settings), r.problem.words
-        above = 2 * words - transform.words
-        sizes = f"a transform of 2^{settings['log']} bits", f"a product of {2 * WORD_BITS * words:,}"
-        if above > (transform.words // 2 if self._lifts else 0):
-            remedy = "even with its lift, which adds half" if self._lifts else "without the lift of CRT"
-            raise RequestError(f"{sizes[0]} cannot hold {sizes[1]} {remedy}")
-        if self._lifts and above <= 0:
-            raise RequestError(f"{sizes[0]} holds {sizes[1]}, so there is nothing to lift; use FAFFT")
-        secret, top = transform.forward(r.b), r.temporary(max(0, above), like=r.c)
+        words = r.problem.words
+        transform = Transform(r, **settings)
+        self._check_size(settings["log"], 2 * WORD_BITS * words)
+        top_words = max(0, 2 * words - transform.words)
+        b_spectrum = transform.forward(r.b)
+        top = r.temporary(top_words, like=r.c)
         for way in range(r.problem.publics):
             spectrum = transform.forward(r.a.way(way))
-            transform.multiply(spectrum, secret)
-            if self._lifts and not way:
-                r.multiply(top, r.a.part(words - above, above), r.b.part(words - above, above), high=True)
+            transform.multiply(spectrum, b_spectrum)
+            if self._lifts and way == 0:
+                # One half product serves all ways.
+                a_top, b_top = r.a.part(words - top_words, top_words), r.b.part(words - top_words, top_words)
+                r.multiply(top, a_top, b_top, high=True)
             transform.inverse(r.c.way(way), spectrum, top.way(way))
+
+    def _check_size(self, log: int, product_bits: int) -> None:
+        """Raise `RequestError` unless this rule can compute so long a product with a transform of 2^log bits."""
+        bits = 1 << log
+        transform = f"a transform of 2^{log} bits"
+        product = f"a product of {product_bits:,}"
+        if not self._lifts and product_bits > bits:
+            raise RequestError(f"{transform} cannot hold {product} without the lift of CRT")
+        if self._lifts and product_bits > bits + bits // 2:
+            raise RequestError(f"{transform} cannot hold {product} even with its lift, which adds half")
+        if self._lifts and product_bits <= bits:
+            raise RequestError(f"{transform} holds {product}, so there is nothing to lift; use FAFFT")
 
 
 FAFFT = Fafft("FAFFT", "the Frobenius additive FFT over GF(2^32)", lifts=False)

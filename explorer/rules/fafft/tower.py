@@ -1,8 +1,14 @@
 """GF(2^32) as a tower of five quadratic extensions, and its Cantor basis.
 
-Each step adjoins a y with y^2 = y + g, where g is the product of the earlier generators. An element is the list of
-its coordinates, the upper half being the coefficient of the newest y. A coordinate is a slice: a word, numeric or
-symbolic, with one bit of each of many elements. Single elements are also written as ints.
+Each extension adjoins a generator y with y^2 = y + g, where g is the product of the earlier generators. An element is
+the list of its coordinates, and the upper half of the list is the coefficient of the newest y. In GF(4), where g = 1,
+y is [0, 1] and its square is 1 + y:
+
+>>> multiply([0, 1], [0, 1])
+[1, 1]
+
+A coordinate is a slice: a word, numeric or symbolic, that holds one bit of each of many elements. So one call computes
+on all of them. A single element is also written as an int, whose bit j is coordinate j.
 """
 
 from collections.abc import Sequence
@@ -15,6 +21,8 @@ DEGREE = 32
 
 
 class Slice(Protocol):
+    """A coordinate of many elements, which XOR adds and AND multiplies."""
+
     def __xor__(self, other: Self, /) -> Self: ...
 
     def __and__(self, other: Self, /) -> Self: ...
@@ -28,61 +36,75 @@ def add(x: Sequence[S], y: Sequence[S]) -> list[S]:
 
 
 def multiply(x: Sequence[S], u: Sequence[S]) -> list[S]:
-    """Karatsuba's formula at every step. `u` may lie in a subfield. All that involves g is done on its side."""
+    """Return x * u, by Karatsuba's formula in every extension. The factor u may lie in a subfield, and so be shorter.
+
+    (x0 + x1 y)(u0 + u1 y) = (x0 u0 + x1 u1 g) + (x0 u0 + (x0 + x1)(u0 + u1)) y. The product by g is done on the side of
+    u, so that all products by the same u can share it.
+    """
     if len(x) > len(u):
-        return [z for at in range(0, len(x), len(u)) for z in multiply(x[at : at + len(u)], u)]
+        product = []
+        for first in range(0, len(x), len(u)):
+            product += multiply(x[first : first + len(u)], u)
+        return product
     if len(x) == 1:
         return [x[0] & u[0]]
-    (x0, x1), (u0, u1) = _halves(x), _halves(u)
+    x0, x1 = _halves(x)
+    u0, u1 = _halves(u)
     shared = multiply(x0, u0)
-    low = add(shared, multiply(x1, _times_generators(u1)))
-    return low + add(shared, multiply(add(x0, x1), add(u0, u1)))
+    low = add(shared, multiply(x1, _times_all_generators(u1)))
+    high = add(shared, multiply(add(x0, x1), add(u0, u1)))
+    return low + high
 
 
 def times_generator(x: Sequence[S]) -> list[S]:
-    """x * y, for the newest y of the field that x lies in."""
+    """Return x * y for the newest generator y of the field that x lies in: (x0 + x1 y) y = x1 g + (x0 + x1) y."""
     x0, x1 = _halves(x)
-    return _times_generators(x1) + add(x0, x1)
+    return _times_all_generators(x1) + add(x0, x1)
 
 
-def _times_generators(x: Sequence[S]) -> list[S]:
-    """x times all the generators of its field."""
+def _times_all_generators(x: Sequence[S]) -> list[S]:
+    """Return x times the product of all generators of its field, which is the g of the next extension."""
     if len(x) == 1:
         return list(x)
-    return [z for half in _halves(times_generator(x)) for z in _times_generators(half)]
+    low, high = _halves(times_generator(x))
+    return _times_all_generators(low) + _times_all_generators(high)
 
 
 def _halves(x: Sequence[S]) -> tuple[Sequence[S], Sequence[S]]:
     return x[: len(x) // 2], x[len(x) // 2 :]
 
 
+# These are the 32 basis elements, bitsliced. A linear map turns them into the rows of its matrix.
 _IDENTITY = [1 << j for j in range(DEGREE)]
 
 
 @cache
 def matrix_of(constant: int) -> Matrix:
-    """The matrix that multiplies by `constant`."""
-    return tuple(multiply(_IDENTITY, [-(constant >> j & 1) for j in range(DEGREE)]))
+    """Return the matrix that multiplies by `constant`."""
+    all_ones = (1 << DEGREE) - 1
+    copies = [all_ones if (constant >> j) & 1 else 0 for j in range(DEGREE)]
+    return tuple(multiply(_IDENTITY, copies))
 
 
 @cache
 def _s1() -> Matrix:
+    """Return the matrix of the linear map from x to x^2 + x."""
     return tuple(add(multiply(_IDENTITY, _IDENTITY), _IDENTITY))
 
 
 def s(k: int, x: int) -> int:
-    """x^2 + x, applied k times: the additive polynomial that vanishes on the span of the first k basis elements."""
+    """Return s_k(x), which is x^2 + x applied k times. It is zero on the span of beta(0) to beta(k - 1)."""
     for _ in range(k):
         x = apply(_s1(), x)
     return x
 
 
 def root(x: int) -> int:
-    """An r with s(1, r) = x."""
+    """Return an r with r^2 + r = x."""
     return solve(_s1(), DEGREE, x)
 
 
 @cache
 def beta(i: int) -> int:
-    """The Cantor basis. The first k elements span the ints below 2^k."""
+    """Return element i of the Cantor basis. The first k elements span the ints below 2^k."""
     return root(beta(i - 1)) if i else 1
