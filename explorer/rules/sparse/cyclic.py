@@ -1,4 +1,11 @@
-"""A vector of n bits as a window on an endless periodic one, so that a rotation is a shift."""
+"""Rotations of a vector of n bits, computed as shifts.
+
+The vector is seen as one period of an endless sequence, so the words below its first word repeat its top bits. Once
+`wrap` has filled a margin with those words, a shift up that reads the margin is a rotation. `trim` then clears what was
+shifted past bit n - 1. For the bits abcde, lowest first, and a margin of three:
+
+    cde|abcde    shifted up by 2 is    ..c|deabcde    and trimmed is    deabc
+"""
 
 from functools import cache
 
@@ -9,8 +16,10 @@ from explorer.model.program.routines import View
 
 
 def load_shifted(p: Recorder, bits: int) -> Word:
-    """A word that begins so many bits into the stream `low`, and ends in the stream `high`."""
-    return p.load("low") >> bits ^ p.load("high") << p.limb.bits - bits if bits else p.load("low")
+    """Return the word that begins `bits` bits into the stream `low` and ends in the stream `high`."""
+    if bits == 0:
+        return p.load("low")
+    return (p.load("low") >> bits) ^ (p.load("high") << (p.limb.bits - bits))
 
 
 @cache
@@ -21,19 +30,21 @@ def _shifted_copy(bits: int, limb: Limb) -> Pass:
 
 
 def wrap(r: Builder, margin: View, vector: View, n: int) -> None:
-    """Fill in the words that come before the vector's first: its top bits, as far as it has any."""
+    """Fill the margin with the top bits of the vector. If the margin is the longer, it begins with zeros."""
     top, bits = divmod(n, r.limb.bits)
-    low, high = (vector.window(top - margin.length + ahead, margin.length) for ahead in (0, 1))
+    low = vector.window(top - margin.length, margin.length)
+    high = vector.window(top - margin.length + 1, margin.length)
     r.sweep(_shifted_copy(bits, r.limb), margin=margin, low=low, high=high)
 
 
 @cache
 def _masking(bits: int) -> Pass:
     p = Recorder()
-    p.store("new", p.load("old") & (1 << bits) - 1)
+    p.store("new", p.load("old") & ((1 << bits) - 1))
     return p.finish("clear the bits from n on")
 
 
 def trim(r: Builder, vector: View, n: int) -> None:
+    """Clear the bits from n on in the top word of the vector."""
     top, bits = divmod(n, r.limb.bits)
     r.sweep(_masking(bits), new=vector.part(top, 1), old=vector.part(top, 1))

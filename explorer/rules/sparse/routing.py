@@ -1,134 +1,205 @@
-"""From positions to a dense vector with no secret address.
+"""Routing, which turns secret positions into a dense vector without using a secret address.
 
-An entry is a word: the number of a halfword of the vector, above the 16 bits that belong there. Sorted, with one entry
-for each halfword that has any bit, neighbours differ more in their goals than in their ranks. So a block of slots can
-take its entries in the slots of their ranks, and a butterfly network brings them home without a collision.
+An entry is a word that describes one halfword of the vector. Its upper half, the goal, is the index of that halfword,
+and its lower half has the bits that belong there. The positions are sorted and merged into one entry for each goal,
+which leaves some entries zero. A second sort moves those to the front. An entry's index in this list is its rank.
+
+The vector is then built in blocks of 2^k slots, one for each halfword. An entry of the block starts in the slot of its
+rank modulo 2^k, since that address is public. A butterfly network of k stages then swaps it to the slot of its goal,
+the high bit first. For the positions 3, 50, 53 and 70, and blocks of four slots:
+
+    rank   positions   goal   bits     block   slots that it visits
+    0      (a zero)
+    1      3           0      0x0008   0       1, 1, 0
+    2      50, 53      3      0x0024   0       2, 2, 3
+    3      70          4      0x0040   1       3, 1, 0
+
+Two entries never meet in a slot. If they did with j stages to go, their ranks would differ by at least 2^j and their
+goals by less. But the goals are sorted and distinct, so they differ by at least as much as the ranks.
 """
 
 from functools import cache, lru_cache
+from math import ceil
+from typing import NamedTuple
 
 from explorer.model.problem import WORD_BITS
 from explorer.model.program.builder import Builder
 from explorer.model.program.passes import Pass, Recorder, delay, slide
 from explorer.model.program.routines import NOTHING, Procedure, View
 
-_HALF, _LOG_HALF = 16, 4
-_FUSED_STAGES = 3  # eight slots fit the registers
+_LOG_HALF_BITS = 4
+_HALF_BITS = 1 << _LOG_HALF_BITS
+_HALF_MASK = (1 << _HALF_BITS) - 1
+_MAX_LOG_SLOTS = _HALF_BITS - 1  # The number of slots must fit the upper half of an entry.
+_MAX_STAGES_IN_A_PASS = 3  # Three stages work on eight slots, which fit the registers.
 
 
 def _log_slots(weight: int) -> int:
-    """With fewer slots in a block, picking its entries would take longer than the stages that it saves."""
-    return min(max(weight.bit_length() - 1, 1), _HALF - 1)
+    """Return log2 of the number of slots in a block, which is the weight rounded down to a power of two.
+
+    With fewer slots, picking each block's entries would take longer than the stages that this saves.
+    """
+    return min(max(weight.bit_length() - 1, 1), _MAX_LOG_SLOTS)
 
 
 def scratch_words(weight: int) -> int:
+    """Return the size of the workspace that `adder` needs."""
     return (1 << _log_slots(weight)) + 1 + weight
+
+
+class _Workspace(NamedTuple):
+    slots: View
+    base: View  # This word is an entry with no bits, whose goal is the first halfword of the current block.
+    entries: View
+
+
+def _split_workspace(work: View, weight: int) -> _Workspace:
+    slots = 1 << _log_slots(weight)
+    return _Workspace(work.part(0, slots), work.part(slots, 1), work.part(slots + 1, weight))
 
 
 @lru_cache(maxsize=1 << 8)
 def adder(n: int, weight: int) -> Procedure:
-    """(v, support, work): add to v the vector with ones at `weight` distinct positions."""
-    r, log = Builder(), _log_slots(weight)
-    v, support = r.argument("v", -(-n // WORD_BITS)), r.argument("support", weight, read_only=True)
+    """Return the procedure of (v, support, work) that adds to v the vector with ones at `weight` distinct positions."""
+    r = Builder()
+    v = r.argument("v", ceil(n / WORD_BITS))
+    support = r.argument("support", weight, read_only=True)
     work = r.argument("work", scratch_words(weight))
-    slots, base, entries = _parts(work, log)
+    slots, base, entries = _split_workspace(work, weight)
+
     r.copy(entries, support)
     r.sort(entries)
     last = entries.part(weight - 1, 1).starting_at(weight - 1)
     r.sweep(_merge(), position=entries, entry=entries.part(0, weight - 1).starting_at(1), last=last)
     r.sort(entries)
-    r.sweep(_mark(log), old=entries, entry=entries)
+    r.sweep(_mark(_log_slots(weight)), old=entries, entry=entries)
+
+    def add_next_block(target: View) -> None:
+        r.run(_route_block(weight), work)
+        r.sweep(_pack(), **slots.slices("slot", 2), old=target, v=target)
+
+    block_words = slots.length // 2
+    whole_blocks, rest = divmod(v.length, block_words)
     r.copy(base, NOTHING)
-    words = slots.length // 2
-    with r.loop(v.length // words) as i:
-        r.run(_block(weight), work)
-        own = v.part(0, words).moving(i, words)
-        r.sweep(_pack(), **slots.slices("slot", 2), old=own, v=own)
-    if (rest := v.part(v.length // words * words, words)).length:
-        r.run(_block(weight), work)
-        r.sweep(_pack(), **slots.slices("slot", 2), old=rest, v=rest)
+    with r.loop(whole_blocks) as i:
+        add_next_block(v.part(0, block_words).moving(i, block_words))
+    if rest:
+        add_next_block(v.part(whole_blocks * block_words, rest))
     return r.procedure(f"add_{weight}_positions", f"Add to v the vector with ones at {weight} positions.", "route")
 
 
-def _parts(work: View, log: int) -> tuple[View, View, View]:
-    """The slots of a block, the block's first entry if it were empty, and the entries."""
-    return work.part(0, 1 << log), work.part(1 << log, 1), work.part((1 << log) + 1, work.length)
-
-
 @lru_cache(maxsize=1 << 8)
-def _block(weight: int) -> Procedure:
-    r, log = Builder(), _log_slots(weight)
-    slots, base, entries = _parts(r.argument("state", scratch_words(weight)), log)
-    rows = -(-weight // slots.length)
-    r.sweep(_pick(log, rows), base=base, slot=slots, **entries.parts("entry", rows, slots.length))
-    r.sweep(_next_block(log), old=base, base=base)
-    for low in reversed(range(0, log, _FUSED_STAGES)):
-        count = min(_FUSED_STAGES, log - low)
-        with r.loop(slots.length >> low + count if low else 1) as i:
-            group = slots.moving(i, 1 << low + count)
-            views = group.parts("", 1 << count, 1 << low) if low else slots.slices("", 1 << count)
-            r.sweep(_butterflies(low, count), **{end + k: view for end in ("old", "new") for k, view in views.items()})
+def _route_block(weight: int) -> Procedure:
+    """Return the procedure that fills the slots with the halfwords of the current block, and moves on to the next."""
+    r = Builder()
+    slots, base, entries = _split_workspace(r.argument("state", scratch_words(weight)), weight)
+    log_slots = _log_slots(weight)
+    rows = ceil(weight / slots.length)
+    r.sweep(_pick(log_slots, rows), base=base, slot=slots, **entries.parts("entry", rows, slots.length))
+    r.sweep(_next_block(log_slots), old=base, base=base)
+    for first in reversed(range(0, log_slots, _MAX_STAGES_IN_A_PASS)):
+        _record_stages(r, slots, first, min(_MAX_STAGES_IN_A_PASS, log_slots - first))
     return r.procedure("route_block", f"Bring the entries of the next {slots.length} slots home.", "block")
+
+
+def _record_stages(r: Builder, slots: View, first: int, count: int) -> None:
+    """Record `count` stages from stage `first` on. A step takes 2^count slots that lie 2^first apart."""
+    pass_ = _butterflies(first, count)
+    width = 1 << count
+    distance = 1 << first
+    if first == 0:
+        # A group is a single step, so one sweep runs along all groups.
+        with r.loop(1):
+            r.sweep(pass_, **slots.slices("old", width), **slots.slices("new", width))
+    else:
+        group_slots = width * distance
+        with r.loop(slots.length // group_slots) as i:
+            group = slots.moving(i, group_slots)
+            r.sweep(pass_, **group.parts("old", width, distance), **group.parts("new", width, distance))
 
 
 @cache
 def _merge() -> Pass:
+    """Return the pass that turns sorted positions into entries.
+
+    Positions with the same goal accumulate in one entry. Each step stores the entry of the step before, or zero if the
+    new position has taken over its bits. The last entry has no step after it, and so has a stream of its own.
+    """
     p = Recorder()
     one = p.constant(1)
     p.begin_steps()
     position = p.load("position")
-    goal = position >> _LOG_HALF
-    same = (goal ^ delay(goal, 1)).below(one)
-    own = slide(one, (position & _HALF - 1).as_amount()) | goal << _HALF
-    entry = p.recurrence(lambda entry: own | delay(entry, 1) & same)
-    p.store("entry", delay(entry, 1) ^ delay(entry, 1) & same)
+    goal = position >> _LOG_HALF_BITS
+    same_goal = (goal ^ delay(goal, 1)).below(one)
+    bit = slide(one, (position & (_HALF_BITS - 1)).as_amount())
+    single = bit | (goal << _HALF_BITS)
+    entry = p.recurrence(lambda entry: single | (delay(entry, 1) & same_goal))
+    previous = delay(entry, 1)
+    p.store("entry", previous ^ (previous & same_goal))
     p.store("last", entry)
     return p.finish("merge the positions of a halfword, and leave zeros")
 
 
 @cache
-def _mark(log: int) -> Pass:
+def _mark(log_slots: int) -> Pass:
+    """Return the pass that XORs each entry's first slot into its goal. Zeros stay zero.
+
+    The low bits of the goal then say in which stages the entry must be swapped, and the high bits still name its block.
+    """
     p = Recorder()
-    entry, rank = p.load("old"), delay(p.recurrence(lambda count: delay(count, 1).incremented()), 1)
-    p.store("entry", entry ^ p.zero.below(entry) & (rank & (1 << log) - 1) << _HALF)
+    entry = p.load("old")
+    entries_so_far = p.recurrence(lambda count: delay(count, 1).incremented())
+    rank = delay(entries_so_far, 1)
+    is_nonzero = p.zero.below(entry)
+    slot = rank & ((1 << log_slots) - 1)
+    p.store("entry", entry ^ (is_nonzero & (slot << _HALF_BITS)))
     return p.finish("mark the bits in which slot and goal differ")
 
 
 @cache
-def _pick(log: int, rows: int) -> Pass:
+def _pick(log_slots: int, rows: int) -> Pass:
+    """Return the pass that fills each slot with the current block's entry, if any, from `rows` rows of entries."""
     p = Recorder()
-    base, size = p.load("base"), p.constant(1 << _HALF + log)
+    base = p.load("base")
+    block_size = p.constant(1 << (_HALF_BITS + log_slots))
     p.begin_steps()
     slot = p.zero
     for entry in p.loads("entry", rows):
-        slot ^= entry & (entry ^ base).below(size)
+        is_in_block = (entry ^ base).below(block_size)
+        slot ^= entry & is_in_block
     p.store("slot", slot)
     return p.finish("pick the block's entries")
 
 
 @cache
-def _next_block(log: int) -> Pass:
+def _next_block(log_slots: int) -> Pass:
     p = Recorder()
-    p.store("base", p.load("old") + p.constant(1 << _HALF + log))
+    p.store("base", p.load("old") + p.constant(1 << (_HALF_BITS + log_slots)))
     return p.finish("count the block")
 
 
 @cache
-def _butterflies(low: int, count: int) -> Pass:
+def _butterflies(first: int, count: int) -> Pass:
+    """Return the pass with `count` stages from stage `first` on. Two slots swap if either is marked for the stage."""
     p = Recorder()
     x = p.loads("old", 1 << count)
     for stage in reversed(range(count)):
-        for i in (i for i in range(len(x)) if not i >> stage & 1):
-            j = i | 1 << stage
-            change = (x[i] ^ x[j]) & (x[i] | x[j]).spread(_HALF + low + stage)
-            x[i], x[j] = x[i] ^ change, x[j] ^ change
+        distance = 1 << stage
+        for i in range(len(x)):
+            if i & distance:
+                continue
+            j = i + distance
+            change = (x[i] ^ x[j]) & (x[i] | x[j]).spread(_HALF_BITS + first + stage)
+            x[i] ^= change
+            x[j] ^= change
     p.stores("new", x)
     return p.finish("swap the slots whose entries ask for it")
 
 
 @cache
 def _pack() -> Pass:
+    """Return the pass that drops the goals, and adds the bits of each pair of slots to a word of v."""
     p = Recorder()
     low, high = p.loads("slot", 2)
-    p.store("v", p.load("old") ^ low & (1 << _HALF) - 1 ^ high << _HALF)
+    p.store("v", p.load("old") ^ (low & _HALF_MASK) ^ (high << _HALF_BITS))
     return p.finish("add the block to v")

@@ -1,4 +1,7 @@
-"""The rules for a secret operand that is given by its positions. `explorer.sparse` has their steps."""
+"""The rules for a secret operand that is given by its positions.
+
+This module says where each rule applies and which of its settings are searched. The modules beside it record the code.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,12 +12,25 @@ from explorer.model.rule import Rule
 from explorer.rules.sparse import gaps, rotations, routing, scatter
 from hqcpy.errors import RequestError, require_int
 
-_UNROLLINGS = (32, 64, 16, 8, 4)  # multiples of the longest delay that fits the registers, so that none is renamed
-_MOST_STAGES, _MOST_IN_A_PASS, _MOST_UNROLLED = 12, 5, 256
+# These are multiples of the longest delay that fits the registers, so no register is moved between iterations.
+_UNROLLINGS = (32, 64, 16, 8, 4)
 _REGISTER_BITS = 64
+
+# Plan text may ask for settings up to these limits.
+_MAX_STAGES = 12
+_MAX_STAGES_IN_A_PASS = 5
+_MAX_UNROLL = 256
+_MAX_DIRECT_GROUP = 8
+_MAX_SCATTER_GROUP = 32
+
+_MAX_SEARCHED_STAGES = 9
+_DEFAULT_STAGES = 5
+_DEFAULT_BIT_INTERLEAVED_STAGES = 2  # Such a limb is 8 or 16 words long, so fewer stages cover as long a gap.
 
 
 class Sparse(Rule):
+    """The base of the rules that take b as a list of positions."""
+
     inlines = False
 
     def applies(self, problem: Problem) -> bool:
@@ -22,7 +38,7 @@ class Sparse(Rule):
 
 
 class Shifting(Sparse):
-    """It shifts by secret amounts, for which a limb that is wider than a register must be dealt."""
+    """The base of the rules that shift by secret amounts. A limb wider than a register must be bit-interleaved."""
 
     limbs = None
 
@@ -31,48 +47,72 @@ class Shifting(Sparse):
 
 
 class Gaps(Shifting):
+    """The product by sorted gaps, which `gaps` explains."""
+
     name = "GAPS"
     summary = "Horner's rule over sorted keys, which lie in work with a margin that stands for the words below c"
     outlined_by = ("stages", "fine", "coarse")
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        most = max(1, (problem.words - 1).bit_length())
-        return [
-            {"stages": stages, "fine": fine, "coarse": coarse, "unroll": unroll}
-            for stages in sorted(
-                range(1, min(most, 9) + 1), key=lambda stages: abs(stages - (2 if problem.limb.bit_interleaved else 5))
-            )
-            for fine in (2, 1, 3)
-            for coarse in (3, 2)
-            if (fine == 2 or max(fine, 2) <= stages) and (coarse == 3 or stages - fine > 2)
-            for unroll in _UNROLLINGS
-        ]
+        # More stages than it takes to shift by the whole ring would be of no use.
+        useful_stages = max(1, (problem.words - 1).bit_length())
+        stage_counts = range(1, min(useful_stages, _MAX_SEARCHED_STAGES) + 1)
+        default = _DEFAULT_BIT_INTERLEAVED_STAGES if problem.limb.bit_interleaved else _DEFAULT_STAGES
+        choices = []
+        for stages in sorted(stage_counts, key=lambda stages: abs(stages - default)):
+            for fine, coarse in _pass_sizes(stages):
+                for unroll in _UNROLLINGS:
+                    choices.append({"stages": stages, "fine": fine, "coarse": coarse, "unroll": unroll})
+        return choices
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        stages = require_int("stages", settings["stages"], 1, _MOST_STAGES)
-        fine = require_int("fine", settings["fine"], 0, _MOST_IN_A_PASS)
-        coarse = require_int("coarse", settings["coarse"], 1, _MOST_IN_A_PASS)
+        stages = require_int("stages", settings["stages"], 1, _MAX_STAGES)
+        fine = require_int("fine", settings["fine"], 0, _MAX_STAGES_IN_A_PASS)
+        coarse = require_int("coarse", settings["coarse"], 1, _MAX_STAGES_IN_A_PASS)
         gaps.record(r, stages, min(fine, stages), coarse, _unroll(settings))
 
 
+def _pass_sizes(stages: int) -> list[tuple[int, int]]:
+    """Return the pairs (fine, coarse) to search, the default first. Those that give the same passes are left out."""
+    fine_sizes = [2]
+    if stages >= 2:
+        fine_sizes.append(1)
+    if stages >= 3:
+        fine_sizes.append(3)
+    sizes = []
+    for fine in fine_sizes:
+        sizes.append((fine, 3))
+        if stages - fine > 2:
+            sizes.append((fine, 2))
+    return sizes
+
+
 class Direct(Shifting):
+    """The product by rotations that are read at secret addresses, which `rotations` explains."""
+
     name = "DIRECT"
     summary = "a rotation for each position, read at a secret address in the workspace"
     leakage = "cacheless"
     outlined_by = ("group",)
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        groups = [(2, 0), (1, 0), (3, 0), *((group, 1) for group in (5, 6, 7) if problem.limb == WORD)]
-        return [{"group": group, "joint": joint, "unroll": unroll} for group, joint in groups for unroll in _UNROLLINGS]
+        choices = [{"group": group, "joint": 0, "unroll": unroll} for group in (2, 1, 3) for unroll in _UNROLLINGS]
+        if problem.limb == WORD:
+            # A joint carry frees registers for more rotations in a pass.
+            choices += [{"group": group, "joint": 1, "unroll": unroll} for group in (5, 6, 7) for unroll in _UNROLLINGS]
+        return choices
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        group, joint = require_int("group", settings["group"], 1, 8), require_int("joint", settings["joint"], 0, 1)
+        group = require_int("group", settings["group"], 1, _MAX_DIRECT_GROUP)
+        joint = require_int("joint", settings["joint"], 0, 1)
         if joint and r.limb != WORD:
             raise RequestError(f"a joint carry is for words, not for limbs of {r.limb.bits} bits")
         rotations.record_direct(r, group, _unroll(settings), joint=bool(joint))
 
 
 class Barrel(Shifting):
+    """The product by the usual constant-time rotations, which `rotations` explains."""
+
     name = "BARREL"
     summary = "a rotation for each position, with a conditional move for each of its bits"
 
@@ -81,6 +121,8 @@ class Barrel(Shifting):
 
 
 class Route(Sparse):
+    """The rule that makes b dense on words, as `routing` explains, and leaves the product to a dense plan."""
+
     name = "ROUTE"
     summary = "the positions routed into a dense operand"
     implicit = True
@@ -95,6 +137,8 @@ class Route(Sparse):
 
 
 class Scatter(Sparse):
+    """The rule that makes b dense on wide limbs, as `scatter` explains, and leaves the product to a dense plan."""
+
     name = "SCATTER"
     summary = "each position held against each limb of a dense operand"
     implicit = True
@@ -105,12 +149,16 @@ class Scatter(Sparse):
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         dense = r.temporary(r.problem.words)
-        scatter.record(r, dense, r.b, require_int("group", settings["group"], 1, 32))
+        scatter.record(r, dense, r.b, require_int("group", settings["group"], 1, _MAX_SCATTER_GROUP))
         r.multiply(r.c, r.a, dense, n=r.problem.n)
 
 
 def _unroll(settings: Mapping[str, int]) -> int:
-    return require_int("unroll", settings["unroll"], 1, _MOST_UNROLLED)
+    return require_int("unroll", settings["unroll"], 1, _MAX_UNROLL)
 
 
-GAPS, DIRECT, BARREL, ROUTE, SCATTER = Gaps(), Direct(), Barrel(), Route(), Scatter()
+GAPS = Gaps()
+DIRECT = Direct()
+BARREL = Barrel()
+ROUTE = Route()
+SCATTER = Scatter()
