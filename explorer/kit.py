@@ -1,4 +1,4 @@
-"""What a rule of your own is made with. docs/rules.md is the tutorial."""
+"""The classes and functions with which users write and prove rules of their own. docs/rules.md is the tutorial."""
 
 from explorer.model.program.passes import Recorder, Word, delay, mac
 from explorer.model.program.series import INFINITY, W

@@ -1,4 +1,13 @@
-"""The built-in rules."""
+"""The built-in rules, and the families to which a search can be restricted.
+
+A rule is one method of multiplication. A split, such as Karatsuba's, reduces a product to shorter ones, and a leaf
+computes a product outright. The other rules change the form of a problem: they reduce modulo x^n - 1, move to wider
+limbs, or make a sparse operand dense.
+
+Rules do not compute; they record. Throughout this package, `r` is the builder that records a routine, and `p` is the
+recorder of a pass, which is the body of a loop over streams of words. The product is c = a * b, where a is public and
+b is secret. Several public operands may share one b. They are then interleaved in memory, and each is called a way.
+"""
 
 from typing import NamedTuple
 
@@ -18,8 +27,13 @@ from hqcpy.errors import choose
 
 
 class Family(NamedTuple):
+    """The rules that a plan of a family may use.
+
+    If there are `required_rules`, every long product in such a plan must lead to one of them.
+    """
+
     rules: tuple[Rule, ...]
-    required_rules: tuple[Rule, ...] = ()  # in a plan of the family, every long product leads to one of these
+    required_rules: tuple[Rule, ...] = ()
 
 
 _TOOM = (ROUTE, SCATTER, *PLAIN, MOD, TC4, TC3, KA5, KA3, KA2, SB, *IN_LANES, CLMUL, VCLMUL, R16, R8, WIN, BIT)
@@ -34,5 +48,5 @@ FAMILIES = {
 
 
 def built_in(name: str) -> Rule:
-    """The built-in rule of that name."""
+    """Return the built-in rule that has this name, in any letter case."""
     return choose("rule", name, {rule.name: rule for rule in RULES})

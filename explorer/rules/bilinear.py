@@ -1,8 +1,20 @@
-"""Rules of the form evaluate, multiply, interpolate. Each is two formulas; all else is derived here."""
+"""Splits of the form evaluate, multiply, interpolate, such as Karatsuba's and Toom's.
+
+Such a rule is given by two formulas, and this module derives its passes and its use of memory from them. For
+Karatsuba's rule, with a = a0 + a1 X and b = b0 + b1 X, the steps are:
+
+    evaluate      (a0, a1) -> (a0 + a1, a0, a1), and the same for b
+    multiply      p01 = (a0 + a1)(b0 + b1),  p0 = a0 b0,  p1 = a1 b1
+    interpolate   (p01, p0, p1) -> (p0, p01 + p0 + p1, p1), the coefficients of 1, X and X^2
+
+A block has k words, and a coefficient has 2k. So each block of the result is the low half of one coefficient plus the
+high half of the coefficient before it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 from explorer.model.problem import Limb, Problem
@@ -16,18 +28,28 @@ from hqcpy.errors import RequestError, require_int
 
 Formula = Callable[..., Sequence[Series]]
 
-_LONGEST_BLOCK_WITH_A_SPARE_CUT = 48  # above this, a word more or less in a block changes next to nothing
+# From this block length on, one word more changes next to nothing, so the search does not try it.
+_LONG_BLOCK_WORDS = 48
+_MAX_BLOCKS = 32
 
 
 class Sums(NamedTuple):
-    """Formulas that only add."""
+    """The formulas of a rule that only adds, as lists of the terms of each sum.
 
-    factors: list[list[int]]  # the blocks that each is the sum of
-    result: list[list[int]]  # for each of its blocks, halves of products: 2p is the low one of product p
+    `factors[p]` lists the blocks that add up to the factor of product p. `result[i]` lists the halves of products that
+    add up to block i of the result, where 2p is the low half of product p and 2p + 1 is its high half.
+
+    >>> from explorer.rules.karatsuba import KA2
+    >>> KA2.sums
+    Sums(factors=[[0, 1], [0], [1]], result=[[2], [0, 2, 4, 3], [4, 1, 3, 5], [5]])
+    """
+
+    factors: list[list[int]]
+    result: list[list[int]]
 
 
 class Bilinear(Rule):
-    """Cut both operands into `blocks` blocks of `cut` words, of which the top one may be short.
+    """A split that cuts both operands into `blocks` blocks of `cut` words, of which the top one may be short.
 
     `evaluate` maps an operand's blocks to the factors of the products. `interpolate` maps those products to the
     coefficients of the result, of which the first and the last must be products as they stand.
@@ -36,35 +58,52 @@ class Bilinear(Rule):
     limbs: tuple[Limb, ...] | None = None
 
     def __init__(self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula) -> None:
-        self.name, self.summary, self.blocks = name, summary, require_int("blocks", blocks, 2, 32)
-        self.evaluate, self.interpolate = evaluate, interpolate
+        self.name = name
+        self.summary = summary
+        self.blocks = require_int("blocks", blocks, 2, _MAX_BLOCKS)
+        self.evaluate = evaluate
+        self.interpolate = interpolate
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        """The most even cut; and one that leaves a shorter top block, or halves that suit a transform."""
-        even = -(-problem.words // self.blocks)
-        if even < _LONGEST_BLOCK_WITH_A_SPARE_CUT:
-            longer = even + 1
+        """Return the most even cut, and a second cut if that leaves some words for the top block."""
+        even_cut = ceil(problem.words / self.blocks)
+        if even_cut < _LONG_BLOCK_WORDS:
+            second_cut = even_cut + 1
+        elif self.blocks == 2:
+            second_cut = 1 << (even_cut - 1).bit_length()  # A power of two fills a transform.
         else:
-            longer = 1 << (even - 1).bit_length() if self.blocks == 2 else even
-        return [{"cut": even}, *[{"cut": longer}] * (longer * (self.blocks - 1) < problem.words)]
+            second_cut = even_cut
+        choices = [{"cut": even_cut}]
+        if second_cut * (self.blocks - 1) < problem.words:
+            choices.append({"cut": second_cut})
+        return choices
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         words = r.problem.words
-        k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], -(-words // self.blocks), words)
-        a, b = self._evaluation.record(r, r.a, k), self._evaluation.record(r, r.b, k)
-        first, last = self._interpolation.ends
+        k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], ceil(words / self.blocks), words)
+        a_factors = self._evaluation.record(r, r.a, k)
+        b_factors = self._evaluation.record(r, r.b, k)
+
+        # The two outer products are coefficients as they stand, so they go straight into c.
+        first, last = self._interpolation.outer_products
         outer = {first: r.c.part(0, 2 * k), last: r.c.part(2 * (self.blocks - 1) * k, 2 * k)}
-        products = [outer[i] if i in outer else r.temporary(2 * factor.length, like=r.c) for i, factor in enumerate(a)]
-        order = sorted(range(len(products)), key=outer.__contains__)  # until the outer ones come, c is scratch
-        self.multiply(r, [(products[i], a[i], b[i]) for i in order])
+        products = []
+        for i, factor in enumerate(a_factors):
+            products.append(outer[i] if i in outer else r.temporary(2 * factor.length, like=r.c))
+
+        # They are computed last, so that c can serve as scratch until then.
+        inner = [i for i in range(len(products)) if i not in outer]
+        self.multiply(r, [(products[i], a_factors[i], b_factors[i]) for i in inner + sorted(outer)])
         self._interpolation.record(r, products, k)
 
     def multiply(self, r: ProductBuilder, products: Sequence[tuple[View, View, View]]) -> None:
+        """Record c = a * b for each triple (c, a, b). A subclass may compute several of them at once."""
         for c, a, b in products:
             r.multiply(c, a, b)
 
     @cached_property
     def sums(self) -> Sums:
+        """Return the formulas as lists of terms. The rule must do nothing but add, as Karatsuba's do."""
         factors = self._evaluation.factors
         coefficients = self.interpolate(*Series.inputs(Recorder(), "product", len(factors)))
         assert all(map(_is_plain_sum, [*factors, *coefficients]))
@@ -75,31 +114,41 @@ class Bilinear(Rule):
         return _Evaluation(self)
 
     @cached_property
-    def _interpolation(self) -> "_Sums | _Recurrences":
+    def _interpolation(self) -> "_InterpolationBySums | _InterpolationByRecurrences":
         recorder = Recorder()
         products = Series.inputs(recorder, "product", len(self._evaluation.factors))
         coefficients = list(self.interpolate(*products))
         if len(coefficients) != 2 * self.blocks - 1 or not {coefficients[0], coefficients[-1]} <= set(products):
             raise RequestError(f"{self.name} must give {2 * self.blocks - 1} coefficients, with a product at each end")
-        form = _Sums if all(map(_is_plain_sum, coefficients)) else _Recurrences
-        return form(f"{self.name} interpolation", products, coefficients)
+        name = f"{self.name} interpolation"
+        if all(map(_is_plain_sum, coefficients)):
+            return _InterpolationBySums(name, products, coefficients)
+        return _InterpolationByRecurrences(name, products, coefficients)
 
 
 def _is_plain_sum(series: Series) -> bool:
+    """Return whether a series is a sum of inputs, with no division and no power of W."""
     return series.terms is not None and all(power == 0 for _, power in series.terms)
 
 
 def _inputs_of(series: Series) -> list[int]:
+    """Return the numbers of the inputs that a plain sum adds."""
     return sorted(i for i, _ in series.terms or ())
 
 
 def _halves_in_blocks(coefficients: Sequence[Series]) -> list[list[int]]:
+    """Return the halves of products that add up to each block of the result, numbered as in `Sums`."""
     terms = [[], *map(_inputs_of, coefficients), []]
-    return [[2 * p for p in own] + [2 * p + 1 for p in below] for below, own in pairwise(terms)]
+    blocks = []
+    for previous, current in pairwise(terms):
+        low_halves = [2 * product for product in current]
+        high_halves = [2 * product + 1 for product in previous]
+        blocks.append(low_halves + high_halves)
+    return blocks
 
 
 class _Evaluation:
-    """One pass over the blocks of an operand. A factor that is a block as it stands is not copied."""
+    """The pass that computes all factors from the blocks of an operand. A factor that is one block is not copied."""
 
     def __init__(self, rule: Bilinear) -> None:
         recorder = Recorder()
@@ -107,37 +156,46 @@ class _Evaluation:
         self.factors = list(rule.evaluate(*self.blocks))
         if not all(factor.terms for factor in self.factors):
             raise RequestError(f"the evaluation of {rule.name} must not divide, nor give zero")
-        self.direct = {i: self.blocks.index(f) for i, f in enumerate(self.factors) if f in self.blocks}
+        self.block_of_factor = {i: self.blocks.index(f) for i, f in enumerate(self.factors) if f in self.blocks}
         words = [factor.word for factor in self.factors]
         if all(map(_is_plain_sum, self.factors)):
             words = shared_sums([block.word for block in self.blocks], map(_inputs_of, self.factors))
         for i, word in enumerate(words):
-            if i not in self.direct:
+            if i not in self.block_of_factor:
                 recorder.store(f"factor{i}", word)
         self.pass_: Pass = recorder.finish(f"{rule.name} evaluation")
 
     def record(self, r: ProductBuilder, operand: View, k: int) -> list[View]:
+        """Record the evaluation of an operand in blocks of k words, and return the views of its factors."""
         blocks = [operand.part(i * k, k) for i in range(len(self.blocks))]
-        views, factors = {f"block{i}": block for i, block in enumerate(blocks)}, []
-        for i, factor in enumerate(self.factors):
-            if i in self.direct:
-                factors.append(blocks[self.direct[i]])
+        streams = {f"block{i}": block for i, block in enumerate(blocks)}
+        factors = []
+        for i, formula in enumerate(self.factors):
+            if i in self.block_of_factor:
+                factor = blocks[self.block_of_factor[i]]
             else:
-                reach = (blocks[j].length + power for j, power in factor.terms or () if blocks[j].length)
-                factors.append(r.temporary(max(reach, default=0), like=operand))
-                views[f"factor{i}"] = factors[-1].starting_at(factor.lag)
-        r.sweep(self.pass_, **views)
+                factor = r.temporary(_factor_length(formula, blocks), like=operand)
+                streams[f"factor{i}"] = factor.starting_at(formula.lag)
+            factors.append(factor)
+        r.sweep(self.pass_, **streams)
         return factors
 
 
-class _Sums:
-    """Interpolation by plain sums. One pass of k steps gives all blocks of c from the halves of all products.
+def _factor_length(formula: Series, blocks: Sequence[View]) -> int:
+    """Return the length of a factor's longest term. Each power of W makes a block one word longer."""
+    lengths = [blocks[i].length + power for i, power in formula.terms or () if blocks[i].length]
+    return max(lengths, default=0)
+
+
+class _InterpolationBySums:
+    """An interpolation that only adds. One pass of k steps gives all blocks of c from the halves of all products.
 
     Sharing the common sums is what makes Karatsuba's formula the refined one.
     """
 
     def __init__(self, name: str, products: list[Series], coefficients: Sequence[Series]) -> None:
-        self.ends = products.index(coefficients[0]), products.index(coefficients[-1])
+        self.outer_products = products.index(coefficients[0]), products.index(coefficients[-1])
+        # The outer products have already put the first and the last block of c in place.
         self.inner_blocks = range(1, len(coefficients))
         recorder = Recorder()
         halves = recorder.loads("half", 2 * len(products))
@@ -145,35 +203,42 @@ class _Sums:
         self.pass_ = recorder.finish(name)
 
     def record(self, r: ProductBuilder, products: list[View], k: int) -> None:
-        halves = {f"half{2 * p + h}": view.part(h * k, k) for p, view in enumerate(products) for h in (0, 1)}
-        r.sweep(self.pass_, **halves, **{f"c{i}": r.c.part(i * k, k) for i in self.inner_blocks})
+        streams = {f"c{i}": r.c.part(i * k, k) for i in self.inner_blocks}
+        for i, product in enumerate(products):
+            streams[f"half{2 * i}"] = product.part(0, k)
+            streams[f"half{2 * i + 1}"] = product.part(k, k)
+        r.sweep(self.pass_, **streams)
 
 
-class _Recurrences:
-    """Interpolation with divisions, which must run along the 2k words of the coefficients in order.
+class _InterpolationByRecurrences:
+    """An interpolation with powers of W or divisions, which must run along the 2k words of the coefficients in order.
 
     The low half of coefficient i is stored in block i of c, and its high half is added to block i + 1. Block 1 is
     the exception: it holds the top of the first product, which is still to be read. So the low half of
-    coefficient 1 waits in the spent start of another product.
+    coefficient 1 is parked at the start of another product, whose words have been read by then.
     """
 
     def __init__(self, name: str, products: list[Series], coefficients: Sequence[Series]) -> None:
-        self.ends = products.index(coefficients[0]), products.index(coefficients[-1])
-        self.inner = range(1, len(coefficients) - 1)
+        self.outer_products = products.index(coefficients[0]), products.index(coefficients[-1])
+        self.inner_coefficients = range(1, len(coefficients) - 1)
         self.lag = max(coefficient.lag for coefficient in coefficients)
         recorder = products[0].word.recorder
         recorder.store("sum0", coefficients[0].at(self.lag) ^ recorder.load("old0"))
-        for i in self.inner:
+        # Each word goes to two streams. Their views let the low half into `low` and the high half into `sum`.
+        for i in self.inner_coefficients:
             word = coefficients[i].at(self.lag)
             recorder.store(f"low{i}", word)
             recorder.store(f"sum{i}", word ^ recorder.load(f"old{i}"))
         self.pass_ = recorder.finish(name)
 
     def record(self, r: ProductBuilder, products: list[View], k: int) -> None:
-        waiting = max((view for view in products if view.buffer != "c"), key=lambda view: view.length).part(0, k)
-        views = {f"product{p}": view for p, view in enumerate(products)}
-        for i in (0, *self.inner):
-            views[f"low{i}"] = (waiting if i == 1 else r.c.part(i * k, k)).starting_at(self.lag)
-            views[f"sum{i}"] = r.c.part((i + 1) * k, k).starting_at(k + self.lag)
-            views[f"old{i}"] = views[f"sum{i}"] if i else waiting.starting_at(k + self.lag)
-        r.sweep(self.pass_, **views)
+        inner_products = [view for view in products if view.buffer != "c"]
+        parked = max(inner_products, key=lambda view: view.length).part(0, k)
+        streams = {f"product{i}": view for i, view in enumerate(products)}
+        streams["sum0"] = r.c.part(k, k).starting_at(k + self.lag)
+        streams["old0"] = parked.starting_at(k + self.lag)
+        for i in self.inner_coefficients:
+            low = parked if i == 1 else r.c.part(i * k, k)
+            streams[f"low{i}"] = low.starting_at(self.lag)
+            streams[f"sum{i}"] = streams[f"old{i}"] = r.c.part((i + 1) * k, k).starting_at(k + self.lag)
+        r.sweep(self.pass_, **streams)

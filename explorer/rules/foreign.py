@@ -1,4 +1,7 @@
-"""A rule that calls a function written in C or assembly. `codegen.external` makes one, since it must be timed."""
+"""A rule that calls a user's function, written in C or assembly.
+
+Such a function must be built and timed before it can be priced, so users make the rule with `codegen.external`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,16 +13,21 @@ from explorer.model.rule import Rule
 
 
 class Foreign(Rule):
-    """It serves the problem of its code. A plain product also serves shorter operands, which are padded."""
+    """A rule for the one problem that its code solves. Code for a plain product also serves shorter operands."""
 
     inlines = False
 
     def __init__(
         self, name: str, code: ForeignCode, work_words: int, leakage: str, multiplies: bool, core: str
     ) -> None:
-        self.multiplies, self.core = multiplies, core
-        self.name, self.summary, self.leakage = name, f"the function {code.symbol}", leakage
-        self._problem, self._work_words, r = code.problem, work_words, Builder()
+        self.name = name
+        self.summary = f"the function {code.symbol}"
+        self.leakage = leakage
+        self.multiplies = multiplies
+        self.core = core
+        self._problem = code.problem
+        self._work_words = work_words
+        r = Builder()
         for argument in ("c", "a", "b", "work"):
             r.argument(argument, 0, read_only=argument in ("a", "b"))
         self._procedure = replace(r.procedure(f"own_{name.lower()}", self.summary, name), foreign=code)
@@ -33,16 +41,24 @@ class Foreign(Rule):
         return [self._problem]
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        def padded(operand: View, words: int) -> View:
-            if operand.stride == 1 and operand.length == words:
-                return operand
-            r.copy(whole := r.temporary(words), operand)
-            return whole
-
-        own, b = self._problem, padded(r.b, self._problem.weight or self._problem.words)
+        solved = self._problem
+        b_words = solved.words if solved.weight is None else solved.weight
+        b = _padded(r, r.b, b_words)
         for way in range(r.problem.publics):
-            a, c = padded(r.a.way(way), own.words), r.c.way(way)
-            result = c if r.problem == own else r.temporary(own.result_words)
-            r.run(self._procedure, result, a, b, r.temporary(self._work_words))
-            if result is not c:
+            a = _padded(r, r.a.way(way), solved.words)
+            c = r.c.way(way)
+            if r.problem == solved:
+                r.run(self._procedure, c, a, b, r.temporary(self._work_words))
+            else:
+                result = r.temporary(solved.result_words)
+                r.run(self._procedure, result, a, b, r.temporary(self._work_words))
                 r.copy(c, result)
+
+
+def _padded(r: ProductBuilder, operand: View, words: int) -> View:
+    """Return the operand as `words` consecutive words, which is a copy if it is shorter or interleaved."""
+    if operand.stride == 1 and operand.length == words:
+        return operand
+    copy = r.temporary(words)
+    r.copy(copy, operand)
+    return copy

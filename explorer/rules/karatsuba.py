@@ -1,4 +1,7 @@
-"""Karatsuba's formulas. The product p013 is (a0 + a1 + a3)(b0 + b1 + b3), and so on."""
+"""Karatsuba's formulas for 2, 3 and 5 blocks.
+
+A product is named after the blocks that its factors add up: p023 is (a0 + a2 + a3)(b0 + b2 + b3).
+"""
 
 from explorer.model.program.series import Series
 from explorer.rules.bilinear import Bilinear
@@ -20,9 +23,22 @@ def _interpolate3(p01: Series, p02: Series, p12: Series, p1: Series, p0: Series,
     return [p0, p01 + p0 + p1, p02 + p0 + p1 + p2, p12 + p1 + p2, p2]
 
 
-def _evaluate5(*a: Series) -> list[Series]:
-    subsets = "01234 0124 0134 0234 023 124 01 04 34 1 3 0 4"
-    return [sum((a[int(i)] for i in rest), a[int(first)]) for first, *rest in map(list, subsets.split())]
+def _evaluate5(a0: Series, a1: Series, a2: Series, a3: Series, a4: Series) -> list[Series]:
+    return [
+        a0 + a1 + a2 + a3 + a4,
+        a0 + a1 + a2 + a4,
+        a0 + a1 + a3 + a4,
+        a0 + a2 + a3 + a4,
+        a0 + a2 + a3,
+        a1 + a2 + a4,
+        a0 + a1,
+        a0 + a4,
+        a3 + a4,
+        a1,
+        a3,
+        a0,
+        a4,
+    ]
 
 
 def _interpolate5(*products: Series) -> list[Series]:

@@ -1,4 +1,9 @@
-"""Splits whose products run side by side, one in each 128-bit lane of a limb. Nothing below them crosses lanes."""
+"""Splits whose products run side by side, one in each 128-bit lane of a limb.
+
+VPCLMULQDQ multiplies within each lane. So the factors of several products are transposed, until lane i of every limb
+belongs to product i. With two lanes and the factors f and g, the limbs (f0 f1) and (g0 g1) become (f0 g0) and (f1 g1).
+No rule below this one moves anything across lanes, and the results are transposed back.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,17 +20,20 @@ from explorer.rules.toom import TC3, TC4
 
 @cache
 def _transposition(lanes: int) -> Pass:
-    """Lane j of limb i becomes lane i of limb j."""
+    """Return the pass that makes lane j of limb i into lane i of limb j."""
     p = Recorder()
     limbs = p.loads("old", lanes)
     for _ in range(lanes.bit_length() - 1):
-        limbs = [unzip(x, y, first) for first in (0, 1) for x, y in zip(limbs[::2], limbs[1::2])]
+        pairs = list(zip(limbs[::2], limbs[1::2]))
+        even_lanes = [unzip(x, y, 0) for x, y in pairs]
+        odd_lanes = [unzip(x, y, 1) for x, y in pairs]
+        limbs = even_lanes + odd_lanes
     p.stores("new", limbs)
     return p.finish("transpose lanes")
 
 
 class InLanes(Bilinear):
-    """The formulas of another rule. Its products are taken in groups, the longest together."""
+    """A split with the formulas of another rule, which computes as many products at once as a limb has lanes."""
 
     limbs = (Limb(256), Limb(512))
     needs = frozenset({"vpclmul"})
@@ -43,19 +51,24 @@ class InLanes(Bilinear):
 
     def multiply(self, r: ProductBuilder, products: Sequence[tuple[View, View, View]]) -> None:
         lanes = r.limb.bits // LANE.bits
-        ordered = sorted((each for each in products if each[1].length), key=lambda each: -each[1].length)
-
-        def apart(stem: str, views: Sequence[View]) -> dict[str, View]:
-            return {f"{stem}{i}": views[i] if i < len(views) else NOTHING for i in range(lanes)}
-
-        for first in range(0, len(ordered), lanes):
-            results, publics, secrets = zip(*ordered[first : first + lanes])
-            words = lanes * publics[0].length
-            c, a, b = r.temporary(2 * words, like=r.c), r.temporary(words, like=r.a), r.temporary(words, like=r.b)
-            for together, factors in ((a, publics), (b, secrets)):
-                r.sweep(_transposition(lanes), **apart("old", factors), **together.slices("new", lanes))
+        # A group is padded to its longest product, so products of similar lengths go together.
+        nonempty = [(c, a, b) for c, a, b in products if a.length]
+        longest_first = sorted(nonempty, key=lambda product: -product[1].length)
+        for first in range(0, len(longest_first), lanes):
+            results, a_factors, b_factors = zip(*longest_first[first : first + lanes])
+            words = lanes * a_factors[0].length
+            c = r.temporary(2 * words, like=r.c)
+            a = r.temporary(words, like=r.a)
+            b = r.temporary(words, like=r.b)
+            r.sweep(_transposition(lanes), **_stream_per_lane("old", a_factors, lanes), **a.slices("new", lanes))
+            r.sweep(_transposition(lanes), **_stream_per_lane("old", b_factors, lanes), **b.slices("new", lanes))
             r.solve(replace(r.problem, words=words, in_lanes=True), c, a, b)
-            r.sweep(_transposition(lanes), **c.slices("old", lanes), **apart("new", results))
+            r.sweep(_transposition(lanes), **c.slices("old", lanes), **_stream_per_lane("new", results, lanes))
+
+
+def _stream_per_lane(stem: str, views: Sequence[View], lanes: int) -> dict[str, View]:
+    """Return the views as numbered streams, with empty ones for the lanes that are left over."""
+    return {f"{stem}{i}": views[i] if i < len(views) else NOTHING for i in range(lanes)}
 
 
 IN_LANES = tuple(map(InLanes, (TC4, TC3, KA3, KA2)))

@@ -1,4 +1,8 @@
-"""Leaves: rules that finish a problem of any length, with a row of word products for each word of b."""
+"""The leaves that multiply word by word, and so finish a product of any length.
+
+All of them follow the schoolbook method: row i adds a * b[i] to c, from word i on. They differ only in how they
+multiply two words.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -11,27 +15,33 @@ from explorer.model.program.routines import View
 from explorer.model.rule import Rule
 from explorer.rules import radix8, radix16
 
+_WINDOW_BITS = 4
+
 
 class Leaf(Rule):
+    """The base of the word-by-word leaves. A subclass gives its `name` and its `word_product`."""
+
     @abstractmethod
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
-        """The low and the high word of a public word times a secret one."""
+        """Return the low and the high word of the carry-less product of the public word a and the secret word b."""
 
     def prepare(self, r: ProductBuilder, b: View) -> dict[str, View]:
-        """Record what a whole row shares, and name any further streams that `word_product` reads."""
+        """Record the work that the row of the word b needs once, and return further streams for `word_product`."""
         return {}
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         words = r.problem.words
 
-        def row(b: View, c: View, known: int) -> None:
-            r.sweep(self._row(r.limb), a=r.a, b=b.every(0), old=c.part(0, known), c=c, **self.prepare(r, b))
+        def add_row(b: View, c: View, filled_words: int) -> None:
+            """Record c += a * b for one word b. Earlier rows have written only the first `filled_words` of c."""
+            r.sweep(self._row(r.limb), a=r.a, b=b.every(0), old=c.part(0, filled_words), c=c, **self.prepare(r, b))
 
-        row(r.b.part(0, 1), r.c.part(0, words + 1), known=0)
+        add_row(r.b.part(0, 1), r.c.part(0, words + 1), filled_words=0)
         with r.loop(words - 1) as i:
-            row(r.b.part(1, 1).moving(i, 1), r.c.part(1, words + 1).moving(i, 1), known=words)
+            add_row(r.b.part(1, 1).moving(i, 1), r.c.part(1, words + 1).moving(i, 1), filled_words=words)
 
     def _row(self, limb: Limb) -> Pass:
+        """Return the pass of a row, in which the high word of each product is added to the next word of c."""
         if limb not in self._rows:
             p = Recorder(limb)
             lo, hi = self.word_product(p.load("a"), p.load("b"))
@@ -41,21 +51,29 @@ class Leaf(Rule):
 
     @cached_property
     def _rows(self) -> dict[Limb, Pass]:
+        """Return the cache of `_row`. It is made on first use, so that a subclass need not call a constructor."""
         return {}
 
 
 def _add_shifted(total: tuple[Word, Word], word: Word, bits: int) -> tuple[Word, Word]:
+    """Return total + word * x^bits, where the total is a low and a high word."""
     lo, hi = total
-    return lo ^ (word << bits), hi ^ (word >> (word.bits - bits)) if bits else hi
+    lo ^= word << bits
+    if bits:
+        hi ^= word >> (word.bits - bits)
+    return lo, hi
 
 
 def _add_bit_products(total: tuple[Word, Word], word: Word, scanned: Word, bits: range) -> tuple[Word, Word]:
+    """Return total + word * scanned, counting only the given bits of `scanned`. Masks stand in for branches."""
     for bit in bits:
         total = _add_shifted(total, word & scanned.spread(bit), bit)
     return total
 
 
 class Radix16(Leaf):
+    """The leaf for an integer multiplier that gives both words of a product. `radix16` explains the method."""
+
     name = "R16"
     summary = "radix 16, on the integer multiplier"
     multiplies = True
@@ -66,6 +84,8 @@ class Radix16(Leaf):
 
 
 class Radix8(Leaf):
+    """The leaf for an integer multiplier whose high word is slow. `radix8` explains the method."""
+
     name = "R8"
     summary = "radix 8, on the low word of the integer multiplier"
     multiplies = True
@@ -75,47 +95,57 @@ class Radix8(Leaf):
 
 
 class BitSerial(Leaf):
+    """The leaf that adds a masked and shifted copy of the secret word for each bit of the public one."""
+
     name = "BIT"
     summary = "bit by bit"
     limbs = (WORD, Limb(64))
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
-        return _add_bit_products((a.recorder.zero,) * 2, b, a, range(a.bits))
+        zero = a.recorder.zero
+        return _add_bit_products((zero, zero), b, a, range(a.bits))
 
 
 class Window(Leaf):
-    """Tabulates the 16 multiples of the secret word, and looks them up by the nibbles of the public one.
+    """The leaf that tabulates 16 multiples of the secret word, and looks them up by the nibbles of the public one.
 
-    The table leaves out the top three bits of the secret word, so that each multiple fits a word.
+    The table leaves out the top three bits of the secret word, so that each multiple fits a word. Those bits are
+    multiplied one by one.
     """
 
     name = "WIN"
     summary = "a window table, indexed by the public operand"
     limbs = (WORD, Limb(64))
-    _WIDTH = 4
 
     def prepare(self, r: ProductBuilder, b: View) -> dict[str, View]:
-        table = r.temporary(1 << self._WIDTH)
-        r.sweep(_tabulate(self._WIDTH, r.limb), b=b, **{f"multiple{i}": table.part(i, 1) for i in range(table.length)})
+        table = r.temporary(1 << _WINDOW_BITS)
+        r.sweep(_tabulate(r.limb), b=b, **table.parts("multiple", table.length, 1))
         return {"table": table.every(0)}
 
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         p = a.recorder
-        total = _add_bit_products((p.zero, p.zero), a, b, range(a.bits - self._WIDTH + 1, a.bits))
-        for bit in range(0, a.bits, self._WIDTH):
-            nibble = (a >> bit) & ((1 << self._WIDTH) - 1)
-            total = _add_shifted(total, p.lookup("table", nibble << p.limb.words.bit_length() - 1), bit)
+        top_bits = range(a.bits - _WINDOW_BITS + 1, a.bits)
+        total = _add_bit_products((p.zero, p.zero), a, b, top_bits)
+        log_entry_words = p.limb.log_bits - WORD.log_bits  # An index counts words, and an entry is a limb.
+        for bit in range(0, a.bits, _WINDOW_BITS):
+            nibble = (a >> bit) & ((1 << _WINDOW_BITS) - 1)
+            total = _add_shifted(total, p.lookup("table", nibble << log_entry_words), bit)
         return total
 
 
 @cache
-def _tabulate(width: int, limb: Limb) -> Pass:
+def _tabulate(limb: Limb) -> Pass:
+    """Return the pass that stores the multiples of b, without its top bits, by all nibbles."""
     p = Recorder(limb)
-    b, multiples = p.load("b") & (limb.ones >> (width - 1)), [p.zero]
-    for bit in range(width):
+    b = p.load("b") & (limb.ones >> (_WINDOW_BITS - 1))
+    multiples = [p.zero]
+    for bit in range(_WINDOW_BITS):
         multiples += [multiple ^ (b << bit) for multiple in multiples]
     p.stores("multiple", multiples)
     return p.finish("window table")
 
 
-R16, R8, WIN, BIT = Radix16(), Radix8(), Window(), BitSerial()
+R16 = Radix16()
+R8 = Radix8()
+WIN = Window()
+BIT = BitSerial()

@@ -1,4 +1,4 @@
-"""The reduction modulo x^n - 1."""
+"""The reduction modulo x^n - 1. Since x^n = 1, the bits of a product from n up are added to its lowest bits."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -11,7 +11,11 @@ from explorer.model.rule import Rule
 
 @cache
 def _fold(top_bits: int, bits: int) -> Pass:
-    """low + (high >> top_bits), where `high` runs one step ahead and the top word has `top_bits` bits."""
+    """Return the pass for c = low + (high >> top_bits), on limbs of `bits` bits.
+
+    The stream `high` runs one step ahead, since a shifted word takes bits from two neighbours. The top word of the
+    result has only `top_bits` bits, so it goes masked to a stream of its own.
+    """
     p = Recorder()
     low, high = p.load("low"), p.load("high")
     word = top = low ^ high
@@ -24,6 +28,8 @@ def _fold(top_bits: int, bits: int) -> Pass:
 
 
 class Fold(Rule):
+    """The rule that computes a product in the ring as a plain product, and then reduces it."""
+
     name = "MOD"
     summary = "the whole product, folded modulo x^n - 1"
     implicit = True
@@ -34,11 +40,13 @@ class Fold(Rule):
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         assert r.problem.n
-        words, top = r.problem.words, r.problem.words - 1
+        words = r.problem.words
+        top = words - 1
+        top_bits = r.problem.n - r.limb.bits * top
         product = r.temporary(2 * words, like=r.c)
         r.multiply(product, r.a, r.b)
         r.sweep(
-            _fold(r.problem.n - r.limb.bits * top, r.limb.bits),
+            _fold(top_bits, r.limb.bits),
             low=product.part(0, words),
             high=product.part(top, words + 1).starting_at(-1),
             c=r.c.part(0, top),

@@ -1,7 +1,9 @@
-"""Schoolbook multiplication of blocks: the slowest split, and the leanest in RAM and flash."""
+"""Schoolbook multiplication of blocks: it is the slowest split, and the smallest in RAM and flash."""
 
 from collections.abc import Mapping, Sequence
 from itertools import product
+from math import ceil
+from typing import NamedTuple
 
 from explorer.model.problem import Problem
 from explorer.model.program.builder import ProductBuilder
@@ -10,11 +12,33 @@ from explorer.model.rule import Rule
 from hqcpy.errors import require_int
 
 
-def _cuts(problem: Problem, blocks: Sequence[int]) -> list[dict[str, int]]:
-    return [{"cut": -(-problem.words // count)} for count in blocks]
+def _cuts(problem: Problem, block_counts: Sequence[int]) -> list[dict[str, int]]:
+    return [{"cut": ceil(problem.words / count)} for count in block_counts]
+
+
+class _BlockRun(NamedTuple):
+    """Consecutive blocks of an operand that one loop can visit."""
+
+    first_block: View
+    blocks: int
+    offset: int  # The run begins at this word of the operand.
+    unpadded_words: int  # Each block has this many words of the operand.
+
+
+def _block_runs(r: ProductBuilder, operand: View, k: int) -> list[_BlockRun]:
+    """Return the run of an operand's whole blocks, and a padded copy of its top block if that is short."""
+    whole_blocks, rest = divmod(operand.length, k)
+    runs = [_BlockRun(operand.part(0, k), whole_blocks, offset=0, unpadded_words=k)]
+    if rest:
+        top = r.temporary(k, like=operand)
+        r.copy(top, operand.part(whole_blocks * k, rest))
+        runs.append(_BlockRun(top, 1, offset=whole_blocks * k, unpadded_words=rest))
+    return runs
 
 
 class Schoolbook(Rule):
+    """The split that adds up the products of all pairs of blocks. The setting `cut` is the length of a block."""
+
     name = "SB"
     summary = "schoolbook, every block by every block"
     limbs = None
@@ -27,23 +51,13 @@ class Schoolbook(Rule):
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
         k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], 1, r.problem.words)
-        partial = r.temporary(2 * k, like=r.c)
-        whole, rest = divmod(r.problem.words, k)
-
-        def runs(operand: View) -> list[tuple[View, int, int, int]]:
-            """The whole blocks, then a short one padded: (first block, how many, offset, words that count)."""
-            if not rest:
-                return [(operand.part(0, k), whole, 0, k)]
-            top = r.temporary(k, like=operand)
-            r.copy(top, operand.part(whole * k, rest))
-            return [(operand.part(0, k), whole, 0, k), (top, 1, whole * k, rest)]
-
+        block_product = r.temporary(2 * k, like=r.c)
         r.copy(r.c, NOTHING)
-        for (a, rows, a_offset, a_words), (b, columns, b_offset, b_words) in product(runs(r.a), runs(r.b)):
-            with r.loop(rows) as i, r.loop(columns) as j:
-                r.multiply(partial, a.moving(i, k), b.moving(j, k))
-                c = r.c.part(a_offset + b_offset, a_words + b_words).moving(i, k).moving(j, k)
-                r.add(c, partial)
+        for a, b in product(_block_runs(r, r.a, k), _block_runs(r, r.b, k)):
+            with r.loop(a.blocks) as i, r.loop(b.blocks) as j:
+                r.multiply(block_product, a.first_block.moving(i, k), b.first_block.moving(j, k))
+                c = r.c.part(a.offset + b.offset, a.unpadded_words + b.unpadded_words)
+                r.add(c.moving(i, k).moving(j, k), block_product)
 
 
 SB = Schoolbook()

@@ -1,4 +1,7 @@
-"""A rule in which some fixed steps are the user's."""
+"""Rules in which a user has replaced some steps, such as the FAFFT with another pointwise product.
+
+A step is a procedure that the rule runs. docs/rules.md lists the steps of the built-in rules.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -11,28 +14,41 @@ from hqcpy.errors import RequestError, choose
 
 Recording = Callable[..., None]
 
+_INHERITED_ATTRIBUTES = ("multiplies", "leakage", "outlined_by", "pays_from", "inlines", "needs")
+
 
 def swap(name: str, rule: Rule, **steps: Recording) -> Rule:
-    """`rule` under a new name, with each named step recorded by a function of a builder and the step's buffers."""
+    """Return `rule` under a new name, with some of its steps replaced.
+
+    Each keyword names a step. Its value is a function that takes a builder and the step's buffers, and records the
+    new step.
+    """
     if not steps:
         raise RequestError(f"{name} swaps no step; name one, as in pointwise=record")
-    known = {
-        _step(procedure): _step(procedure) for routine in recordable(rule).values() for procedure in routine.procedures
-    }
-    return Swapped(name, rule, {choose(f"step of {rule.name},", step, known): own for step, own in steps.items()})
+    known_steps = {}
+    for routine in recordable(rule).values():
+        for step in map(_step_name, routine.procedures):
+            known_steps[step] = step
+    recordings = {choose(f"step of {rule.name},", step, known_steps): record for step, record in steps.items()}
+    return Swapped(name, rule, recordings)
 
 
-def _step(procedure: Procedure) -> str:
+def _step_name(procedure: Procedure) -> str:
+    """Return a procedure's name without its size: the step of `pointwise_64` is `pointwise`."""
     return re.sub(r"_\d+$", "", procedure.name)
 
 
 class Swapped(Rule):
+    """A rule that records what `original` records, but runs the user's procedures for the given steps."""
+
     def __init__(self, name: str, original: Rule, steps: Mapping[str, Recording]) -> None:
-        self.name, self.summary = name, f"{original.summary}, with its own {' and '.join(steps)}"
-        self.original, self._steps = original, steps
-        self._made: dict[Procedure, Procedure] = {}
-        for trait in ("multiplies", "leakage", "outlined_by", "pays_from", "inlines", "needs"):
-            setattr(self, trait, getattr(original, trait))
+        self.name = name
+        self.summary = f"{original.summary}, with its own {' and '.join(steps)}"
+        self.original = original
+        self._steps = steps
+        self._replacements: dict[Procedure, Procedure] = {}
+        for attribute in _INHERITED_ATTRIBUTES:
+            setattr(self, attribute, getattr(original, attribute))
 
     @property
     def kind(self) -> str:
@@ -52,16 +68,23 @@ class Swapped(Rule):
         self.original.record(r, settings)
 
     def substitute(self, old: Procedure) -> Procedure:
-        """The new step keeps the kind of the old, whose prices know its spills best."""
-        if _step(old) in self._steps and old not in self._made:
-            r = Builder()
-            views = [
-                r.argument(argument.name, view.length, read_only=argument.read_only, ways=view.ways).way(0)
-                for argument, view in zip(old.routine.arguments, old.routine.views)
-            ]
-            self._steps[_step(old)](r, *views)
-            self._made[old] = r.procedure(old.name, f"{old.description} As {self.name} does it.", old.kind)
-        return self._made.get(old, old)
+        """Return the user's replacement for a procedure, or the procedure itself if its step is not swapped."""
+        if _step_name(old) not in self._steps:
+            return old
+        if old not in self._replacements:
+            self._replacements[old] = self._record_replacement(old)
+        return self._replacements[old]
+
+    def _record_replacement(self, old: Procedure) -> Procedure:
+        r = Builder()
+        views = [
+            r.argument(argument.name, view.length, read_only=argument.read_only, ways=view.ways).way(0)
+            for argument, view in zip(old.routine.arguments, old.routine.views)
+        ]
+        self._steps[_step_name(old)](r, *views)
+        # The new step keeps the kind of the old one, whose prices are the best guess at its spills.
+        return r.procedure(old.name, f"{old.description} As {self.name} does it.", old.kind)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_made": {}}
+        """Leave the cache out of a pickle: procedures compare by identity, so no copy of a key would be found."""
+        return vars(self) | {"_replacements": {}}
