@@ -10,20 +10,22 @@ from hqcpy.xof import XOF
 
 
 def cut(data: bytes, *lengths: int) -> list[bytes]:
-    """Pieces of the given lengths, and then the rest."""
+    """Return pieces of the given lengths, and then the rest of the data."""
     return [data[start:end] for start, end in pairwise([0, *accumulate(lengths), len(data)])]
 
 
 class Construction(ABC):
     def __init__(self, pke: PKE) -> None:
-        self.pke, self.revision = pke, pke.revision
-        self.k, self.seed_bytes = pke.parameters.k, pke.revision.seed_bytes
+        self.pke = pke
+        self.revision = pke.revision
+        self.k = pke.parameters.k
+        self.seed_bytes = pke.revision.seed_bytes
         self.pk_bytes = self.seed_bytes + pke.parameters.vector_bytes
 
     @property
     @abstractmethod
     def draws(self) -> tuple[int, ...]:
-        """The lengths that KeyGen asks of its random source, in order."""
+        """Return the lengths that KeyGen asks of its random source, in order."""
 
     @property
     @abstractmethod
@@ -103,7 +105,7 @@ class V5(Construction):
         return self.seed_bytes if self.revision.seed_is_secret_key else self.pk_bytes + 2 * self.seed_bytes + self.k
 
     def expand(self, seed_kem: bytes) -> bytes:
-        """The long form of the secret key: pk || seed_dk || sigma || seed_kem."""
+        """Return the long form of the secret key: pk || seed_dk || sigma || seed_kem."""
         xof = XOF(seed_kem + bytes([self.k])) if self.revision.k_suffixes_seed_kem else self.pke.xof(seed_kem)
         seed_pke, sigma = xof.read(self.seed_bytes), xof.read(self.k)
         seed_dk, seed_pk = cut(self.I(seed_pke), self.seed_bytes)
@@ -111,7 +113,8 @@ class V5(Construction):
 
     def keygen(self, drawn: bytes) -> tuple[bytes, bytes]:
         expanded = self.expand(drawn)
-        return expanded[: self.pk_bytes], drawn if self.revision.seed_is_secret_key else expanded
+        sk = drawn if self.revision.seed_is_secret_key else expanded
+        return expanded[: self.pk_bytes], sk
 
     def encaps(self, pk: bytes, m: bytes, salt: bytes) -> tuple[bytes, bytes]:
         ss, theta = cut(self.G(self.H(pk) + m + salt), self.revision.shared_secret_bytes)

@@ -1,4 +1,4 @@
-"""The two ways in which the toolkit says no."""
+"""The toolkit's two exceptions, and the checks of a user's values that raise `RequestError`."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -15,13 +15,13 @@ class CheckFailed(Exception):
 
 
 def quoted(value: object, limit: int = 40) -> str:
-    """A user's value, fit for a one-line message."""
+    """Return a user's value in a form that is short enough for a one-line message."""
     text = repr(value)
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
-    """Look `name` up in any letter case, or list what there is."""
+    """Return the choice with this name, in any letter case. The error for an unknown name lists the choices."""
     for key, choice in choices.items():
         if key.lower() == str(name).strip().lower():
             return choice

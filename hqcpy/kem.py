@@ -12,7 +12,7 @@ from hqcpy.ring import Multiplier, multiply
 
 
 class Operations(Protocol):
-    """What computes, once the lengths are checked and the random bytes drawn."""
+    """The three operations, which `HQC` calls once it has checked the lengths and drawn the random bytes."""
 
     def keygen(self, drawn: bytes) -> tuple[bytes, bytes]: ...
 
@@ -37,7 +37,9 @@ class HQC:
         rules = find_revision(revision)
         self.revision = rules.id
         if isinstance(level, Parameters):
-            self.level, self.parameters, self.name = None, level, f"HQC with n = {level.n}"
+            self.level = None
+            self.parameters = level
+            self.name = f"HQC with n = {level.n}"
         else:
             self.level = parse_level(level)
             self.parameters = rules.levels[self.level]

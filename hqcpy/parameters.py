@@ -13,15 +13,15 @@ SALT_BYTES = 16
 class Parameters:
     """One instance of HQC. Toy sets run the same code as the real ones, but may fail to decrypt."""
 
-    n: int  # length of the ring
-    n1: int  # bytes in a Reed-Solomon codeword
-    k: int  # bytes in a message
-    copies: int  # repetitions of each Reed-Muller word
-    w: int  # weight of x and y
-    wr: int  # weight of r1, r2 and e
+    n: int  # A vector of the ring has n bits.
+    n1: int  # A Reed-Solomon codeword has n1 bytes.
+    k: int  # A message has k bytes.
+    copies: int  # Each Reed-Muller word is repeated this many times.
+    w: int  # The vectors x and y have this weight.
+    wr: int  # The vectors r1, r2 and e have this weight.
 
     def __post_init__(self) -> None:
-        require_int("n", self.n, 384, 1 << 24)  # the key sampler draws 24-bit candidates
+        require_int("n", self.n, 384, 1 << 24)  # The key sampler draws 24-bit candidates.
         require_int("n1", self.n1, 3, 255)
         require_int("k", self.k, 1, self.n1 - 2)
         require_int("copies", self.copies, 1, self.n // 128)
@@ -34,7 +34,7 @@ class Parameters:
 
     @property
     def n2(self) -> int:
-        """Bits that encode one Reed-Solomon byte."""
+        """Return the number of bits that encode one Reed-Solomon byte."""
         return 128 * self.copies
 
     @property
@@ -47,7 +47,7 @@ class Parameters:
 
 
 def parse_level(level: int | str) -> int:
-    """1, 3 or 5, from any of a level's names: 1, 128, "HQC-1", "hqc128"."""
+    """Return 1, 3 or 5, given any of a level's names: 1, 128, "HQC-1", "hqc128"."""
     name = re.sub(r"^hqc[-_ ]?", "", str(level).strip().lower())
     for number, bits in SECURITY_BITS.items():
         if name in (str(number), str(bits)):

@@ -45,17 +45,19 @@ class PKE:
         return XOF(seed + self.revision.xof_suffix, self.revision.xof_unit)
 
     def expand(self, seed_pk: bytes) -> Vector:
-        """The uniform vector h."""
+        """Return the uniform vector h."""
         return self.ring.from_bytes(self.xof(seed_pk).read(self.parameters.vector_bytes)).low(self.ring.n)
 
     def key_vectors(self, secret_seed: bytes) -> list[Vector]:
-        """x and y."""
-        xof, sample = self.xof(secret_seed), self.revision.key_sampler
+        """Return x and y, which are drawn in the revision's order."""
+        xof = self.xof(secret_seed)
+        sample = self.revision.key_sampler
         drawn = {name: sample(xof, self.ring.n, self.parameters.w) for name in self.revision.key_order}
         return [self.ring.from_support(drawn[name]) for name in ("x", "y")]
 
     def encryption_vectors(self, theta: bytes) -> list[Vector]:
-        """r1, r2 and e."""
-        xof, sample = self.xof(theta), self.revision.encryption_sampler
+        """Return r1, r2 and e, which are drawn in the revision's order."""
+        xof = self.xof(theta)
+        sample = self.revision.encryption_sampler
         drawn = {name: sample(xof, self.ring.n, self.parameters.wr) for name in self.revision.encryption_order}
         return [self.ring.from_support(drawn[name]) for name in ("r1", "r2", "e")]

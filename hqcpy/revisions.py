@@ -17,18 +17,18 @@ class Revision:
     seed_bytes: int
     shared_secret_bytes: int
     xof_suffix: bytes
-    xof_unit: int  # each read consumes a multiple of this many bytes
+    xof_unit: int  # Each read consumes a multiple of this many bytes.
     key_sampler: samplers.Sampler
     key_order: tuple[str, ...]
     encryption_sampler: samplers.Sampler
     encryption_order: tuple[str, ...]
-    kat_suffix: bytes | None  # of the SHAKE generator behind the KAT files; None for NIST's AES generator
-    pk_bytes_hashed: int | None = None  # round 4: how much of pk goes into theta; None for all
+    kat_suffix: bytes | None  # The KAT files' SHAKE generator has this suffix. None means NIST's AES generator.
+    pk_bytes_hashed: int | None = None  # In round 4, this much of pk goes into theta. None means all of it.
     seed_is_secret_key: bool = False
-    k_suffixes_seed_kem: bool = False  # the XOF of seed_kem has the byte k as its suffix
+    k_suffixes_seed_kem: bool = False  # The XOF of seed_kem has the byte k as its suffix.
     field_modulus: int = 0x11D
     alpha: int = 2
-    reed_muller_flip: int = 0  # code bit j is stored at position j xor this
+    reed_muller_flip: int = 0  # Code bit j is stored at position j xor this number.
 
 
 _OLD_WEIGHTS = {

@@ -15,7 +15,7 @@ def low(bits: int, length: int) -> int:
 
 
 def carryless(a: int, b: int) -> int:
-    """The product in GF(2)[X]: one shifted copy of a for each term of b."""
+    """Return the product in GF(2)[X], which has one shifted copy of a for each term of b."""
     product = 0
     while b:
         degree = b.bit_length() - 1
@@ -25,9 +25,9 @@ def carryless(a: int, b: int) -> int:
 
 
 def multiply(a: int, b: int, n: int) -> int:
-    """The default multiplier. It folds once, as the C references do, even if a has bits from X^n up."""
+    """Return a * b mod X^n - 1. Like the C references, this folds only once, even if a has bits from X^n up."""
     product = carryless(a, b)
-    return low(product ^ product >> n, n)
+    return low(product ^ (product >> n), n)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Ring:
     multiplier: Multiplier = multiply
 
     def from_bytes(self, data: bytes) -> Vector:
-        """Unused high bits are kept as received."""
+        """Return the vector with these bytes. Unused high bits are kept as received."""
         return Vector(self, int.from_bytes(data, "little"))
 
     def from_support(self, positions: Iterable[int]) -> Vector:
@@ -60,5 +60,5 @@ class Vector:
         return Vector(self.ring, low(self.bits, length))
 
     def to_bytes(self, length: int) -> bytes:
-        """The first `length` bytes; coefficients above them are dropped."""
+        """Return the first `length` bytes. Coefficients above them are dropped."""
         return low(self.bits, 8 * length).to_bytes(length, "little")

@@ -10,22 +10,22 @@ Sampler = Callable[[XOF, int, int], list[int]]
 
 
 def by_remainder(xof: XOF, n: int, weight: int) -> list[int]:
-    """Round 4: position i is i + (R mod (n - i))."""
+    """Sample as round 4 does: position i is i + (R mod (n - i)), for a random word R."""
     return _repair([i + r % (n - i) for i, r in enumerate(_words(xof, weight))])
 
 
 def by_scaling(xof: XOF, n: int, weight: int) -> list[int]:
-    """Encryption in v5: position i is i + floor(R (n - i) / 2^32)."""
+    """Sample as encryption does in v5: position i is i + floor(R (n - i) / 2^32), for a random word R."""
     return _repair([i + (r * (n - i) >> 32) for i, r in enumerate(_words(xof, weight))])
 
 
 def by_rejection_big_endian(xof: XOF, n: int, weight: int) -> list[int]:
-    """Keys in v5.0: candidates come in blocks, and the rest of the last block is lost."""
+    """Sample a key as v5.0 does: candidates come in blocks, and the rest of the last block is lost."""
     return _reject(_candidates(xof, weight, "big"), n, weight)
 
 
 def by_rejection_little_endian(xof: XOF, n: int, weight: int) -> list[int]:
-    """Keys after v5.0: candidates are read one by one."""
+    """Sample a key as the revisions after v5.0 do: candidates are read one by one."""
     return _reject(_candidates(xof, 1, "little"), n, weight)
 
 
@@ -34,7 +34,7 @@ def _words(xof: XOF, count: int) -> tuple[int, ...]:
 
 
 def _repair(positions: list[int]) -> list[int]:
-    """Of two equal positions the later stays; the earlier becomes its own index, which no later one can be."""
+    """Make the positions distinct. One that recurs later becomes its own index, which is below all later ones."""
     later: set[int] = set()
     for i in reversed(range(len(positions))):
         if positions[i] in later:
@@ -52,8 +52,9 @@ def _candidates(xof: XOF, per_block: int, order: Literal["big", "little"]) -> It
 
 def _reject(candidates: Iterator[int], n: int, weight: int) -> list[int]:
     threshold = (1 << 24) // n * n
-    held: dict[int, None] = {}  # a set that keeps its order
-    while len(held) < weight:
-        if (candidate := next(candidates)) < threshold:
-            held[candidate % n] = None
-    return list(held)
+    positions: dict[int, None] = {}  # The keys serve as a set that keeps its order.
+    while len(positions) < weight:
+        candidate = next(candidates)
+        if candidate < threshold:
+            positions[candidate % n] = None
+    return list(positions)

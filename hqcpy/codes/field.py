@@ -16,11 +16,13 @@ class Field:
         self._logarithms = {power: i for i, power in enumerate(self._powers)}
 
     def alpha(self, exponent: int) -> int:
-        """A power of the primitive element."""
+        """Return a power of the primitive element."""
         return self._powers[exponent % 255]
 
     def multiply(self, a: int, b: int) -> int:
-        return self._powers[(self._logarithms[a] + self._logarithms[b]) % 255] if a and b else 0
+        if a == 0 or b == 0:
+            return 0
+        return self._powers[(self._logarithms[a] + self._logarithms[b]) % 255]
 
     def divide(self, a: int, b: int) -> int:
         return self.multiply(a, self.alpha(-self._logarithms[b]))
@@ -32,7 +34,7 @@ class Field:
         return value
 
     def add_multiple(self, f: Sequence[int], factor: int, shift: int, g: Sequence[int]) -> list[int]:
-        """f + factor * Y^shift * g."""
+        """Return f + factor * Y^shift * g."""
         total = [*f, *[0] * (shift + len(g) - len(f))]
         for i, coefficient in enumerate(g, shift):
             total[i] ^= self.multiply(factor, coefficient)

@@ -8,7 +8,8 @@ class ReedMuller:
     def __init__(self, copies: int, flip: int) -> None:
         """Code bit j is stored at bit position j xor `flip`."""
         self.copies = copies
-        byte, j = np.arange(256)[:, None], np.arange(128) ^ flip
+        byte = np.arange(256)[:, None]
+        j = np.arange(128) ^ flip
         code_bits = (byte >> 7) ^ (np.bitwise_count(byte & j) & 1)
         self._words = np.packbits(code_bits, axis=1, bitorder="little")
         self._hadamard = (1 - 2 * code_bits[:128]).T
@@ -17,13 +18,13 @@ class ReedMuller:
         return np.tile(self._words[list(symbols)], self.copies).tobytes()
 
     def decode(self, received: bytes) -> bytes:
-        """The nearest codeword of each block; ties go to the smallest low seven bits."""
+        """Return the byte of the nearest codeword for each block. A tie goes to the smallest low seven bits."""
         spectra = self.spectra(received)
         peaks = np.abs(spectra).argmax(axis=1).tolist()
         return bytes(a + 128 if spectrum[a] > 0 else a for spectrum, a in zip(spectra, peaks))
 
     def spectra(self, received: bytes) -> NDArray[np.int64]:
-        """For each block, the Walsh-Hadamard transform F of the votes of its copies."""
+        """Return, for each block, the Walsh-Hadamard transform F of the votes of its copies."""
         bits = np.unpackbits(np.frombuffer(received, np.uint8), bitorder="little")
         votes = bits.reshape(-1, self.copies, 128).sum(axis=1, dtype=np.int64)
         return np.asarray((2 * votes - self.copies) @ self._hadamard)

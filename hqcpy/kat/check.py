@@ -1,7 +1,9 @@
 """Checking a user's known-answer file against the reference."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from hqcpy.errors import CheckFailed, RequestError
 from hqcpy.files import read_text
@@ -12,6 +14,7 @@ from hqcpy.revisions import REVISIONS
 
 MAX_FILE_BYTES = 64 << 20
 _RECORDS_THAT_IDENTIFY = 3
+_PREFIX_BYTES = 8  # Two outputs do not share this many first bytes by chance.
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,9 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
 
     The level and the revision, unless given, are those that agree best with the first records.
     """
-    candidates = [
-        HQC(each_level, each_revision)
-        for each_level in (SECURITY_BITS if level is None else [level])
-        for each_revision in (reversed(REVISIONS) if revision is None else [revision])
-    ]
+    levels = list(SECURITY_BITS) if level is None else [level]
+    revisions = REVISIONS[::-1] if revision is None else (revision,)  # A tie goes to the newest.
+    candidates = [HQC(*level_and_revision) for level_and_revision in product(levels, revisions)]
     text = read_text(Path(path), MAX_FILE_BYTES)
     try:
         records = parse(text)
@@ -40,35 +41,45 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
     kem = max(candidates, key=agreement.__getitem__)
     for record in records:
         if difference := _difference(kem, record):
-            guessed = revision is None and not agreement[kem][0]
+            guessed = revision is None and agreement[kem].equal == 0
             basis = f"no revision gives these values; the closest is {kem}" if guessed else kem
             raise CheckFailed(f"{path}: record {record.number}, {difference} ({basis})")
     assert kem.level
     return KatReport(kem.level, kem.revision, len(records))
 
 
-def _agreement(kem: HQC, records: list[Record]) -> tuple[int, int, int]:
-    """How many outputs are equal, how many start alike, and how many have the right length."""
-    pairs = [
-        (record.fields[name], expected.fields[name])
-        for record in records
-        for expected in [compute(kem, record.number, record.fields["seed"])]
-        for name in FIELDS[1:]
-    ]
-    return (
-        sum(found == right for found, right in pairs),
-        sum(found[:8] == right[:8] for found, right in pairs),
-        sum(len(found) == len(right) for found, right in pairs),
-    )
+class _Agreement(NamedTuple):
+    """Counts of the outputs in a file that resemble those of a KEM. The strongest evidence is compared first."""
+
+    equal: int
+    same_prefix: int
+    same_length: int
+
+
+def _agreement(kem: HQC, records: list[Record]) -> _Agreement:
+    equal = same_prefix = same_length = 0
+    for record in records:
+        expected = compute(kem, record.number, record.fields["seed"])
+        for name in FIELDS[1:]:
+            found, right = record.fields[name], expected.fields[name]
+            if found == right:
+                equal += 1
+            if found[:_PREFIX_BYTES] == right[:_PREFIX_BYTES]:
+                same_prefix += 1
+            if len(found) == len(right):
+                same_length += 1
+    return _Agreement(equal, same_prefix, same_length)
 
 
 def _difference(kem: HQC, record: Record) -> str | None:
+    """Describe the first field of a record that is wrong, or return None if all are right."""
     expected = compute(kem, record.number, record.fields["seed"])
     if expected == record:
         return None
     if record.number < MAX_RECORDS:
         official = compute(kem, record.number, official_seeds(kem, record.number + 1)[-1])
-        if official.fields["pk"] == record.fields["pk"]:  # then a damaged seed is named as such
+        # If the key is the official one, a damaged seed is reported as such, and not as a wrong key.
+        if official.fields["pk"] == record.fields["pk"]:
             expected = official
     name = next(name for name in FIELDS if record.fields[name] != expected.fields[name])
     found, right = record.fields[name], expected.fields[name]

@@ -34,5 +34,7 @@ class CounterDRBG:
 
 
 def generator(revision: Revision, seed: bytes) -> Callable[[int], bytes]:
-    """The function that answers requests for bytes."""
-    return CounterDRBG(seed).read if revision.kat_suffix is None else XOF(seed + revision.kat_suffix).read
+    """Return the revision's random source, as a function that gives the next so many bytes."""
+    if revision.kat_suffix is None:
+        return CounterDRBG(seed).read
+    return XOF(seed + revision.kat_suffix).read
