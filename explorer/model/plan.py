@@ -1,4 +1,8 @@
-"""Plans: trees of rules."""
+"""Plans: immutable trees of rules.
+
+The plan `TC3(KA2(R16))` splits a product by Toom-3, splits each of the resulting products by Karatsuba, and finishes
+with the radix-16 leaf. The search ranks plans, and the code generator lowers one.
+"""
 
 from __future__ import annotations
 
@@ -10,16 +14,18 @@ from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
 
 MAX_INLINE_WORDS = 8
+"""Only products of up to this many words can be inlined, since inlined code grows with every word product."""
 
 
 def default_style(rule: Rule, problem: Problem) -> Style:
+    """Return the style that a rule has on a problem unless the plan names another."""
     short = problem.words * problem.limb.words <= MAX_INLINE_WORDS and problem.n is None
     return Style.INLINE if short and rule.inlines else Style.UNROLLED
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """A rule applied to a problem, with a child for each distinct subproblem, the longest first.
+    """A rule applied to a problem, with a child for each distinct subproblem. The longest comes first.
 
     Plans come from `explore` and `parse_plan`. They compare by value, and `str` gives text that parses back.
     """
@@ -29,7 +35,7 @@ class Plan:
     settings: Settings
     style: Style
     children: tuple[Plan, ...]
-    _hash: int = field(init=False, compare=False)  # subplans are shared, so hashing anew would take exponential time
+    _hash: int = field(init=False, compare=False)  # Subplans are shared, so hashing anew takes exponential time.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_hash", hash((self.problem, self.rule, self.settings, self.style, self.children)))
@@ -38,10 +44,11 @@ class Plan:
         return self._hash
 
     def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
-        """A hash does not carry over to another process."""
+        """Pickle the plan without its stored hash, which would be wrong in another process."""
         return Plan, (self.problem, self.rule, self.settings, self.style, self.children)
 
     def __str__(self) -> str:
+        # This import is late because `plan_text` builds on this module, which needs it only for display.
         from explorer.model.plan_text import plan_text
 
         return plan_text(self)
@@ -50,7 +57,11 @@ class Plan:
         return f"<Plan for {self.problem}: {self}>"
 
     def _repr_html_(self) -> str:
-        """Jupyter draws the tree. A plan knows no target, so `explain` is the way to other prices than these."""
+        """Return the tree that Jupyter draws.
+
+        A plan knows no target, so the tree shows the prices of target m4f. `explain` takes any others.
+        """
+        # These imports are late because pricing and the views build on this module, which needs them only for display.
         from explorer.pricing.prices import stored_prices
         from explorer.views.tree import Tree
 
@@ -58,42 +69,44 @@ class Plan:
 
     @property
     def routine(self) -> Routine:
+        """The routine that the rule at the top of this plan records."""
         return routine_of(self.rule, self.problem, self.settings)
 
     @property
     def work_words(self) -> int:
-        """The workspace that this plan and all below it need."""
-        need: dict[Plan, int] = {}
+        """The words of workspace that this plan needs, with all its subplans."""
+        words: dict[Plan, int] = {}
         for node in self.nodes():
             routine = node.routine
-            need[node] = max([routine.scratch, *(routine.reserved[c.problem] + need[c] for c in node.children)])
-        return need[self]
+            during_calls = [routine.reserved[child.problem] + words[child] for child in node.children]
+            words[node] = max([routine.scratch, *during_calls])
+        return words[self]
 
     @property
     def needs(self) -> frozenset[str]:
-        """The features that a processor must have."""
+        """The features that a chip must have to run this plan."""
         return frozenset().union(*(node.rule.needs for node in self.nodes()))
 
     @property
     def is_sparse(self) -> bool:
-        """Whether it takes positions, and never makes a dense operand of them."""
+        """Whether the plan takes the secret operand as positions, and never makes a dense operand of them."""
         return all(node.problem.weight for node in self.nodes())
 
     def shared_by(self, publics: int) -> Plan:
-        """The same plan for so many public operands, in which all work on the secret one is done once."""
-        moved: dict[Plan, Plan] = {}
+        """Return the same plan for `publics` public operands. It does all work on the secret operand only once."""
+        shared: dict[Plan, Plan] = {}
         for node in self.nodes():
-            children = tuple(moved[child] for child in node.children)
-            moved[node] = replace(node, problem=replace(node.problem, publics=publics), children=children)
-        return moved[self]
+            children = tuple(shared[child] for child in node.children)
+            shared[node] = replace(node, problem=replace(node.problem, publics=publics), children=children)
+        return shared[self]
 
     def at_weight(self, weight: int) -> Plan:
-        """The same plan of a sparse problem, for another number of positions."""
+        """Return the same plan for another number of positions. The plan's problem must have a weight."""
         children = tuple(child.at_weight(weight) if child.problem.weight else child for child in self.children)
         return replace(self, problem=replace(self.problem, weight=weight), children=children)
 
     def nodes(self) -> list[Plan]:
-        """The distinct subplans, each after its children, ending with this plan."""
+        """Return the distinct subplans, each after its children. This plan comes last."""
         found: dict[Plan, None] = {}
 
         def visit(node: Plan) -> None:
@@ -106,9 +119,11 @@ class Plan:
         return list(found)
 
     def describe(self) -> str:
-        """One sentence on this level of the plan."""
-        calls = ", ".join(f"{count} of {problem}" for problem, count in self.routine.calls.items())
-        inlined = f", all inlined as {self}" if self.style is Style.INLINE and calls else ""
-        return f"{self.rule.name} on {self.problem}: {self.rule.summary}." + f" Products: {calls}{inlined}." * bool(
-            calls
-        )
+        """Return a short description of the top level of the plan: its rule, and the products that it leads to."""
+        description = f"{self.rule.name} on {self.problem}: {self.rule.summary}."
+        if not self.routine.calls:
+            return description
+        products = ", ".join(f"{count} of {problem}" for problem, count in self.routine.calls.items())
+        if self.style is Style.INLINE:
+            products += f", all inlined as {self}"
+        return f"{description} Products: {products}."

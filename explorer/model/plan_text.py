@@ -1,4 +1,8 @@
-"""From a plan to its text: nested while that is short, else as a rule for each range of lengths."""
+"""Writing a plan as text that parses back to it.
+
+A short plan is written nested, as in `TC3(KA2(R16))`. A longer one is written as a rule for each range of lengths, as
+in `TC3@20-553 KA2@2-19 R16@1`.
+"""
 
 from functools import cache
 from itertools import groupby
@@ -6,57 +10,87 @@ from itertools import groupby
 from explorer.model.plan import Plan, default_style
 from explorer.model.plan_syntax import BY_LENGTH
 
-_LONGEST_NESTED = 60
+_MAX_NESTED_CHARACTERS = 60  # Longer nested text is hard to read, and it can grow exponentially with the depth.
 
 
 def plan_text(plan: Plan) -> str:
-    plan = _written(plan)
+    """Return the text of a plan."""
+    plan = _first_written(plan)
     nested = _nested(plan)
     return _by_length(plan) if nested is None else nested
 
 
-def _written(plan: Plan) -> Plan:
-    """Skip an implicit rule with nothing to say."""
-    silent = plan.rule.implicit and _head(plan) == plan.rule.name and not plan.children[0].rule.widens
-    return _written(plan.children[0]) if silent else plan
+def _first_written(plan: Plan) -> Plan:
+    """Return the plan without the implicit rules at its top that a reader of the text puts back by itself.
+
+    An implicit rule stays if it has options, or if its child widens the limbs.
+    """
+    while plan.rule.implicit and _head(plan) == plan.rule.name and not plan.children[0].rule.widens:
+        plan = plan.children[0]
+    return plan
 
 
 def _head(plan: Plan) -> str:
+    """Return the name of the plan's rule, with the options that differ from their defaults."""
     defaults = plan.rule.choices(plan.problem)[0]
     options = [f"{name}={value}" for name, value in plan.settings if value != defaults[name]]
-    options += [plan.style.value] * (plan.style is not default_style(plan.rule, plan.problem))
-    return plan.rule.name + f"[{','.join(options)}]" * bool(options)
+    if plan.style is not default_style(plan.rule, plan.problem):
+        options.append(plan.style.value)
+    if not options:
+        return plan.rule.name
+    return f"{plan.rule.name}[{','.join(options)}]"
 
 
 def _with_children(plan: Plan, children: list[str]) -> str:
-    listed = children[:1] if len(set(children)) == 1 else children
-    return _head(plan) + f"({','.join(listed)})" * (listed not in ([], [BY_LENGTH]))
+    """Return the head of a plan, followed by the given texts of its children. If all are equal, one is written."""
+    if len(set(children)) == 1:
+        children = children[:1]
+    if children in ([], [BY_LENGTH]):
+        return _head(plan)
+    return f"{_head(plan)}({','.join(children)})"
 
 
 def _nested(plan: Plan) -> str | None:
-    @cache
-    def text(node: Plan) -> str | None:
-        children = [text(_written(child)) for child in node.children]
-        whole = _with_children(node, [child for child in children if child])
-        return whole if all(children) and len(whole) <= _LONGEST_NESTED else None
+    """Return the nested text of a plan, or None if that would be too long."""
 
-    return text(plan)
+    @cache
+    def text_of(node: Plan) -> str | None:
+        children = []
+        for child in node.children:
+            child_text = text_of(_first_written(child))
+            if child_text is None:
+                return None
+            children.append(child_text)
+        text = _with_children(node, children)
+        return text if len(text) <= _MAX_NESTED_CHARACTERS else None
+
+    return text_of(plan)
 
 
 def _by_length(plan: Plan) -> str:
-    """Of several subplans for one length, the innermost stands in the table and the others are written out."""
-    table: dict[int, Plan] = {}
+    """Return the text of a plan as one clause for each rule, with the lengths that the rule is used for.
+
+    If several subplans have the same length, the innermost gets the clause. The others are written out where they
+    are used.
+    """
+    subplan_of_length: dict[int, Plan] = {}
     for node in plan.nodes():
         if node.problem.is_plain:
-            table.setdefault(node.problem.words, node)
+            subplan_of_length.setdefault(node.problem.words, node)
+
+    def has_clause(node: Plan) -> bool:
+        return subplan_of_length.get(node.problem.words) == node
 
     def tree(node: Plan) -> str:
-        children = map(_written, node.children)
-        return _with_children(node, [BY_LENGTH if table.get(c.problem.words) == c else tree(c) for c in children])
+        children = map(_first_written, node.children)
+        return _with_children(node, [BY_LENGTH if has_clause(child) else tree(child) for child in children])
 
-    ranges: dict[str, list[str]] = {}
-    for text, group in groupby(sorted(table, reverse=True), key=lambda words: tree(table[words])):
-        longest, *others = group
-        ranges.setdefault(text, []).append(f"{others[-1]}-{longest}" if others else str(longest))
-    clauses = [f"{text}@{','.join(lengths)}" for text, lengths in ranges.items()]
-    return " ".join([tree(plan)] * (table.get(plan.problem.words) != plan) + clauses)
+    ranges_of_tree: dict[str, list[str]] = {}
+    descending = sorted(subplan_of_length, reverse=True)
+    for text, group in groupby(descending, key=lambda words: tree(subplan_of_length[words])):
+        longest, *shorter = group
+        ranges_of_tree.setdefault(text, []).append(f"{shorter[-1]}-{longest}" if shorter else str(longest))
+    clauses = [f"{text}@{','.join(ranges)}" for text, ranges in ranges_of_tree.items()]
+    if not has_clause(plan):
+        clauses.insert(0, tree(plan))
+    return " ".join(clauses)

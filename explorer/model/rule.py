@@ -1,4 +1,8 @@
-"""What every rule is."""
+"""The base class of all rules, and the functions that have a rule record its routine.
+
+A rule is one method of multiplication, such as Karatsuba's. It does not compute a product. It records a routine that
+does, and that may leave smaller products to other rules. The built-in rules are in `explorer.rules`.
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -13,53 +17,88 @@ from explorer.model.program.routines import Routine
 from hqcpy.errors import RequestError, quoted
 
 Settings = tuple[tuple[str, int], ...]
-"""A value for each parameter of a rule."""
+"""The name and the value of each parameter of a rule."""
+
+_EXAMPLE_WORDS = (1, 2, 3, 7, 24, 40)
+_EXAMPLE_RING_LENGTHS = (70, 1270)
+_EXAMPLE_WEIGHT = 5
+
+# The files of sweeps store fingerprints, and a fingerprint digests the `repr` of routines. These names are digested in
+# their stored spelling, so that a stored sweep still resumes.
+_STORED_SPELLINGS = {
+    "ProcedureCall(": "Run(",
+    "bit_interleaved=": "dealt=",
+    "iterations=": "turns=",
+    "locations=": "places=",
+    "prescheduled=": "laid_out=",
+}
 
 
 class Rule(ABC):
-    """One way to turn a problem into smaller ones, or to finish it."""
+    """One way to turn a problem into smaller ones, or to finish it.
+
+    A subclass sets `name` and defines `record`. The other attributes tell the search where it may use the rule:
+
+    - `summary` describes the method in a few words, for explanations and for comments in generated code.
+    - `implicit` says that plan text leaves the rule out. It is put in wherever the written rule does not apply.
+    - `multiplies` says that its code gives secrets to the integer multiplier.
+    - `leakage` names the strongest leakage class that its code meets.
+    - `outlined_by` names the settings that change a plan enough for it to be listed and timed separately.
+    - `pays_from` is a length in words. On shorter problems, the search tries the rule only if a family requires it.
+    - `inlines` says that it can be part of an inline subtree.
+    - `limbs` lists the limbs that it computes on. None allows any.
+    - `needs` lists the features that a chip must have, as `explorer.platform.chips` names them.
+    - `core` names the only processor core that it is checked and priced for. None allows any.
+    - `widens` says that it moves a product from words to wider limbs.
+    """
 
     name: str
     summary = "a rule of your own"
-    implicit = False  # plan text leaves it out: it is put in wherever the written rule does not apply
-    multiplies = False  # it gives secrets to the integer multiplier
-    leakage = "strict"  # the strongest class that its code meets
-    outlined_by: tuple[str, ...] = ()  # settings in which plans differ enough to be listed and timed apart
-    pays_from = 1  # words; on fewer, the search tries it only if its family is asked for
-    inlines = True  # it can be part of an inline subtree
-    limbs: tuple[Limb, ...] | None = (WORD,)  # that it computes on; None for any
-    needs: frozenset[str] = frozenset()  # features of the processor, as `explorer.targets` names them
-    core: str | None = None  # the only one that it is checked and priced for
-    widens = False  # it moves a product from words to wider limbs
+    implicit = False
+    multiplies = False
+    leakage = "strict"
+    outlined_by: tuple[str, ...] = ()
+    pays_from = 1
+    inlines = True
+    limbs: tuple[Limb, ...] | None = (WORD,)
+    needs: frozenset[str] = frozenset()
+    core: str | None = None
+    widens = False
 
     @property
     def kind(self) -> str:
-        """Rules of one kind have the same prices, and belong to the same families."""
+        """The name under which the rule is priced. Rules of one kind also belong to the same families."""
         return self.name
 
     def examples(self) -> Sequence[Problem]:
-        """Small problems to prove and test it on. Those that it does not serve are skipped."""
-        limb, lengths = self.limbs[0] if self.limbs else WORD, (1, 2, 3, 7, 24, 40)
-        rings = [Problem.ring(n, weight=weight, limb=limb) for n in (70, 1270) for weight in (None, 5)]
-        return [*(Problem(words=words, high=high, limb=limb) for high in (False, True) for words in lengths), *rings]
+        """Return small problems to prove and test the rule on. Those that it does not serve are skipped."""
+        limb = self.limbs[0] if self.limbs else WORD
+        problems = []
+        for high in (False, True):
+            problems += [Problem(words=words, high=high, limb=limb) for words in _EXAMPLE_WORDS]
+        for n in _EXAMPLE_RING_LENGTHS:
+            problems += [Problem.ring(n, limb=limb), Problem.ring(n, weight=_EXAMPLE_WEIGHT, limb=limb)]
+        return problems
 
     def serves(self, problem: Problem) -> bool:
+        """Return whether the rule computes on the problem's limb and `applies` to the problem."""
         return (self.limbs is None or problem.limb in self.limbs) and self.applies(problem)
 
     def applies(self, problem: Problem) -> bool:
+        """Return whether the method can solve a problem. By default it solves all plain products."""
         return problem.is_plain
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        """The settings that are worth searching. The first has the defaults."""
+        """Return the settings that are worth searching. The first of them has the defaults."""
         return [{}]
 
     def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:
-        """Further ones, which are too slow to search at every length."""
+        """Return further settings that are tried only at the top of a plan, since trying them everywhere is slow."""
         return []
 
     @abstractmethod
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        """Record how r.c is computed from r.a and r.b. Raises `RequestError` for settings that cannot work."""
+        """Record how r.c is computed from r.a and r.b. Raise `RequestError` for settings that cannot work."""
 
     def __repr__(self) -> str:
         return self.name
@@ -68,14 +107,17 @@ class Rule(ABC):
         return self
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        """Rules compare by identity, so a built-in one is pickled by its name."""
+        """Pickle a built-in rule by its name. Rules compare by identity, so a copy would not equal it."""
+        # This import is late because the built-in rules build on this module, which needs them only for pickling.
         from explorer.rules import RULES, built_in
 
-        return (built_in, (self.name,)) if self in RULES else super().__reduce_ex__(protocol)
+        if self in RULES:
+            return built_in, (self.name,)
+        return super().__reduce_ex__(protocol)
 
 
 def check_name(name: object) -> str:
-    """It stands in plan text and in the names of C functions."""
+    """Return the name of a rule, or refuse it if it could not stand in plan text and in the names of C functions."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,23}", name):
         raise RequestError(f"a rule's name is a letter and up to 23 letters, digits or _, not {quoted(name)}")
     return name
@@ -83,29 +125,38 @@ def check_name(name: object) -> str:
 
 @lru_cache(maxsize=1 << 11)
 def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
+    """Return the routine that a rule records for a problem with the given settings."""
     builder = ProductBuilder(problem)
     rule.record(builder, dict(settings))
     return builder.finish()
 
 
 def recordable(rule: Rule) -> dict[Problem, Routine]:
-    """Those of its examples that a rule serves with its defaults, and leads to smaller problems on."""
-    found, reason = dict[Problem, Routine](), f"{rule.name} serves none of its examples()"
+    """Return the routine for each example that the rule can reduce or finish with its default settings.
+
+    Raise `RequestError` if there is no such example.
+    """
+    found: dict[Problem, Routine] = {}
+    reason = f"{rule.name} serves none of its examples()"
     for problem in filter(rule.serves, rule.examples()):
         try:
             routine = routine_of(rule, problem, tuple(rule.choices(problem)[0].items()))
         except RequestError as error:
             reason = str(error)
             continue
-        found |= {problem: routine} if problem not in routine.calls else {}
+        if problem not in routine.calls:  # A routine that calls its own problem has made no progress.
+            found[problem] = routine
     if not found:
         raise RequestError(reason)
     return found
 
 
 def fingerprint(rule: Rule) -> str:
-    """A digest of what the search sees of a rule, and of the code that it records, on its examples."""
+    """Return a digest of the rule's attributes, and of its choices and routines on its examples."""
     traits = rule.name, rule.kind, rule.leakage, rule.multiplies, rule.pays_from, rule.inlines, rule.outlined_by
     routines = recordable(rule)
     choices = [(rule.choices(problem), rule.choices_at_the_top(problem)) for problem in routines]
-    return sha256(repr((traits, choices, routines)).encode()).hexdigest()
+    text = repr((traits, choices, routines))
+    for name, stored_name in _STORED_SPELLINGS.items():
+        text = text.replace(name, stored_name)
+    return sha256(text.encode()).hexdigest()

@@ -1,4 +1,6 @@
-"""Plan text, format 1. docs/plans.md is its manual.
+"""Reading plan text, such as `TC3(KA2(R16))`.
+
+The manual is docs/plans.md. This is the grammar of format 1:
 
 plan     = [tree] {tree "@" lengths}
 tree     = "*" | NAME ["[" option {"," option} "]"] ["(" tree {"," tree} ")"]

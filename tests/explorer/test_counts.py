@@ -1,3 +1,5 @@
+"""The counts that the search prices are those of the lowered code."""
+
 from collections import Counter
 
 import pytest
@@ -9,11 +11,13 @@ from explorer.model.program.counts import KINDS, count
 
 
 def counted(text, words):
+    """Return a plan, and how many operations of each kind its top routine runs."""
     plan = parse_plan(text, Problem(words=words))
     return plan, dict(zip(KINDS, count(plan.routine, plan.style)[0]))
 
 
 def executed(body):
+    """Return how often each operation of a lowered body runs, without those of its callees."""
     total = Counter()
     for statement in body:
         if isinstance(statement, Block):
@@ -53,7 +57,7 @@ def test_evaluations_live_in_the_result():
 
 @pytest.mark.parametrize("text", ["TC3(R16)", "TC4(R16)", "TC3[looped](R16)", "TC4[looped](R16)", "WIN", "SB(R16)"])
 def test_no_variable_is_set_and_never_read(text):
-    """C compilers reject that under -Werror."""
+    """C compilers reject such a variable under -Werror."""
     for words in range(9, 70):
         plan = parse_plan(text, Problem(words=words))
         statements = list(walk(lower(plan)[plan].body))

@@ -1,3 +1,5 @@
+"""Plan text parses, prints and parses back, and a mistake in it is refused in one line."""
+
 import copy
 import pickle
 
@@ -66,7 +68,7 @@ def test_text_parses_back(text, n):
     ],
     ids=lambda value: value[:20],
 )
-def test_errors_show_the_place(text, message):
+def test_errors_point_to_the_mistake(text, message):
     with pytest.raises(RequestError, match=message):
         parse_plan(text, RING)
 

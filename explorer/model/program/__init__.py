@@ -1,5 +1,6 @@
-"""What a rule records when it runs on symbolic values, and the readings of that record.
+"""The program that a rule records when it runs on symbolic values, and the code that reads this record.
 
-`passes` and `routines` are the record. `counts` reads it for the search; `lower` turns it into `code`,
-which `python` runs and which the back ends print.
+A rule records passes (`passes`), which are straight-line code on words, and a routine (`routines`, `builder`), which
+says over which buffers they run. `counts` counts the operations of a routine for the search. `explorer.model.lower`
+turns it into blocks, loops and calls (`code`), which `python` runs and which the back ends print.
 """

@@ -1,4 +1,7 @@
-"""What the operations on the 128-bit lanes of a limb mean. Proofs run them on symbolic bits too."""
+"""The meaning of the operations that work on each 128-bit lane of a limb.
+
+The Python run calls these functions on ints, and proofs call them on symbolic words. `bits` is the width of the limb.
+"""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -8,39 +11,49 @@ from explorer.model.problem import LANE
 from hqcpy.ring import carryless
 
 HALF_BITS = LANE.bits // 2
-_HALF = (1 << HALF_BITS) - 1
+_HALF_MASK = (1 << HALF_BITS) - 1
 
 
 def clmul(x: int, y: int, halves: int, bits: int) -> int:
-    """In each lane, the carry-less product of a half of x and a half of y. Bits 0 and 4 of `halves` choose them."""
-    xs, ys = _lanes(x >> HALF_BITS * (halves & 1), bits), _lanes(y >> HALF_BITS * (halves >> 4), bits)
-    return _limb(_product(u & _HALF, v) for u, v in zip(xs, ys))
+    """Return, in each lane, the carry-less product of a half of x and a half of y.
+
+    Bits 0 and 4 of `halves` choose the half of x and of y, as in the immediate of PCLMULQDQ.
+    """
+    x_shift = HALF_BITS * (halves & 1)
+    y_shift = HALF_BITS * (halves >> 4)
+    pairs = zip(_lanes(x >> x_shift, bits), _lanes(y >> y_shift, bits))
+    return _limb(_product(u & _HALF_MASK, v) for u, v in pairs)
 
 
 def straddle(x: int, y: int, bits: int) -> int:
-    """In each lane, the high half of x, and above it the low half of y."""
-    return _limb(u >> HALF_BITS ^ (v & _HALF) << HALF_BITS for u, v in zip(_lanes(x, bits), _lanes(y, bits)))
+    """Return, in each lane, the high half of x with the low half of y above it."""
+    pairs = zip(_lanes(x, bits), _lanes(y, bits))
+    return _limb((u >> HALF_BITS) ^ ((v & _HALF_MASK) << HALF_BITS) for u, v in pairs)
 
 
 def unzip(x: int, y: int, first: int, bits: int) -> int:
-    """Every other lane of x and then of y, from lane 0 or 1 on."""
+    """Return every other lane of x and then of y, beginning with lane `first`, which is 0 or 1."""
     return _limb([*_lanes(x, bits), *_lanes(y, bits)][first::2])
 
 
 def low_halves(bits: int) -> int:
-    """As a mask."""
-    return _limb([_HALF] * (bits // LANE.bits))
+    """Return the mask of the low half of every lane."""
+    return _limb([_HALF_MASK] * (bits // LANE.bits))
 
 
 def _product(x: int, y: int) -> int:
-    if isinstance(x ^ y, int):
-        return carryless(x, y & _HALF)
-    return reduce(xor, ((x & -(y >> i & 1)) << i for i in range(HALF_BITS)))
+    """Return the carry-less product of x and the low half of y."""
+    if isinstance(x, int) and isinstance(y, int):
+        return carryless(x, y & _HALF_MASK)
+    # A symbolic word cannot be branched on, so each bit of y becomes a mask.
+    return reduce(xor, ((x & -((y >> i) & 1)) << i for i in range(HALF_BITS)))
 
 
-def _lanes(x: int, bits: int) -> list[int]:
-    return [x >> at & LANE.ones for at in range(0, bits, LANE.bits)]
+def _lanes(limb: int, bits: int) -> list[int]:
+    """Split a limb into its lanes, the lowest first."""
+    return [(limb >> shift) & LANE.ones for shift in range(0, bits, LANE.bits)]
 
 
 def _limb(lanes: Iterable[int]) -> int:
-    return reduce(xor, (lane << LANE.bits * i for i, lane in enumerate(lanes)))
+    """Join lanes into a limb, the lowest first."""
+    return reduce(xor, (lane << (LANE.bits * i) for i, lane in enumerate(lanes)))

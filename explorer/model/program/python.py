@@ -1,7 +1,10 @@
-"""Running lowered code in Python, by translating it into Python source."""
+"""Running lowered code in Python, by translating it into Python source.
+
+Memory is one list of words, and a pointer is an index into it. The value with the number 7 becomes the variable `v7`.
+"""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,50 +13,56 @@ from explorer.model.program import lanes
 from explorer.model.program.code import Address, Block, Function, Invoke, Statement
 from explorer.model.program.operations import OPERATIONS, ZERO, Instruction
 
-_SORT = " memory[begin:end] = sorted(memory[begin:end])"
+_INDENT = " "
+_SORT = "memory[begin:end] = sorted(memory[begin:end])"
 
 
 def to_python(entry: Function, **replaced: Callable[..., Any]) -> Callable[..., None]:
-    """A function of a list of words, the memory, and the index in it of each argument.
+    """Return a Python function that runs `entry`. It takes the memory, and then the index of each argument in it.
 
-    Words that are no ints need their own `joined` and `split`.
+    To run it on words that are no ints, pass replacements for `joined` and `split`.
     """
     functions = entry.with_callees()
     names = {function: f"f{number}" for number, function in enumerate(functions)}
     namespace: dict[str, Any] = {"joined": joined, "split": split, "lanes": lanes, f"v{ZERO}": 0, **replaced}
     lines = []
-    for function in functions:
-        lines.append(f"def {names[function]}(memory, {', '.join(argument.name for argument in function.arguments)}):")
+    for function, name in names.items():
         if function.foreign:
-            namespace[f"solve_{names[function]}"] = partial(_solve, function.foreign.problem)
-            lines.append(f" solve_{names[function]}(memory, c, a, b)")
+            namespace[f"solve_{name}"] = partial(_solve, function.foreign.problem)
+            body = [f"solve_{name}(memory, c, a, b)"]
+        elif function.sorts:
+            body = [_SORT]
         else:
-            lines += [_SORT] if function.sorts else _statements(function.body, names)
+            body = _statements(function.body, names)
+        parameters = ", ".join(argument.name for argument in function.arguments)
+        lines += [f"def {name}(memory, {parameters}):", *_indented(body)]
     exec("\n".join(lines), namespace)
     run: Callable[..., None] = namespace[names[entry]]
     return run
 
 
 def joined(words: Sequence[int]) -> int:
+    """Return the number that consists of the given words, the lowest first."""
     return int.from_bytes(struct.pack(f"<{len(words)}I", *words), "little")
 
 
 def split(number: int, words: int) -> tuple[int, ...]:
+    """Return the words of a number, the lowest first."""
     return struct.unpack(f"<{words}I", number.to_bytes(WORD_BYTES * words, "little"))
 
 
 def _solve(problem: Problem, memory: list[int], c: int, a: int, b: int) -> None:
-    """Foreign code cannot run here, so the right answer stands in for it."""
+    """Write the right answer to c. This stands in for foreign code, which cannot run in Python."""
+    public = joined(memory[a : a + problem.words])
+    if problem.weight:
+        secret = sum(1 << position for position in memory[b : b + problem.weight])
+    else:
+        secret = joined(memory[b : b + problem.words])
+    memory[c : c + problem.result_words] = split(problem.solution(public, secret), problem.result_words)
 
-    def number(start: int) -> int:
-        return joined(memory[start : start + problem.words])
 
-    secret = sum(1 << position for position in memory[b : b + problem.weight]) if problem.weight else number(b)
-    result, words = problem.solution(number(a), secret), problem.result_words
-    memory[c : c + words] = split(result, words)
-
-
-def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterator[str]:
+def _statements(body: Sequence[Statement], names: dict[Function, str]) -> list[str]:
+    """Return the lines of source for a body."""
     lines: list[str] = []
     for statement in body:
         if isinstance(statement, Block):
@@ -63,8 +72,13 @@ def _statements(body: Sequence[Statement], names: dict[Function, str]) -> Iterat
         elif isinstance(statement, Invoke):
             lines.append(f"{names[statement.function]}(memory, {', '.join(map(_address, statement.arguments))})")
         else:
-            lines += [f"for _ in range({statement.iterations}):", *_statements(statement.body, names)]
-    return (f" {line}" for line in lines or ["pass"])
+            lines.append(f"for _ in range({statement.iterations}):")
+            lines += _indented(_statements(statement.body, names))
+    return lines or ["pass"]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [_INDENT + line for line in lines]
 
 
 def _address(address: Address) -> str:
@@ -72,8 +86,10 @@ def _address(address: Address) -> str:
 
 
 def _instruction(instruction: Instruction) -> str:
-    op, imm, variable, limb = instruction.op, instruction.imm, instruction.variable, instruction.limb
-    outs, args = ([f"v{value}" for value in values] for values in (instruction.outs, instruction.args))
+    """Return the line of source for an instruction."""
+    op, _, _, imm, variable, _, limb = instruction
+    outs = [f"v{value}" for value in instruction.outs]
+    args = [f"v{value}" for value in instruction.args]
     if variable is None:
         expression = OPERATIONS[op].meaning.format(*args, imm=imm, bits=limb.bits, ones=limb.ones)
         if len(outs) == 2:
@@ -81,8 +97,10 @@ def _instruction(instruction: Instruction) -> str:
         return f"{outs[0]} = {expression}"
     if op == "get":
         return f"{outs[0]} = {variable.name}"
-    at = " + ".join([variable.name, str(imm), *args * (op == "lookup")])
+    index = f"{variable.name} + {imm}"
+    if op == "lookup":
+        index += f" + {args[0]}"
     if limb == WORD:
-        return f"memory[{at}] = {args[0]}" if op == "store" else f"{outs[0]} = memory[{at}]"
-    words = f"memory[{at} : {at} + {limb.words}]"
+        return f"memory[{index}] = {args[0]}" if op == "store" else f"{outs[0]} = memory[{index}]"
+    words = f"memory[{index} : {index} + {limb.words}]"
     return f"{words} = split({args[0]}, {limb.words})" if op == "store" else f"{outs[0]} = joined({words})"

@@ -1,6 +1,8 @@
-"""Long polynomials as formulas see them: added, and multiplied or divided by small polynomials in W.
+"""Long polynomials as the formulas of Karatsuba and Toom rules see them.
 
-W is x to the power of the word size, so a product by W is a delay of one step.
+A formula adds long polynomials, and multiplies or divides them by small polynomials in W. W is x to the power of the
+word size, so a product by W is a delay of one step. A `Factor` is such a small polynomial, a `Point` is a quotient of
+two, and a `Series` is a long polynomial that records a pass while a formula computes with it.
 """
 
 from __future__ import annotations
@@ -24,16 +26,23 @@ class Factor:
 
     @classmethod
     def of(cls, value: Factor | int) -> Factor:
-        if not isinstance(value, Factor) and value not in (0, 1):
+        """Return the value as a factor. The only ints that count as factors are 0 and 1."""
+        if isinstance(value, Factor):
+            return value
+        if value not in (0, 1):
             raise RequestError(f"a constant is 0, 1 or a polynomial in W, not {quoted(value)}")
-        return value if isinstance(value, Factor) else cls(int(value))
+        return cls(int(value))
 
     @property
     def powers(self) -> list[int]:
-        return [i for i in range(self.bits.bit_length()) if self.bits >> i & 1]
+        """The exponents of the terms, in ascending order."""
+        return [i for i in range(self.bits.bit_length()) if (self.bits >> i) & 1]
 
     def __str__(self) -> str:
-        return " + ".join({0: "1", 1: "W"}.get(power, f"W^{power}") for power in reversed(self.powers)) or "0"
+        if not self.bits:
+            return "0"
+        short_names = {0: "1", 1: "W"}
+        return " + ".join(short_names.get(power, f"W^{power}") for power in reversed(self.powers))
 
     def __add__(self, other: Factor | int) -> Factor:
         return Factor(self.bits ^ Factor.of(other).bits)
@@ -51,10 +60,13 @@ class Factor:
     def __divmod__(self, divisor: Factor) -> tuple[Factor, Factor]:
         if not divisor.bits:
             raise RequestError("a formula divides by zero")
-        quotient, rest = 0, self.bits
-        while (shift := rest.bit_length() - divisor.bits.bit_length()) >= 0:
-            quotient, rest = quotient | 1 << shift, rest ^ divisor.bits << shift
-        return Factor(quotient), Factor(rest)
+        quotient = 0
+        remainder = self.bits
+        while remainder.bit_length() >= divisor.bits.bit_length():
+            shift = remainder.bit_length() - divisor.bits.bit_length()
+            quotient |= 1 << shift
+            remainder ^= divisor.bits << shift
+        return Factor(quotient), Factor(remainder)
 
     def __floordiv__(self, divisor: Factor) -> Factor:
         return divmod(self, divisor)[0]
@@ -63,8 +75,9 @@ class Factor:
         return divmod(self, divisor)[1]
 
     def __truediv__(self, other: Factor | int) -> Point:
-        common = self.gcd(below := Factor.of(other))
-        return Point(self // common, below // common)
+        denominator = Factor.of(other)
+        common = self.gcd(denominator)
+        return Point(self // common, denominator // common)
 
     def __rtruediv__(self, other: int) -> Point:
         return Factor.of(other) / self
@@ -75,7 +88,7 @@ class Factor:
 
 @dataclass(frozen=True)
 class Point:
-    """A quotient in lowest terms, to evaluate at."""
+    """A point at which Toom's method evaluates: the quotient `above` / `below` in lowest terms. Infinity is 1 / 0."""
 
     above: Factor
     below: Factor
@@ -93,8 +106,14 @@ class Point:
         return self.above**exponent / self.below**exponent
 
     def __str__(self) -> str:
-        above, below = (f"({part})" if len(part.powers) > 1 else str(part) for part in (self.above, self.below))
-        return {0: "infinity", 1: str(self.above)}.get(self.below.bits, f"{above}/{below}")
+        def operand(factor: Factor) -> str:
+            return f"({factor})" if len(factor.powers) > 1 else str(factor)
+
+        if self.below.bits == 0:
+            return "infinity"
+        if self.below.bits == 1:
+            return str(self.above)
+        return f"{operand(self.above)}/{operand(self.below)}"
 
 
 W = Factor(0b10)
@@ -102,12 +121,12 @@ INFINITY = Factor(1) / 0
 
 
 class Linear(ABC):
-    """All that a formula can do with a long polynomial. So every formula is linear."""
+    """The operations that a formula may apply to a long polynomial. All are linear, so every formula is linear too."""
 
     def __add__(self, other: Self | int) -> Self:
         if isinstance(other, type(self)):
             return self._plus(other)
-        return self if other == 0 else NotImplemented  # `sum` starts at 0
+        return self if other == 0 else NotImplemented  # Adding 0 is allowed because `sum` starts with it.
 
     __radd__ = __sub__ = __xor__ = __add__
 
@@ -117,7 +136,7 @@ class Linear(ABC):
     __rmul__ = __mul__
 
     def __truediv__(self, factor: Factor | int) -> Self:
-        """The division must be exact."""
+        """Return the quotient by a factor, which must leave no remainder."""
         return self if Factor.of(factor).bits == 1 else self._over(Factor.of(factor))
 
     @abstractmethod
@@ -132,17 +151,23 @@ class Linear(ABC):
 
 @dataclass(frozen=True)
 class Series(Linear):
-    """A polynomial whose word j is the value of `word` at step j + `lag`."""
+    """A long polynomial inside a pass. Its word j is the value of `word` at step j + `lag`.
+
+    `terms` gives the polynomial as a sum of the inputs: each term is (the number of an input, a power of W). It is
+    None after a division, whose result is no such sum.
+    """
 
     word: Word
     lag: int
-    terms: frozenset[tuple[int, int]] | None  # as a sum of (input, power of W); None after a division
+    terms: frozenset[tuple[int, int]] | None
 
     @classmethod
     def inputs(cls, recorder: Recorder, name: str, count: int) -> list[Series]:
+        """Return the polynomials in `count` streams, which are called `name` with a number from 0 on."""
         return [cls(recorder.load(f"{name}{i}"), 0, frozenset({(i, 0)})) for i in range(count)]
 
     def at(self, lag: int) -> Word:
+        """Return the word that runs through this polynomial with the given lag, which is at least `self.lag`."""
         return delay(self.word, lag - self.lag)
 
     def _plus(self, other: Series) -> Series:
@@ -151,17 +176,21 @@ class Series(Linear):
         return Series(self.at(lag) ^ other.at(lag), lag, terms)
 
     def _times(self, factor: Factor) -> Series:
-        return reduce(add, map(self._shifted, factor.powers)) if factor.bits else self + self
+        if not factor.bits:
+            return self + self  # Over GF(2), this is zero.
+        return reduce(add, map(self._shifted, factor.powers))
 
     def _over(self, factor: Factor) -> Series:
-        """From the low end: by W it drops a word, by 1 + W it is a running sum."""
+        """Divide from the low end. A division by W drops one word, and a division by 1 + W is a running sum."""
         lowest, *others = factor.powers
 
         def quotient(q: Word) -> Word:
             return reduce(xor, (delay(q, power - lowest) for power in others), self.word)
 
-        return Series(self.word.recorder.recurrence(quotient) if others else self.word, self.lag + lowest, None)
+        word = self.word.recorder.recurrence(quotient) if others else self.word
+        return Series(word, self.lag + lowest, None)
 
     def _shifted(self, power: int) -> Series:
+        """Return the product by a power of W, which only changes the lag."""
         terms = None if self.terms is None else frozenset((i, p + power) for i, p in self.terms)
         return Series(self.word, self.lag - power, terms)

@@ -5,11 +5,15 @@ from explorer.model.program.operations import Instruction, Variable
 
 
 def keep_in_variables(function: Function, argument: Variable) -> None:
-    """The argument goes. It must be scratch that the function reaches at fixed offsets only, and passes to no other."""
-    function.arguments = tuple(each for each in function.arguments if each != argument)
+    """Remove a pointer argument from the function, and give each word of its buffer a variable instead.
+
+    The buffer must be scratch that the function accesses at fixed offsets only, and passes to no other function.
+    """
+    function.arguments = tuple(other for other in function.arguments if other != argument)
     for block in walk(function.body):
         if isinstance(block, Block):
-            instructions, block.instructions = block.instructions, []
+            instructions = block.instructions
+            block.instructions = []
             for instruction in instructions:
                 word = Variable(f"{argument.name}{instruction.imm}")
                 if instruction.variable != argument:
