@@ -1,23 +1,33 @@
-"""A round as a pass. It takes the parities of the state's columns, and sums those of the next as it goes.
+"""One round of Keccak-f[1600], recorded as a pass.
 
-A lane is two words, or one. The length of `owed`, which has an entry for each word of the state, says which.
+A round takes the parities of the state's columns as an input, and sums those for the next round as it goes. So it
+loads and stores each word of the state only once.
+
+A rotation can be deferred: the word stays as it is, and the recorder notes by how many bits it still has to be
+rotated to the left. When two words meet in an operation, the second is rotated to match the first, which Thumb-2 does
+at no cost. The list `deferred` has this number for each word of the state.
+
+A lane is either two bit-interleaved halves or one 64-bit word. The length of `deferred`, 50 or 25, says which.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import xor
 from typing import NamedTuple
 
 from explorer.keccak import complement
 from explorer.keccak.constants import LANE_BITS, LANES, rho_offsets
 from explorer.model.program.passes import Pass, Recorder, Word
 
-STATE_WORDS, PARITY_WORDS = 50, 10
+STATE_WORDS = 2 * LANES
+PARITY_WORDS = 2 * 5
 _RHO = rho_offsets()
 
 
 class Row(NamedTuple):
-    """The five words (x, y, h) of a round's result, which chi computes together, from x = `first` on."""
+    """Half h of the five lanes in row y of a round's result. Chi computes them together, from column `first` on."""
 
     y: int
     h: int
@@ -25,88 +35,124 @@ class Row(NamedTuple):
 
     @property
     def columns(self) -> list[int]:
+        """The columns x, in the order in which they are computed."""
         return [(self.first + i) % 5 for i in range(5)]
 
     def source(self, x: int, halves: int = 2) -> tuple[int, int, int]:
-        """The word that rho and pi bring here. A rotation by an odd amount swaps the halves."""
+        """Return the column, the row and the half of the word that rho and pi bring to column x of this row.
+
+        A rotation by an odd number of bits swaps the halves of a lane.
+        """
         lane = (x + 3 * self.y) % 5, x
         return *lane, (self.h + _RHO[lane]) % halves
 
 
 class _Half(NamedTuple):
-    """`word`, once it is rotated left by `owed` bits. A result owes what its left operand owes."""
+    """A half of a lane, or a whole lane. Its value is `word` rotated to the left by `deferred` bits.
+
+    The result of an operation has the deferred rotation of its left operand.
+    """
 
     word: Word
     width: int
     deferred: int = 0
 
-    def owing(self, bits: int) -> Word:
+    def with_deferred(self, bits: int) -> Word:
+        """Return the word that gives this value when it is rotated to the left by `bits`."""
         right = (bits - self.deferred) % self.width
         return self.word.recorder.apply("ror", self.word, imm=right)[0] if right else self.word
 
     def __xor__(self, other: _Half) -> _Half:
-        return self._replace(word=self.word ^ other.owing(self.deferred))
+        return self._replace(word=self.word ^ other.with_deferred(self.deferred))
 
     def without(self, other: _Half) -> _Half:
-        return self._replace(word=self.word.without(other.owing(self.deferred)))
-
-
-def _loaded(p: Recorder, stem: str, count: int, deferred: Sequence[int]) -> list[_Half]:
-    return [_Half(word, LANES * LANE_BITS // len(deferred), bits) for word, bits in zip(p.loads(stem, count), deferred)]
+        return self._replace(word=self.word.without(other.with_deferred(self.deferred)))
 
 
 def parity_pass(deferred: Sequence[int]) -> Pass:
-    """The parities of the state a, as the first round takes them."""
-    p, columns = Recorder(), len(deferred) // 5
-    a = _loaded(p, "a", len(deferred), deferred)
-    for column, total in enumerate(a[:columns]):
-        for half in a[column + columns :: columns]:
-            total ^= half
-        p.store(f"sum{column}", total.word)
+    """Return the pass that sums the columns of the state a, for the first round."""
+    p = Recorder()
+    row_words = len(deferred) // 5
+    a = _load(p, "a", len(deferred), deferred)
+    for column in range(row_words):
+        p.store(f"sum{column}", reduce(xor, a[column::row_words]).word)
     return p.finish("the parities of the columns", laid_out=True)
 
 
 def round_pass(
     rows: Sequence[Row], deferred: Sequence[int], *, lazy: bool, complemented: int = 0
 ) -> tuple[Pass, list[int]]:
-    """From the state a and its parities c to the state e and its sums; and what the words of e owe.
+    """Return the pass of one round, and the deferred rotation of each word of its result.
 
-    A parity owes what the word of its column in row 0 owes. Unless the round is `lazy`, it rotates at once.
-    Then it can also keep a set of lanes `complemented`, and do without and-not.
+    The pass reads the state a, its parities c and the round's constant. It writes the state e, and the parities of e
+    as `sum`. A parity has the same deferred rotation as the word of its column in row 0.
+
+    Only a `lazy` round defers rotations. Any other round can keep a set of lanes `complemented`, and then needs no
+    and-not instruction.
     """
     halves = len(deferred) // LANES
 
-    def at(x: int, y: int, h: int) -> int:
+    def index(x: int, y: int, h: int) -> int:
         return halves * (x % 5 + 5 * y) + h % halves
 
     def rotated(source: _Half, bits: int, h: int) -> _Half:
-        """Half h of a rotated lane, from the half that lands there."""
-        half = source._replace(deferred=(source.deferred + (bits + halves - 1 - h) // halves) % source.width)
-        return half if lazy else _Half(half.owing(0), half.width)
+        """Return half h of a lane that is rotated to the left by `bits`, given the half that lands there."""
+        # In an odd rotation, the odd bits move one position further than the even bits as they become the even ones.
+        bits_in_half = (bits + halves - 1 - h) // halves
+        half = source._replace(deferred=(source.deferred + bits_in_half) % source.width)
+        return half if lazy else _Half(half.with_deferred(0), half.width)
 
-    def chi(b: Mapping[int, _Half], row: Row) -> Iterator[_Half]:
-        if not complemented:
-            return (b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5]) for x in row.columns)
-        words = complement.chi([b[x].word for x in range(5)], complemented, row.y, row.columns)
-        return (_Half(word, b[0].width) for word in words)
+    p = Recorder()
+    a = _load(p, "a", len(deferred), deferred)
+    c = _load(p, "c", 5 * halves, deferred)
 
-    p, sums, deferred_after = Recorder(), dict[int, _Half](), list(deferred)
-    a, c = _loaded(p, "a", len(deferred), deferred), _loaded(p, "c", 5 * halves, deferred)
-    needed = dict.fromkeys(row.source(x, halves)[::2] for row in rows for x in row.columns)
-    d = {(x, h): c[at(x - 1, 0, h)] ^ rotated(c[at(x + 1, 0, 1 - h)], 1, h) for x, h in reversed(needed)}
+    # Theta adds d[x, h] to half h of every lane in column x. The word that the rows need first is computed last.
+    sources = [row.source(x, halves) for row in rows for x in row.columns]
+    d = {}
+    for x, h in reversed(dict.fromkeys((x, h) for x, _, h in sources)):
+        d[x, h] = c[index(x - 1, 0, h)] ^ rotated(c[index(x + 1, 0, 1 - h)], 1, h)
+
+    def theta(x: int, y: int, h: int) -> _Half:
+        # Lane (0, 0) is never rotated. As the left operand it stays without a deferred rotation, and all others derive
+        # from it. So the deferred rotations settle, instead of growing from round to round.
+        if x == y == 0:
+            return a[index(x, y, h)] ^ d[x, h]
+        return d[x, h] ^ a[index(x, y, h)]
+
+    sums: dict[int, _Half] = {}
+    deferred_after = list(deferred)
     for row in rows:
         b = {}
         for x in row.columns:
-            i, j, h = row.source(x, halves)
-            # Lane (0, 0) never owes anything, and every other debt derives from it. So debts do not grow.
-            theta = d[i, h] ^ a[at(i, j, h)] if i or j else a[h] ^ d[i, h]
-            b[x] = rotated(theta, _RHO[i, j], row.h)
-        for x, e in zip(row.columns, chi(b, row)):
-            if x == row.y == 0:
-                e ^= _Half(p.load(f"constant{row.h}"), e.width)  # iota
-            index, column = at(x, row.y, row.h), at(x, 0, row.h)
-            p.store(f"e{index}", e.word)
-            deferred_after[index] = e.deferred
-            sums[column] = e if column not in sums else sums[column] ^ e if row.y else e ^ sums[column]
+            source_x, source_y, source_h = row.source(x, halves)
+            b[x] = rotated(theta(source_x, source_y, source_h), _RHO[source_x, source_y], row.h)
+        for x, e in zip(row.columns, _chi(b, row, complemented)):
+            if x == row.y == 0:  # Iota adds the round's constant to this lane.
+                e ^= _Half(p.load(f"constant{row.h}"), e.width)
+            p.store(f"e{index(x, row.y, row.h)}", e.word)
+            deferred_after[index(x, row.y, row.h)] = e.deferred
+            column = index(x, 0, row.h)
+            if column not in sums:
+                sums[column] = e
+            elif row.y == 0:  # As the left operand, the word of row 0 gives the sum its deferred rotation.
+                sums[column] = e ^ sums[column]
+            else:
+                sums[column] ^= e
     p.stores("sum", (sums[column].word for column in range(5 * halves)))
     return p.finish("theta, rho, pi, chi and iota", laid_out=True), deferred_after
+
+
+def _load(p: Recorder, stem: str, count: int, deferred: Sequence[int]) -> list[_Half]:
+    """Load `count` words, whose deferred rotations are those of the first words of the state."""
+    width = LANES * LANE_BITS // len(deferred)
+    return [_Half(word, width, bits) for word, bits in zip(p.loads(stem, count), deferred)]
+
+
+def _chi(b: Mapping[int, _Half], row: Row, complemented: int) -> Iterator[_Half]:
+    """Yield the results of chi for a row. Each is recorded only when it is taken, so that its store follows at once."""
+    if complemented:
+        for word in complement.chi([b[x].word for x in range(5)], complemented, row.y, row.columns):
+            yield _Half(word, b[0].width)
+    else:
+        for x in row.columns:
+            yield b[x] ^ b[(x + 2) % 5].without(b[(x + 1) % 5])

@@ -1,8 +1,11 @@
-"""XOR programs that are laid out for a processor with few registers.
+"""XOR programs that are scheduled for a processor with few registers.
 
-The columns are taken in groups that fit the registers. Within a group, the registers walk: each step adds one to
-another, in place. Whenever a register holds what some row needs of these columns, it is added to that row's sum.
-So no input or intermediate is ever spilled, and a sum is fetched and put back once for each group.
+A program adds matrix * x to y. It takes the columns of the matrix in groups whose entries of x fit the registers.
+For each group it does a walk: a sequence of steps that each add one register to another, in place. Whenever a register
+holds the sum that some row needs of these columns, the register is added to that row's entry of y.
+
+So no input or intermediate value is ever spilled, and an entry of y is loaded and stored at most once for each group.
+`explorer.xor.search.xor_program` shows an example.
 """
 
 from __future__ import annotations
@@ -23,30 +26,38 @@ T = TypeVar("T", bound=Addable)
 
 
 class Walk(NamedTuple):
+    """A group of columns, and the steps within it. The step (i, j) is x[i] ^= x[j]."""
+
     columns: tuple[int, ...]
-    steps: tuple[tuple[int, int], ...]  # x[i] ^= x[j], for two of these columns
+    steps: tuple[tuple[int, int], ...]
 
 
 class Addition(NamedTuple):
-    to_row: bool  # y[target] ^= x[source]; otherwise x[target] ^= x[source]
+    """The statement y[target] ^= x[source] if `to_row` is set, and otherwise x[target] ^= x[source]."""
+
+    to_row: bool
     target: int
     source: int
 
 
 @dataclass(frozen=True)
 class XorProgram:
-    """Adds matrix * x to y, and overwrites x. It cannot be made unless it is right."""
+    """A program that adds matrix * x to y, and overwrites x. The constructor raises `CheckFailed` for a wrong one."""
 
     matrix: Matrix
     width: int
     walks: tuple[Walk, ...]
 
     def __post_init__(self) -> None:
-        if tuple(self([1 << j for j in range(self.width)], [0] * len(self.matrix))) != self.matrix:
+        unit_vectors = [1 << j for j in range(self.width)]
+        if tuple(self(unit_vectors, [0] * len(self.matrix))) != self.matrix:
             raise CheckFailed("the XOR program does not compute its matrix")
 
     def __call__(self, x: Sequence[T], y: Sequence[T], walks: Sequence[Walk] | None = None) -> list[T]:
-        """y + matrix * x, for ints, arrays or anything else with ^. With `walks`, the share of their columns."""
+        """Return y + matrix * x. The entries may be ints, arrays or anything else that has ^.
+
+        If some of the program's `walks` are given, only their columns are added.
+        """
         x, y = list(x), list(y)
         if (len(x), len(y)) != (self.width, len(self.matrix)):
             raise RequestError(
@@ -58,26 +69,40 @@ class XorProgram:
         return y
 
     def __str__(self) -> str:
-        return "".join(f"{'xy'[to_row]}[{target}] ^= x[{source}];\n" for to_row, target, source in self.additions())
+        lines = []
+        for to_row, target, source in self.additions():
+            vector = "y" if to_row else "x"
+            lines.append(f"{vector}[{target}] ^= x[{source}];\n")
+        return "".join(lines)
 
     def additions(self, walks: Sequence[Walk] | None = None) -> Iterator[Addition]:
-        for columns, steps in self.walks if walks is None else walks:
-            held, mask = {j: 1 << j for j in columns}, sum(1 << j for j in columns)
-            waiting: dict[int, list[int]] = {}
-            for i, row in enumerate(self.matrix):
-                waiting.setdefault(row & mask, []).append(i)
-            for j in columns:
-                yield from (Addition(True, i, j) for i in waiting.pop(held[j], ()))
-            for target, source in steps:
-                held[target] ^= held[source]
-                yield Addition(False, target, source)
-                yield from (Addition(True, i, target) for i in waiting.pop(held[target], ()))
+        """Yield the statements of the whole program, or of the given walks."""
+        for walk in self.walks if walks is None else walks:
+            yield from self._additions_of(walk)
+
+    def _additions_of(self, walk: Walk) -> Iterator[Addition]:
+        # A sum of the original entries of x is written as a mask of their columns.
+        contents = {j: 1 << j for j in walk.columns}
+        group_mask = sum(1 << j for j in walk.columns)
+        rows_waiting_for: dict[int, list[int]] = {}
+        for i, row in enumerate(self.matrix):
+            rows_waiting_for.setdefault(row & group_mask, []).append(i)
+        for j in walk.columns:
+            for i in rows_waiting_for.pop(contents[j], ()):
+                yield Addition(to_row=True, target=i, source=j)
+        for target, source in walk.steps:
+            contents[target] ^= contents[source]
+            yield Addition(to_row=False, target=target, source=source)
+            for i in rows_waiting_for.pop(contents[target], ()):
+                yield Addition(to_row=True, target=i, source=target)
 
     @property
     def xors(self) -> int:
-        return sum(1 for _ in self.additions())
+        """The number of XORs."""
+        return len(list(self.additions()))
 
     @property
     def instructions(self) -> int:
-        """With a load for each x, and a fetch and a store around each addition to y."""
-        return self.width + sum(3 if addition.to_row else 1 for addition in self.additions())
+        """The number of XORs, plus a load for each entry of x, plus a load and a store for each addition to y."""
+        additions_to_y = [addition for addition in self.additions() if addition.to_row]
+        return self.xors + self.width + 2 * len(additions_to_y)

@@ -1,8 +1,10 @@
-"""Bit matrices as users give them: rows of numbers, or a text file."""
+"""Reading a bit matrix as a user gives it: as rows of numbers, or as a text file.
+
+A file may come from a spreadsheet, from NumPy or from C source, so its brackets, quotes and separators vary.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Set
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +15,40 @@ from hqcpy.errors import RequestError, quoted
 from hqcpy.files import read_text
 
 MAX_SIDE = 128
+_MAX_FILE_BYTES = 1 << 20
+
+# A comment's "#" is followed by a space or the end of the line, so that a spreadsheet's "#N/A" counts as an entry.
+_COMMENT = r"#+(\s.*|$)"
+_IGNORED_CHARACTER = r"[\[{\"'\ufeff]"
+_END_OF_ROW = r"[\]}]\s*[,;]?"
+_SEPARATORS = ";\t,"  # The comma comes last, because beside another separator it is a decimal comma.
 
 Rows = list[tuple[str, list[object]]]
-"""Each with the words that say where it stands."""
+"""Each row is its location for error messages, such as "row 3", and its entries."""
 
 
 def read_matrix(source: Iterable[Iterable[int]] | str | Path) -> tuple[Matrix, int]:
-    """The matrix and its width."""
+    """Return the matrix and its width. `source` is either rows of 0 and 1, or the path of a text file."""
     rows = _from_file(Path(source)) if isinstance(source, str | Path) else _from_rows(source)
-    if not rows or not (width := len(rows[0][1])):
+    width = len(rows[0][1]) if rows else 0
+    if not width:
         raise RequestError("the matrix is empty")
     if max(width, len(rows)) > MAX_SIDE:
         raise RequestError(f"the matrix is {len(rows)} by {width}, and the limit is {MAX_SIDE} by {MAX_SIDE}")
-    for where, row in rows:
-        if stray := [entry for entry in row if not np.isscalar(entry) or entry not in (0, 1)]:
-            raise RequestError(f"{where} has the entry {quoted(stray[0])}; a bit matrix has only 0 and 1")
-        if len(row) != width:
-            raise RequestError(f"{where} has {len(row)} entries, but the first row has {width}")
-    return tuple(sum(1 << j for j, entry in enumerate(row) if entry) for _, row in rows), width
+    matrix = []
+    for location, entries in rows:
+        for entry in entries:
+            if not np.isscalar(entry) or entry not in (0, 1):
+                raise RequestError(f"{location} has the entry {quoted(entry)}; a bit matrix has only 0 and 1")
+        if len(entries) != width:
+            raise RequestError(f"{location} has {len(entries)} entries, but the first row has {width}")
+        matrix.append(sum(1 << j for j, entry in enumerate(entries) if entry))
+    return tuple(matrix), width
 
 
 def _from_rows(matrix: Any) -> Rows:
+    """Return the rows of nested sequences, or of anything that converts to an array."""
+
     def ordered(items: Any) -> list[Any]:
         if not isinstance(items, Iterable) or isinstance(items, Set | Mapping):
             raise RequestError("a matrix must be rows of 0 and 1, in order")
@@ -44,22 +59,32 @@ def _from_rows(matrix: Any) -> Rows:
 
 
 def _from_file(path: Path) -> Rows:
-    """A row ends with its line or its bracket. A comment starts with '# ': a spreadsheet's '#N/A' is an entry."""
+    """Return the rows of a text file. A row ends with its line, or with a closing bracket."""
     rows: Rows = []
-    for number, line in enumerate(read_text(path, 1 << 20).splitlines(), 1):
-        for text in re.split(r"[\]}]\s*[,;]?", re.sub(r"#+(\s.*|$)|[\[{\"'\ufeff]", "", line)):
-            separator = next((mark for mark in ";\t," if mark in text.strip()), None)
-            cells = [cell.strip() for cell in text.rstrip(" \t,;").split(separator)]
-            if len(cells) == 1 and cells[0].isdecimal():
-                cells = list(cells[0])
+    for number, line in enumerate(read_text(path, _MAX_FILE_BYTES).splitlines(), 1):
+        content = re.sub(f"{_COMMENT}|{_IGNORED_CHARACTER}", "", line)
+        for text in re.split(_END_OF_ROW, content):
+            cells = _cells(text)
             if any(cells):
                 rows.append((f"{path}, line {number}", [_bit(cell) for cell in cells]))
     return rows
 
 
+def _cells(row: str) -> list[str]:
+    """Split the text of a row at its separator, or else at spaces. A single run of digits has one cell for each."""
+    separator = next((character for character in _SEPARATORS if character in row.strip()), None)
+    cells = [cell.strip() for cell in row.rstrip(" " + _SEPARATORS).split(separator)]
+    if len(cells) == 1 and cells[0].isdecimal():
+        return list(cells[0])
+    return cells
+
+
 def _bit(cell: str) -> object:
-    """Any spelling of 0 or 1, or else the text itself."""
-    with suppress(ValueError):
-        if not re.fullmatch(r"\d\d+", cell) and (value := float(cell.replace(",", "."))) in (0, 1):
-            return int(value)
-    return cell
+    """Return 0 or 1 if the cell spells one of them, as "1.0e+00" does. Otherwise return its text, to be refused."""
+    if re.fullmatch(r"\d\d+", cell):  # A cell such as "01" may be two entries that lack a separator.
+        return cell
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return cell
+    return int(value) if value in (0, 1) else cell

@@ -1,3 +1,5 @@
+"""XOR programs compute their matrices, and matrices are read as people write them."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,11 +14,9 @@ from hqcpy import CheckFailed, RequestError
 @given(st.integers(1, 24), st.integers(1, 24), st.integers(4, 20), st.floats(0, 1), st.integers(0, 99))
 def test_any_matrix(height, width, registers, density, seed):
     rng = np.random.default_rng(seed)
-    matrix, x, y = (
-        rng.random((height, width)) < density,
-        rng.integers(0, 2, (width, 9)),
-        rng.integers(0, 2, (height, 9)),
-    )
+    matrix = rng.random((height, width)) < density
+    x = rng.integers(0, 2, (width, 9))
+    y = rng.integers(0, 2, (height, 9))
     program = xor_program(matrix, registers=registers, effort=3)
     assert (np.array(program(x, y)) == (y + matrix.astype(int) @ x) % 2).all()
     assert all(len(walk.columns) <= registers - 2 for walk in program.walks)
