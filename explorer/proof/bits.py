@@ -1,4 +1,18 @@
-"""Words whose bits are polynomials in the bits of the inputs. Equal functions have equal polynomials."""
+"""Symbolic words, whose bits are polynomials over GF(2) in the bits of the inputs.
+
+The polynomials are in algebraic normal form, so two bits are the same function of the inputs exactly if they have the
+same polynomial. Running code on symbolic words and comparing the results therefore proves it for all inputs:
+
+>>> algebra = Algebra()
+>>> x, y = algebra.word(), algebra.word()
+>>> (x | y).bits == (~(~x & ~y)).bits
+True
+
+If two bits differ, their sum yields an input on which they do. Here it is bit 0 of x and bit 0 of y:
+
+>>> sorted(algebra.witness((x | y).bits[0] ^ (x ^ y).bits[0]))
+[0, 32]
+"""
 
 from __future__ import annotations
 
@@ -10,50 +24,68 @@ from typing import NoReturn
 
 from explorer.model.problem import WORD_BITS, WORD_MASK
 
-_WIDEST_MASK = 64  # that is made from one bit
-_MOST_PRODUCTS = 4_000_000  # of monomials, which takes some seconds
+_MAX_MASK_BITS = 64  # The widest mask that code makes from one bit covers half a lane.
+_MAX_MONOMIAL_PRODUCTS = 4_000_000  # A proof gives up after this many, which take some seconds.
 
 
 class NotBitLogic(Exception):
-    """The program adds, multiplies, compares or indexes, or its polynomials grow too large."""
+    """The code has no symbolic proof: it adds, multiplies, compares or indexes, or its polynomials are too big."""
 
 
 def ones(bits: int) -> Iterator[int]:
+    """Yield the positions of the set bits, the highest first."""
     while bits:
-        yield (top := bits.bit_length() - 1)
+        top = bits.bit_length() - 1
+        yield top
         bits ^= 1 << top
 
 
 class Algebra:
-    """A monomial is a set of input bits. A polynomial is an int with a bit for each monomial, the empty one first."""
+    """The input bits of one proof, and the polynomials in them.
+
+    A monomial is a set of input bits, and gets a number when it first occurs. A polynomial is an int whose bit i is
+    the coefficient of monomial i. Monomial 0 is the empty one, so the ints 0 and 1 are the constants 0 and 1, and XOR
+    adds polynomials.
+    """
 
     def __init__(self) -> None:
         self._monomials = [frozenset[int]()]
         self._numbers = {frozenset[int](): 0}
-        self._inputs = self._products = 0
+        self._input_bits = 0
+        self._monomial_products = 0
 
     def word(self, bits: int = WORD_BITS) -> SymbolicWord:
-        """A word of input. Input bits are numbered from 0, word after word."""
-        first, self._inputs = self._inputs, self._inputs + WORD_BITS
+        """Return a new input word, whose lowest `bits` bits are unknown and whose others are zero.
+
+        Input bits are numbered from 0 on. Each word takes 32 numbers, however many of its bits are unknown.
+        """
+        first = self._input_bits
+        self._input_bits += WORD_BITS
         return SymbolicWord(self, [self._term(frozenset([first + i])) for i in range(bits)])
 
     def times(self, x: int, y: int) -> int:
-        if x < 2 or y < 2:
+        """Return the product of two polynomials."""
+        if x < 2 or y < 2:  # One of them is the constant 0 or 1.
             return x * y
-        self._products += x.bit_count() * y.bit_count()
-        if self._products > _MOST_PRODUCTS:
+        self._monomial_products += x.bit_count() * y.bit_count()
+        if self._monomial_products > _MAX_MONOMIAL_PRODUCTS:
             raise NotBitLogic
-        total, right = 0, [self._monomials[j] for j in ones(y)]
+        monomials_of_y = [self._monomials[j] for j in ones(y)]
+        total = 0
         for i in ones(x):
-            for monomial in right:
+            for monomial in monomials_of_y:
                 total ^= self._term(self._monomials[i] | monomial)
         return total
 
     def witness(self, polynomial: int) -> frozenset[int]:
-        """Input bits that make it 1 when they alone are set: those of a shortest monomial."""
+        """Return input bits that make a nonzero polynomial 1 when they alone are set.
+
+        The bits of a shortest monomial do, since they leave every other monomial at 0.
+        """
         return min((self._monomials[i] for i in ones(polynomial)), key=lambda bits: (len(bits), sorted(bits)))
 
     def _term(self, monomial: frozenset[int]) -> int:
+        """Return the polynomial that consists of one monomial."""
         if monomial not in self._numbers:
             self._numbers[monomial] = len(self._monomials)
             self._monomials.append(monomial)
@@ -61,10 +93,14 @@ class Algebra:
 
 
 class SymbolicWord:
-    """It takes the place of an int when lowered code runs in Python."""
+    """A word or a limb with a polynomial for each bit, the lowest first. All bits beyond these are zero.
+
+    It stands in for an int when lowered code runs in Python. Any operation beyond bit logic raises `NotBitLogic`.
+    """
 
     def __init__(self, algebra: Algebra, bits: list[int]) -> None:
-        self._algebra, self.bits = algebra, bits
+        self._algebra = algebra
+        self.bits = bits
 
     def __xor__(self, other: SymbolicWord | int) -> SymbolicWord:
         return SymbolicWord(self._algebra, [x ^ y for x, y in zip_longest(self.bits, bits_of(other), fillvalue=0)])
@@ -73,9 +109,11 @@ class SymbolicWord:
         return SymbolicWord(self._algebra, list(map(self._algebra.times, self.bits, bits_of(other))))
 
     def __or__(self, other: SymbolicWord | int) -> SymbolicWord:
-        return self ^ other ^ self & other
+        return self ^ other ^ (self & other)
 
-    __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
+    __rxor__ = __xor__
+    __rand__ = __and__
+    __ror__ = __or__
 
     def __invert__(self) -> SymbolicWord:
         return self ^ -1
@@ -87,8 +125,8 @@ class SymbolicWord:
         return SymbolicWord(self._algebra, self.bits[bits:])
 
     def __neg__(self) -> SymbolicWord:
-        """Of a single bit."""
-        return SymbolicWord(self._algebra, self.bits[:1] * _WIDEST_MASK)
+        """Return a mask that repeats the lowest bit. Lowered code negates only words that are 0 or 1."""
+        return SymbolicWord(self._algebra, self.bits[:1] * _MAX_MASK_BITS)
 
     def _refuse(self, *_: object) -> NoReturn:
         raise NotBitLogic
@@ -98,16 +136,17 @@ class SymbolicWord:
 
 
 def bits_of(word: SymbolicWord | int) -> list[int]:
-    return (
-        word.bits
-        if isinstance(word, SymbolicWord)
-        else [word >> i & 1 for i in range(max(WORD_BITS, word.bit_length()))]
-    )
+    """Return the polynomial of each bit of a word. The bits of an int are constants."""
+    if isinstance(word, SymbolicWord):
+        return word.bits
+    return [(word >> i) & 1 for i in range(max(WORD_BITS, word.bit_length()))]
 
 
 def joined(words: Sequence[SymbolicWord]) -> SymbolicWord:
-    return reduce(xor, (word << WORD_BITS * i for i, word in enumerate(words)))
+    """Return the limb that consists of the given words, the lowest first."""
+    return reduce(xor, (word << (WORD_BITS * i) for i, word in enumerate(words)))
 
 
 def split(limb: SymbolicWord, words: int) -> list[SymbolicWord]:
-    return [limb >> WORD_BITS * i & WORD_MASK for i in range(words)]
+    """Return the words of a limb, the lowest first."""
+    return [(limb >> (WORD_BITS * i)) & WORD_MASK for i in range(words)]

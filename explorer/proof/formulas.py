@@ -1,5 +1,10 @@
-"""The proof of a bilinear rule. Its formulas are linear over GF(2)[W], so single blocks decide all operands."""
+"""The proof of the formulas of a bilinear rule, such as Karatsuba's or Toom's.
 
+The formulas are linear over GF(2)[W], so the rule's product is bilinear in the blocks of its operands. It is therefore
+right for all operands if it is right whenever one block of each operand is 1 and all others are 0.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,12 +15,12 @@ from hqcpy.errors import CheckFailed, RequestError
 
 
 class _Inexact(ArithmeticError):
-    pass
+    """A formula's division left a remainder."""
 
 
 @dataclass(frozen=True)
 class _Exact(Linear):
-    """Stands for a `Series`, with a value."""
+    """A polynomial with a known value, which a formula gets in place of a `Series`."""
 
     value: Factor
 
@@ -31,21 +36,28 @@ class _Exact(Linear):
         return _Exact(self.value // factor)
 
 
-def prove(rule: Bilinear) -> None:
-    def single(block: int, count: int) -> list[Any]:
-        return [_Exact(Factor(int(i == block))) for i in range(count)]
-
+def prove_formulas(rule: Bilinear) -> None:
+    """Raise `CheckFailed` with a counterexample unless the rule's formulas multiply all operands correctly."""
     for i, j in product(range(rule.blocks), repeat=2):
         case = f"{rule.name} is wrong where block {i} of a and block {j} of b are 1 and all others are 0"
         try:
-            factors: list[Any] = [rule.evaluate(*single(block, rule.blocks)) for block in (i, j)]
-            products: list[Any] = [_Exact(x.value * y.value) for x, y in zip(*factors)]
+            factors_of_a: Iterable[Any] = rule.evaluate(*_unit_vector(i, rule.blocks))
+            factors_of_b: Iterable[Any] = rule.evaluate(*_unit_vector(j, rule.blocks))
+            products: list[Any] = [_Exact(x.value * y.value) for x, y in zip(factors_of_a, factors_of_b)]
             found: list[Any] = list(rule.interpolate(*products))
         except _Inexact as error:
             raise CheckFailed(f"{case}: {error}") from None
-        wanted = single(i + j, 2 * rule.blocks - 1)
+        wanted = _unit_vector(i + j, 2 * rule.blocks - 1)
         if len(found) != len(wanted):
             raise RequestError(f"{rule.name} must give {len(wanted)} coefficients, not {len(found)}")
-        for k, (got, right) in enumerate(zip(found, wanted)):
-            if got != right:
-                raise CheckFailed(f"{case}: coefficient {k} is {getattr(got, 'value', got)}, not {right.value}")
+        for k, (actual, expected) in enumerate(zip(found, wanted)):
+            if actual != expected:
+                shown = getattr(actual, "value", actual)  # A wrong formula may return something that is no polynomial.
+                raise CheckFailed(f"{case}: coefficient {k} is {shown}, not {expected.value}")
+
+
+def _unit_vector(position: int, length: int) -> list[Any]:
+    """Return `length` blocks, of which the one at `position` is 1 and all others are 0."""
+    blocks = [_Exact(Factor(0))] * length
+    blocks[position] = _Exact(Factor(1))
+    return blocks

@@ -1,8 +1,11 @@
-"""Proofs and tests on the code that a rule records, at the lengths of its examples."""
+"""Proofs and tests of the code that a rule records, at the lengths of its examples.
+
+Both lower the code and run it in Python. A test runs it on ints, and a proof runs it on symbolic words. Each raises
+`CheckFailed` with a counterexample if the code is wrong.
+"""
 
 import random
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -21,103 +24,180 @@ from explorer.rules.lanes import InLanes
 from explorer.rules.swapped import Swapped
 from hqcpy.errors import CheckFailed
 
-_LONGEST_PROVED = 256  # bits
-_TRIALS = 12
-_SCRATCH = "scratch"  # the name of an argument in which a step may leave anything
+_MAX_PROVED_BITS = 256  # The polynomials for longer operands take too long to compute.
+_TESTS_PER_PROBLEM = 12
+_SCRATCH = "scratch"  # A procedure may leave anything in an argument of this name.
+
+# A message shortens a longer number to the digits at its two ends.
+_MAX_HEX_CHARACTERS = 70
+_HEX_END_DIGITS = 32
 
 
-def test(rule: Rule) -> str:
-    """On extreme and random operands. Says how many."""
-    rng, problems = random.Random(0), recordable(rule)
+def run_tests(rule: Rule) -> str:
+    """Test a rule on extreme and random operands, and return a phrase such as "72 tests"."""
+    rng = random.Random(0)
+    problems = recordable(rule)
     for problem in problems:
-        bits = problem.n or problem.bits
-        dense = [1, (1 << bits) - 1, 1 << bits - 1, *(rng.getrandbits(bits) for _ in range(_TRIALS - 3))]
-        sparse = [sum(1 << i for i in rng.sample(range(bits), problem.weight or 0)) for _ in dense]
-        _compare(_plan(rule, problem, "R16"), list(zip(dense, sparse if problem.weight else dense[:3] + dense[:2:-1])))
-    return f"{_TRIALS * len(problems)} tests"
+        operands = _test_operands(problem, rng)
+        _compare(_plan(rule, problem, "R16"), operands)
+    return f"{_TESTS_PER_PROBLEM * len(problems)} tests"
 
 
-def prove(rule: Rule) -> str | None:
-    """Run it on symbolic operands, with its subproblems solved bit by bit. Says where it holds."""
-    problems = [each for each in recordable(rule) if each.bits <= _LONGEST_PROVED and not each.weight]
-    with suppress(NotBitLogic):
+def prove_code(rule: Rule) -> str | None:
+    """Prove a rule on its short dense examples, and test it on all.
+
+    Return a phrase that lists the proved problems, or None if no proof is possible. The subproblems are solved bit by
+    bit, because that leaf uses bit logic alone.
+    """
+    problems = [problem for problem in recordable(rule) if problem.bits <= _MAX_PROVED_BITS and not problem.weight]
+    try:
         for problem in problems:
-            _prove_on(_plan(rule, problem, "BIT"))
-        test(rule)
-        return f"on {', '.join(map(str, problems))}" if problems else None
-    return None
+            _prove_plan(_plan(rule, problem, "BIT"))
+    except NotBitLogic:
+        return None
+    run_tests(rule)
+    return f"on {', '.join(map(str, problems))}" if problems else None
 
 
-def prove_steps(rule: Swapped) -> str | None:
-    """Each swapped step must do what the one that it replaces does."""
-    old_steps = dict.fromkeys(step for routine in recordable(rule.original).values() for step in routine.procedures)
+def prove_swapped_steps(rule: Swapped) -> str | None:
+    """Prove that each swapped step computes the same as the step that it replaces, and test the whole rule.
+
+    Return a phrase that lists the steps, or None if no proof is possible.
+    """
+    routines = recordable(rule.original).values()
+    old_steps = dict.fromkeys(step for routine in routines for step in routine.procedures)
     pairs = [(old, rule.substitute(old)) for old in old_steps if rule.substitute(old) is not old]
-    with suppress(NotBitLogic):
+    try:
         for old, new in pairs:
             _prove_equal(old, new, f"the step {old.name} of {rule.name} differs from that of {rule.original.name}")
-        test(rule)
-        return f"it equals {rule.original.name} in {', '.join(dict.fromkeys(old.name for old, _ in pairs))}"
-    return None
+    except NotBitLogic:
+        return None
+    run_tests(rule)
+    names = dict.fromkeys(old.name for old, _ in pairs)
+    return f"it equals {rule.original.name} in {', '.join(names)}"
+
+
+def _test_operands(problem: Problem, rng: random.Random) -> list[tuple[int, int]]:
+    """Return pairs of a public and a secret operand. The extreme operands are 1, all ones, and the top bit alone."""
+    bits = problem.n or problem.bits
+    extremes = [1, (1 << bits) - 1, 1 << (bits - 1)]
+    randoms = [rng.getrandbits(bits) for _ in range(_TESTS_PER_PROBLEM - len(extremes))]
+    publics = extremes + randoms
+    if not problem.weight:
+        return list(zip(publics, extremes + randoms[::-1]))
+    pairs = []
+    for public in publics:
+        positions = rng.sample(range(bits), problem.weight)
+        pairs.append((public, sum(1 << position for position in positions)))
+    return pairs
 
 
 def _plan(rule: Rule, problem: Problem, leaf: str) -> Plan:
-    """Vector limbs have a leaf of their own, which takes short operands alone."""
-    finish = f"{leaf}[looped]@1-999999"
-    if problem.limb.bits >= LANE.bits:
-        finish = f"KA2@2-999999 {'VCLMUL' if problem.in_lanes or isinstance(rule, InLanes) else 'CLMUL'}@1"
-    return parse_plan(f"{rule.name} {finish}", problem, [*RULES, rule])
+    """Return a plan with the rule at its top, whose subproblems go to `leaf`.
+
+    On vector limbs, Karatsuba instead splits the subproblems down to one limb, for the carry-less multiplier.
+    """
+    if problem.limb.bits < LANE.bits:
+        clauses = f"{leaf}[looped]@1-999999"
+    elif problem.in_lanes or isinstance(rule, InLanes):
+        clauses = "KA2@2-999999 VCLMUL@1"
+    else:
+        clauses = "KA2@2-999999 CLMUL@1"
+    return parse_plan(f"{rule.name} {clauses}", problem, [*RULES, rule])
 
 
 def _compare(plan: Plan, operands: Sequence[tuple[int, int]]) -> None:
+    """Raise `CheckFailed` unless the plan gives the reference's result for each pair of operands."""
     run = runner(plan)
     for a, b in operands:
-        if (got := run([a], b)[0]) != (right := plan.problem.solution(a, b)):
-            case = f"a = {_hex(a)} and b = {_hex(b)} give {_hex(got)}, not {_hex(right)}"
+        (actual,) = run([a], b)
+        expected = plan.problem.solution(a, b)
+        if actual != expected:
+            case = f"a = {_hex(a)} and b = {_hex(b)} give {_hex(actual)}, not {_hex(expected)}"
             raise CheckFailed(f"{plan.rule.name} is wrong on {plan.problem}: {case}")
 
 
 def _hex(value: int) -> str:
-    text = f"{value:#x}"
-    return text if len(text) <= 70 else f"{text[:34]}...{text[-32:]}"
+    digits = f"{value:x}"
+    if len(f"0x{digits}") <= _MAX_HEX_CHARACTERS:
+        return f"0x{digits}"
+    return f"0x{digits[:_HEX_END_DIGITS]}...{digits[-_HEX_END_DIGITS:]}"
 
 
-def _run(part: Part, buffers: Sequence[Sequence[SymbolicWord]]) -> list[list[int]]:
-    """The bits of each buffer afterwards."""
+def _run_symbolically(part: Part, buffers: Sequence[Sequence[SymbolicWord]]) -> list[list[int]]:
+    """Run a plan or a procedure with a buffer for each argument, and return the bits of each buffer afterwards."""
     memory: list[Any] = [word for buffer in buffers for word in buffer]
     starts = [0, *accumulate(map(len, buffers))]
-    to_python(lower(part)[part], joined=joined, split=split)(memory, *starts[:-1])
-    padded = [(bits_of(word) + [0] * WORD_BITS)[:WORD_BITS] for word in memory]
-    return [[bit for word in padded[start:end] for bit in word] for start, end in pairwise(starts)]
+    run = to_python(lower(part)[part], joined=joined, split=split)
+    run(memory, *starts[:-1])
+    return [_bits_of_words(memory[start:end]) for start, end in pairwise(starts)]
 
 
-def _prove_on(plan: Plan) -> None:
-    problem, algebra = plan.problem, Algebra()
-    bits, stride = problem.n or problem.bits, problem.bits
-    a, b = ([algebra.word(min(WORD_BITS, bits - i)) for i in range(0, stride, WORD_BITS)] for _ in "ab")
-    sizes = problem.result_words * problem.limb.words, plan.work_words
-    c, work = ([algebra.word() for _ in range(size)] for size in sizes)
-    difference = _run(plan, [c, a, b, work])[0]
-    for i, x in enumerate(bit for word in a for bit in word.bits):
-        for j, y in enumerate(bit for word in b for bit in word.bits):
-            if term := problem.solution(1 << i, 1 << j):
+def _bits_of_words(words: Sequence[SymbolicWord | int]) -> list[int]:
+    """Return the polynomials of the bits of a buffer, exactly 32 for each word."""
+    bits = []
+    for word in words:
+        padded = bits_of(word) + [0] * WORD_BITS
+        bits += padded[:WORD_BITS]
+    return bits
+
+
+def _prove_plan(plan: Plan) -> None:
+    """Raise `CheckFailed` unless the plan solves its problem for all operands, whatever c and the workspace held."""
+    problem = plan.problem
+    algebra = Algebra()
+
+    def operand() -> list[SymbolicWord]:
+        used_bits = problem.n or problem.bits
+        return [algebra.word(min(WORD_BITS, used_bits - first)) for first in range(0, problem.bits, WORD_BITS)]
+
+    # The input bits are numbered in this order, which the counterexample below relies on.
+    a = operand()
+    b = operand()
+    c = [algebra.word() for _ in range(problem.result_words * problem.limb.words)]
+    work = [algebra.word() for _ in range(plan.work_words)]
+
+    # Subtract the right product from the result, term by term. Every bit must then be zero.
+    difference = _run_symbolically(plan, [c, a, b, work])[0]
+    bits_of_a = [bit for word in a for bit in word.bits]
+    bits_of_b = [bit for word in b for bit in word.bits]
+    for i, x in enumerate(bits_of_a):
+        for j, y in enumerate(bits_of_b):
+            term = problem.solution(1 << i, 1 << j)
+            if term:
                 difference[term.bit_length() - 1] ^= algebra.times(x, y)
-    if wrong := next(filter(None, difference), 0):
-        inputs = sum(1 << bit for bit in algebra.witness(wrong))
-        if not inputs >> 2 * stride:
-            _compare(plan, [(inputs % (1 << stride), inputs >> stride)])
-        raise CheckFailed(f"{plan.rule.name} is wrong on {problem}: it reads c or a temporary before it writes there")
+    wrong_bits = [bit for bit in difference if bit]
+    if not wrong_bits:
+        return
+
+    inputs = sum(1 << bit for bit in algebra.witness(wrong_bits[0]))
+    if inputs.bit_length() <= 2 * problem.bits:  # The counterexample sets only bits of a and b, so a test can show it.
+        secret, public = divmod(inputs, 1 << problem.bits)
+        _compare(plan, [(public, secret)])
+    raise CheckFailed(f"{plan.rule.name} is wrong on {problem}: it reads c or a temporary before it writes there")
 
 
 def _prove_equal(old: Procedure, new: Procedure, failure: str) -> None:
-    algebra, arguments = Algebra(), old.routine.arguments
-    buffers = [[algebra.word() for _ in range(view.length * view.ways)] for view in old.routine.views]
-    inputs = [_place(each.name, i) for each, words in zip(arguments, buffers) for i in range(WORD_BITS * len(words))]
-    for argument, before, after in zip(arguments, *(_run((step, Style.LOOPED), buffers) for step in (old, new))):
-        for i, (x, y) in enumerate(zip(before, after) if argument.name != _SCRATCH else ()):
+    """Raise `CheckFailed`, with a message that begins with `failure`, unless two procedures compute the same."""
+    algebra = Algebra()
+    arguments = old.routine.arguments
+    buffers = []
+    input_names = []
+    for argument, view in zip(arguments, old.routine.views):
+        words = view.length * view.ways
+        buffers.append([algebra.word() for _ in range(words)])
+        input_names += [_bit_name(argument.name, bit) for bit in range(WORD_BITS * words)]
+    old_results = _run_symbolically((old, Style.LOOPED), buffers)
+    new_results = _run_symbolically((new, Style.LOOPED), buffers)
+    for argument, old_bits, new_bits in zip(arguments, old_results, new_results):
+        if argument.name == _SCRATCH:
+            continue
+        for i, (x, y) in enumerate(zip(old_bits, new_bits)):
             if x != y:
-                case = " and ".join(inputs[bit] for bit in sorted(algebra.witness(x ^ y))) or "no bit"
-                raise CheckFailed(f"{failure} in {_place(argument.name, i)}, when the input has only {case} set")
+                set_bits = [input_names[bit] for bit in sorted(algebra.witness(x ^ y))]
+                case = " and ".join(set_bits) if set_bits else "no bit"
+                raise CheckFailed(f"{failure} in {_bit_name(argument.name, i)}, when the input has only {case} set")
 
 
-def _place(buffer: str, bit: int) -> str:
+def _bit_name(buffer: str, bit: int) -> str:
     return f"bit {bit % WORD_BITS} of {buffer}[{bit // WORD_BITS}]"
