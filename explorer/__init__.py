@@ -1,5 +1,6 @@
 """Search for the best way to multiply in GF(2)[x]/(x^n - 1), by counting operations. Knows no compiler."""
 
+from explorer import aliases
 from explorer.experiments.failures.simulation import failure_model, simulate
 from explorer.model.plan import Plan
 from explorer.model.problem import Problem
@@ -42,3 +43,5 @@ __all__ = [
     "workload",
     "xor_program",
 ]
+
+aliases.install()
