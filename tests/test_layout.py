@@ -18,8 +18,34 @@ from explorer.platform.leakage import LEAKAGE_CLASSES
 ROOT = Path(__file__).parents[1]
 PACKAGES = ["hqcpy", "explorer", "codegen", "hqc_cli"]
 FOLDERS = {
-    "explorer": "platform tables xor model keccak rules notation proof pricing planning experiments views".split(),
-    "codegen": "backend toolchain run targets emit hardware check places tuning native pqm4 report".split(),
+    "explorer": [
+        "platform",
+        "tables",
+        "xor",
+        "model",
+        "keccak",
+        "rules",
+        "notation",
+        "proof",
+        "pricing",
+        "planning",
+        "experiments",
+        "views",
+    ],
+    "codegen": [
+        "backend",
+        "toolchain",
+        "run",
+        "targets",
+        "emit",
+        "hardware",
+        "check",
+        "places",
+        "tuning",
+        "native",
+        "pqm4",
+        "report",
+    ],
 }
 """Each folder imports only from those before it. The files at the top of a package come after all its folders."""
 
@@ -35,7 +61,7 @@ NAMES = {
     *(name for chip in CHIPS.values() for name in (chip.name, chip.target, chip.core)),
     *LEAKAGE_CLASSES,
     *(place.name for place in PLACES),
-}
+} - {"c"}  # That is also the name of every product's result.
 
 
 @cache
@@ -107,7 +133,9 @@ def compared_strings(tree):
     operands = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare):
-            operands += [node.left, *node.comparators]
+            operands += node.comparators
+            if not isinstance(node.ops[0], ast.In | ast.NotIn):  # `"key" in table` only looks a key up.
+                operands.append(node.left)
         elif isinstance(node, ast.MatchValue):
             operands.append(node.value)
     leaves = [leaf for operand in operands for leaf in getattr(operand, "elts", [operand])]
@@ -124,7 +152,7 @@ def test_no_code_compares_the_name_of_a_target_a_chip_a_class_or_a_place():
 
 
 def test_no_shared_template_asks_for_such_a_name():
-    words = "|".join(map(re.escape, NAMES - {"c"} | {"riscv", "thumb"}))
+    words = "|".join(map(re.escape, NAMES | {"riscv", "thumb"}))
     templates = sorted((ROOT / "codegen" / "templates").rglob("*.j2"))
     conditions = [
         (path.name, condition)
@@ -139,7 +167,9 @@ def test_no_shared_template_asks_for_such_a_name():
 def is_condition(node):
     if isinstance(node, ast.Call):
         return getattr(node.func, "id", None) in ("bool", "any", "all", "isinstance")
-    return isinstance(node, ast.Compare | ast.BoolOp) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+    return isinstance(node, ast.Compare | ast.BoolOp) or (
+        isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    )
 
 
 def test_nothing_is_multiplied_by_a_condition():

@@ -23,16 +23,6 @@ _EXAMPLE_WORDS = (1, 2, 3, 7, 24, 40)
 _EXAMPLE_RING_LENGTHS = (70, 1270)
 _EXAMPLE_WEIGHT = 5
 
-# The files of sweeps store fingerprints, and a fingerprint digests the `repr` of routines. These names are digested in
-# their stored spelling, so that a stored sweep still resumes.
-_STORED_SPELLINGS = {
-    "ProcedureCall(": "Run(",
-    "bit_interleaved=": "dealt=",
-    "iterations=": "turns=",
-    "locations=": "places=",
-    "prescheduled=": "laid_out=",
-}
-
 
 class Rule(ABC):
     """One way to turn a problem into smaller ones, or to finish it.
@@ -157,6 +147,4 @@ def fingerprint(rule: Rule) -> str:
     routines = recordable(rule)
     choices = [(rule.choices(problem), rule.choices_at_the_top(problem)) for problem in routines]
     text = repr((traits, choices, routines))
-    for name, stored_name in _STORED_SPELLINGS.items():
-        text = text.replace(name, stored_name)
     return sha256(text.encode()).hexdigest()

@@ -155,6 +155,8 @@ class _Searcher:
 
     def candidates(self, max_ram: int | None) -> Iterator[Estimate]:
         """Yield the winners and the runners-up under each weighting. A plan may come more than once."""
+        if not self._best(self._top):  # The rules cannot finish the problem.
+            return
         for weighting, weights in enumerate(_WEIGHTINGS):
             if max_ram and not weights.ram:
                 fitting = self._best_within_ram(weighting, max_ram)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from codegen.processors import M4F
 from codegen.run.calls import Buffer, Leak
 from codegen.run.emulator.emulator import STANDARD_OBSERVERS, Emulator
 from codegen.run.emulator.fingerprint import fingerprint
@@ -21,7 +22,6 @@ from codegen.targets.riscv.model.core import CV32E40P
 from codegen.targets.thumb.model.core import CORTEX_M4
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
-from codegen.toolchain.processor import M4F
 from explorer.platform.leakage import TIMING
 from hqcpy import CheckFailed
 

@@ -90,10 +90,11 @@ def stored_work():
 
 def expanded_key():
     """The key is expanded by the released C itself."""
-    from codegen.processors import M4F
     from codegen.runner.calls import Buffer
     from codegen.runner.image import Image
     from codegen.runner.machine import Machine
+
+    from codegen.processors import M4F
     from codegen.toolchain import Compiler
 
     sources = {path.name: path.read_bytes() for path in Path("kem").glob("*.[chS]")}

@@ -83,7 +83,9 @@ class Emulator:
         registers = self._pass_arguments(memory.words(arguments))
 
         # The hook knows these arrays only by address, so they must stay referenced until the call ends.
-        setup = CallSetup(self._core, memory, buffers, registers["sp"], self._declassify_address)
+        setup = CallSetup(
+            self._core.taint_locations, self._core.arguments, memory, buffers, registers["sp"], self._declassify_address
+        )
         states = [np.zeros(1, observer.state_type) for observer in self._observers]
         observations = {
             observer.name: observer.start(setup, state[0]) for observer, state in zip(self._observers, states)

@@ -21,9 +21,8 @@ and allows three:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,9 +30,6 @@ from codegen.run.calls import Buffer
 from codegen.run.emulator.jit import Record, integer_fields
 from codegen.run.emulator.memory import Memory
 from explorer.platform.leakage import Channel
-
-if TYPE_CHECKING:
-    from codegen.run.emulator.core import Core
 
 NO_FAULT = 0
 """A callback returns this to let the call go on."""
@@ -56,7 +52,8 @@ class Fault:
 class CallSetup:
     """What an observer may know about a call that is about to start."""
 
-    core: Core
+    taint_locations: Sequence[str]  # These are the core's registers and flags, in the order of their numbers.
+    argument_registers: Sequence[str]
     memory: Memory  # The buffers are already placed in it.
     buffers: Mapping[str, Buffer]
     stack_pointer: int

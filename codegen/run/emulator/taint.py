@@ -187,20 +187,20 @@ class _Tracking(Observation):
                 secret_bytes[part.start : part.stop] = 1
         self._shadows = np.array([(array.ctypes.data, False) for array in self._secret_bytes], _SHADOW)
 
-        locations = setup.core.taint_locations
+        locations = setup.taint_locations
         state["has_secrets"] = any(buffer.secret for buffer in setup.buffers.values())
         state["pc_location"] = 1 << locations.index("pc")
         state["shadows"] = self._shadows.ctypes.data
         state["declassify_address"] = _NO_ADDRESS if setup.declassify_address is None else setup.declassify_address
-        state["pointer_register"] = locations.index(setup.core.arguments[0])
-        state["length_register"] = locations.index(setup.core.arguments[1])
+        state["pointer_register"] = locations.index(setup.argument_registers[0])
+        state["length_register"] = locations.index(setup.argument_registers[1])
 
     def report(self) -> Residue:
         setup = self.setup
         secret = int(self.state["secret"])
         buffers = zip(setup.buffers, self._secret_bytes[FIRST_BUFFER_REGION:])
         return Residue(
-            registers=[name for bit, name in enumerate(setup.core.taint_locations) if secret >> bit & 1],
+            registers=[name for bit, name in enumerate(setup.taint_locations) if secret >> bit & 1],
             stack=_ranges_of_ones(self._secret_bytes[STACK_REGION], setup.memory.stack.start - setup.stack_pointer),
             buffers={label: _ranges_of_ones(secret_bytes, 0) for label, secret_bytes in buffers},
         )
