@@ -1,4 +1,8 @@
-"""Calling the functions of any folder, and holding each call to the leakage class of its manifest."""
+"""Calls the functions of a generated folder, and holds each call to the leakage class of the folder's manifest.
+
+The checker knows nothing of products or KEMs. A `Subject` chooses the inputs and judges the outputs, and a `Runner`
+executes the code. The checker stands between them: it compares calls that differ only in their secrets.
+"""
 
 import random
 from collections.abc import Hashable, Mapping
@@ -9,8 +13,11 @@ from codegen.emit.manifest import Manifest
 from codegen.run.calls import Argument, Buffer, Leak, Run
 from explorer.platform.leakage import ADDRESSES_IN_WORK
 
-MAX_CYCLES = 2_000_000_000
-_PATIENCE = 40  # times the predicted cycles: enough for unoptimised C
+MAX_CYCLES = 2_000_000_000  # Code that is predicted to take longer is too slow to emulate.
+
+# A call counts as hung after this many times its predicted cycles, plus the margin. That allows for unoptimised C.
+_TIMEOUT_FACTOR = 40
+_TIMEOUT_MARGIN_CYCLES = 10**7
 
 
 class Runner(Protocol):
@@ -20,19 +27,24 @@ class Runner(Protocol):
 
 
 class Checker:
-    """`entries` maps each operation to its function, and none is expected to take more than `predicted` cycles."""
+    """Makes the calls of one check, and keeps their arguments and outcomes.
+
+    `entries` maps each operation to the name of its function. `predicted` is the cycles of the slowest operation.
+    """
 
     def __init__(self, machine: Runner, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
-        self._machine = machine
-        self.alike: dict[tuple[str, Hashable], list[Mapping[str, Argument]]] = {}  # calls, by operation and `public`
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}
-        self._manifest, self._entries = manifest, entries
-        self._limit = 10**7 + _PATIENCE * min(predicted, MAX_CYCLES)
+        # These are the arguments of all calls, grouped by operation and public input.
+        self.call_groups: dict[tuple[str, Hashable], list[Mapping[str, Argument]]] = {}
+        self._machine = machine
+        self._manifest = manifest
+        self._entries = entries
+        self._cycle_limit = _TIMEOUT_FACTOR * min(predicted, MAX_CYCLES) + _TIMEOUT_MARGIN_CYCLES
         self._rng = random.Random(manifest.work_bytes)
-        self._traces: dict[Hashable, tuple[int, int]] = {}
+        self._first_observations: dict[Hashable, tuple[int, int]] = {}
 
     def junk(self, size: int) -> bytearray:
-        """For an output or a workspace, which may hold anything on entry."""
+        """Return random bytes for an output or a workspace, since those may hold anything on entry."""
         return bytearray(self._rng.randbytes(size))
 
     def workspace(self) -> Buffer:
@@ -41,18 +53,33 @@ class Checker:
         return Buffer(self.junk(self._manifest.work_bytes), alignment=8, secret_addresses=secret_addresses)
 
     def call(self, operation: str, arguments: Mapping[str, Argument], *, public: Hashable) -> Run:
-        """`public` stands for all that the call may show. Calls that agree in it must agree in trace and cycles."""
-        entry, leakage = self._entries[operation], self._manifest.leakage
-        checked = bool(self._manifest.leakage_class.hides)
-        if not checked:
-            arguments = {k: replace(v, secret=()) if isinstance(v, Buffer) else v for k, v in arguments.items()}
+        """Call an operation, and raise `Leak` if it reveals what its class hides.
+
+        `public` identifies all that the call may reveal. Calls that agree in it must agree in trace and cycles.
+        """
+        entry = self._entries[operation]
+        group = (operation, public)
+        hides_secrets = bool(self._manifest.leakage_class.hides)
+        if not hides_secrets:
+            arguments = {label: _made_public(argument) for label, argument in arguments.items()}
         try:
-            run = self._machine.call(entry, arguments, self._limit)
-            seen = run.trace, run.cycles
-            if checked and self._traces.setdefault((operation, public), seen) != seen:
-                raise Leak("its branches, addresses or cycles differ between calls with the same public input")
+            run = self._machine.call(entry, arguments, self._cycle_limit)
+            if hides_secrets:
+                self._compare_with_first(group, run)
         except Leak as leak:
-            raise Leak(f"{entry} is not {leakage}: {leak}") from None
+            raise Leak(f"{entry} is not {self._manifest.leakage}: {leak}") from None
         self.runs[operation].append(run)
-        self.alike.setdefault((operation, public), []).append(arguments)
+        self.call_groups.setdefault(group, []).append(arguments)
         return run
+
+    def _compare_with_first(self, group: Hashable, run: Run) -> None:
+        observed = (run.trace, run.cycles)
+        first = self._first_observations.setdefault(group, observed)
+        if observed != first:
+            raise Leak("its branches, addresses or cycles differ between calls with the same public input")
+
+
+def _made_public(argument: Argument) -> Argument:
+    if isinstance(argument, Buffer):
+        return replace(argument, secret=())
+    return argument

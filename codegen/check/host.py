@@ -1,6 +1,13 @@
-"""Checking and timing a folder on this machine, on each of its paths."""
+"""Checks and times a folder on this machine, on each path (ISA variant, such as avx2) that the processor has.
 
-from collections.abc import Iterator, Sequence
+`check_and_compare` takes a folder through three steps:
+
+1. `HostCheck` builds it, compares its results with the reference, and keeps the calls that it made.
+2. `HostCheck.check_leakage` repeats those calls to look for leaks.
+3. `time_together` repeats them in an interleaved benchmark, together with those of other folders.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
@@ -14,7 +21,7 @@ from codegen.run.calls import Leak
 from codegen.run.host.driver import Driver, require_host
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
-from codegen.run.host.timing import SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
+from codegen.run.host.timing import MIN_ROUNDS, SAMPLE_CYCLES, cycles_of, difference_in_time, processor_name
 from codegen.run.host.valgrind import track_taint
 from codegen.targets import target_of
 from codegen.toolchain.compiler import Compiler
@@ -22,86 +29,125 @@ from explorer.platform.chips import host_chip
 from explorer.platform.leakage import TIMING, Leakage
 from hqcpy import CheckFailed
 
-_CHOSEN_PATH_BYTES = 4
-_CONTRASTS = 2  # for each operation, at most
-_SMALL_SHARE = 0.01  # of a call's time
+_CHOSEN_PATH_BYTES = 4  # A library with several paths remembers its choice in a static int.
+_MAX_PAIRS_PER_OPERATION = 2  # Comparing two calls is slow, so few pairs are compared.
+_SMALL_DIFFERENCE_SHARE = 0.01  # A difference below this share of a call's time may come from the clock alone.
 
 Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
+
+_Comparison = Callable[[Driver, LibraryCall, LibraryCall], str | None]
+"""It describes how two calls differ, or returns None if they do not."""
 
 
 def can_check(leakage: Leakage) -> bool:
     """Return whether the host's tools can hold code to a class.
 
-    They cannot tell an address within work from any other, and behind a cache every address shows in the time. So
-    they serve only classes that hide all of it.
+    They cannot tell an address within the workspace from any other, and behind a cache every address shows in the
+    time. So they serve only classes that hide every timing channel.
     """
     return leakage.hides >= TIMING
 
 
 class HostCheck:
-    """A folder that gave right answers on each of the paths that this processor has, with the calls that showed it."""
+    """A folder that has given right results on each of the `paths` that this processor has, with the calls it got."""
 
     def __init__(self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS) -> None:
         require_host()
-        self.manifest = manifest = folder.manifest
+        manifest = folder.manifest
+        self.manifest = manifest
+        self.library = Library.of(folder.sources, compiler, manifest.prefix)
         self.checkers: dict[str, Checker] = {}
-        self.library = library = Library.of(folder.sources, compiler, manifest.prefix)
-        if library.static > (allowed := _CHOSEN_PATH_BYTES * bool(library.force)):
-            raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
-        wipes = manifest.kind == "kem" and bool(manifest.leakage_class.hides)
+        _check_static_data(self.library)
+        must_wipe = manifest.kind == "kem" and bool(manifest.leakage_class.hides)
         with Driver() as driver:
-            for path in (path for path in driver.paths(library) if path in paths):
-                self.subject, machine = subject_of(manifest), HostMachine(driver, library, path, wipes=wipes)
+            for path in driver.paths(self.library):
+                if path not in paths:
+                    continue
+                self.subject = subject_of(manifest)  # A fresh subject draws the same inputs for every path.
+                machine = HostMachine(driver, self.library, path, wipes=must_wipe)
                 self.checkers[path] = Checker(machine, manifest, self.subject.entries, MAX_CYCLES)
-                with self._on(path):
+                with self._naming_path(path):
                     self.subject.examine(self.checkers[path])
-        self.ram = checked_ram(folder, self.subject, *self.checkers.values()) + library.static
+        self.ram = checked_ram(folder, self.subject, *self.checkers.values()) + self.library.static
 
     def calls(self, path: str) -> dict[str, list[LibraryCall]]:
-        """For each operation its first call, and those that must take the same time."""
-        found = dict[str, list[LibraryCall]]()
-        for (operation, _), alike in self.checkers[path].alike.items():
-            found.setdefault(
-                operation, [LibraryCall(self.library, path, self.subject.entries[operation], a) for a in alike]
-            )
-        return {operation: calls for operation, calls in found.items() if operation != "selftest"}
+        """Return, for each operation but the self-test, its first call and the others that must take the same time."""
+        calls: dict[str, list[LibraryCall]] = {}
+        for (operation, _), group in self.checkers[path].call_groups.items():
+            if operation != "selftest" and operation not in calls:
+                entry = self.subject.entries[operation]
+                calls[operation] = [LibraryCall(self.library, path, entry, arguments) for arguments in group]
+        return calls
 
     def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
-        """By Valgrind where it can run, and else by comparing calls. Returns what each path has passed."""
+        """Look for leaks, and return the names of the checks that each path has passed.
+
+        Valgrind tracks taint on the paths that it can run. On the others, calls with different secrets are compared.
+        """
         if not can_check(self.manifest.leakage_class):
             return {}
-        firsts = {path: [calls[0] for calls in self.calls(path).values()] for path in self.checkers}
-        followed = track_taint(self.library, firsts, self.manifest.leakage)
-        comparisons = {"timing test": _times_differ} | ({"single steps": Driver.parting} if thorough else {})
-        alike = [calls for path in self.checkers if path not in followed for calls in self.calls(path).values()]
-        pairs = [(first, other) for first, *others in alike for other in others[:_CONTRASTS]]
+        first_calls = {}
+        for path in self.checkers:
+            first_calls[path] = [calls[0] for calls in self.calls(path).values()]
+        tracked_paths = track_taint(self.library, first_calls, self.manifest.leakage)
+
+        other_paths = [path for path in self.checkers if path not in tracked_paths]
+        comparisons = self._compare_secrets(other_paths, thorough=thorough)
+        return {path: ("Valgrind",) if path in tracked_paths else comparisons for path in self.checkers}
+
+    def _compare_secrets(self, paths: Sequence[str], *, thorough: bool) -> tuple[str, ...]:
+        """Compare pairs of calls that differ only in their secrets, and return the names of the comparisons."""
+        comparisons: dict[str, _Comparison] = {"timing test": _compare_times}
+        if thorough:
+            comparisons["single steps"] = Driver.parting
+        pairs = []
+        for path in paths:
+            for first, *others in self.calls(path).values():
+                pairs += [(first, other) for other in others[:_MAX_PAIRS_PER_OPERATION]]
+
         tasks = list(product(comparisons.values(), pairs))
-        with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=None if thorough else True) as bar:
-            for compare, (first, other) in bar:
-                if problem := compare(driver, first, other):
-                    claim = f"{first.entry} is not {self.manifest.leakage} on path {first.path}"
-                    raise Leak(f"{claim}: with another secret, {problem}")
-        return {path: ("Valgrind",) if path in followed else tuple(comparisons) for path in self.checkers}
+        hide_progress = None if thorough else True  # With None, tqdm shows the bar only on a terminal.
+        with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=hide_progress) as progress:
+            for compare, (first, other) in progress:
+                if difference := compare(driver, first, other):
+                    verdict = f"{first.entry} is not {self.manifest.leakage} on path {first.path}"
+                    raise Leak(f"{verdict}: with another secret, {difference}")
+        return tuple(comparisons)
 
     @contextmanager
-    def _on(self, path: str) -> Iterator[None]:
+    def _naming_path(self, path: str) -> Iterator[None]:
+        """Add the path to the message of a failure, if the library has more than one."""
         try:
             yield
         except CheckFailed as failure:
-            raise type(failure)(f"on path {path}, {failure}" if self.library.force else str(failure)) from None
+            if not self.library.force_function:
+                raise
+            raise type(failure)(f"on path {path}, {failure}") from None
 
 
-def _times_differ(driver: Driver, first: LibraryCall, second: LibraryCall) -> str | None:
-    """A processor's clock follows its power, and so the data, a little. Single steps tell that from a small leak."""
-    if not (cycles := difference_in_time(driver, first, second)):
+def _check_static_data(library: Library) -> None:
+    allowed = _CHOSEN_PATH_BYTES if library.force_function else 0
+    if library.static > allowed:
+        raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
+
+
+def _compare_times(driver: Driver, first: LibraryCall, second: LibraryCall) -> str | None:
+    """Describe how two calls differ in their time, or return None if they do not.
+
+    A processor's clock follows its power draw a little, and so the data. A small difference therefore counts only if
+    single-stepping finds a cause for it.
+    """
+    difference = difference_in_time(driver, first, second)
+    if not difference:
         return None
-    if cycles < _SMALL_SHARE * driver.time([first], 9).min():
+    if difference < _SMALL_DIFFERENCE_SHARE * driver.time([first], MIN_ROUNDS).min():
         return driver.parting(first, second)
-    return f"its time differs by about {cycles:,} cycles"
+    return f"its time differs by about {difference:,} cycles"
 
 
 def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:
+    """Check and time one folder on all the paths that the host has."""
     return check_and_compare([folder], compiler, thorough=thorough)[0]
 
 
@@ -109,45 +155,64 @@ def check_and_compare(
     folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = PATHS, *, thorough: bool = False
 ) -> list[Measurement]:
     """Check each folder on those of the paths that the host has, and time them all against each other."""
-    examined = [HostCheck(folder, compiler, paths) for folder in folders]
-    passed = [each.check_leakage(thorough=thorough) for each in examined]
-    return [
-        _measurement(each, compiler, {path: OnPath(cycles, checks.get(path, ())) for path, cycles in timings.items()})
-        for each, checks, timings in zip(examined, passed, time_together(examined))
-    ]
+    checks = [HostCheck(folder, compiler, paths) for folder in folders]
+    leakage_checks = [check.check_leakage(thorough=thorough) for check in checks]
+    measurements = []
+    for check, passed, timings in zip(checks, leakage_checks, time_together(checks)):
+        figures = {path: OnPath(cycles, passed.get(path, ())) for path, cycles in timings.items()}
+        measurements.append(_measurement(check, compiler, figures))
+    return measurements
 
 
 def time_together(folders: Sequence[HostCheck]) -> list[Timings]:
-    """The folders take turns in one process, as do their operations and vector paths. The slow path goes apart."""
+    """Return the timings of each folder, from a benchmark that interleaves all folders, operations and vector paths.
+
+    The portable path is far slower and would use up the others' rounds, so it gets a benchmark of its own.
+    """
+    portable = _time_paths(folders, PATHS[:1])
+    vector = _time_paths(folders, PATHS[1:])
+    return [slow | fast for slow, fast in zip(portable, vector)]
+
+
+def _time_paths(folders: Sequence[HostCheck], paths: Sequence[str]) -> list[Timings]:
+    """Time the first call of every operation of the folders, on those paths, in one interleaved benchmark."""
+    calls: dict[tuple[int, str, str], LibraryCall] = {}
+    budget = 0
+    for index, folder in enumerate(folders):
+        for path in paths:
+            if path in folder.checkers:
+                budget += SAMPLE_CYCLES
+                for operation, group in folder.calls(path).items():
+                    calls[index, path, operation] = group[0]
+
     timings = [Timings() for _ in folders]
-    for paths in PATHS[:1], PATHS[1:]:
-        having = [(own, each, path) for own, each in zip(timings, folders) for path in paths if path in each.checkers]
-        calls = [(own, name, alike[0]) for own, each, path in having for name, alike in each.calls(path).items()]
-        times = cycles_of([call for *_, call in calls], SAMPLE_CYCLES * len(having)) if calls else []
-        for (own, name, call), cycles in zip(calls, times):
-            own.setdefault(call.path, {})[name] = cycles
+    if calls:
+        for (index, path, operation), cycles in zip(calls, cycles_of(list(calls.values()), budget)):
+            timings[index].setdefault(path, {})[operation] = cycles
     return timings
 
 
-def _measurement(examined: HostCheck, compiler: Compiler, paths: dict[str, OnPath]) -> Measurement:
-    chosen, main = [*paths.values()][-1].cycles, examined.subject.main
+def _measurement(check: HostCheck, compiler: Compiler, paths: dict[str, OnPath]) -> Measurement:
+    best_path = list(paths.values())[-1]  # Left to itself, the library takes the last path that it can run.
+    main = check.subject.main
     return Measurement(
         kind="measured",
         compiler=compiler.description,
-        cycles={operation: chosen[operation] for operation in main},
-        ram=examined.ram,
-        flash=examined.library.flash,
+        cycles={operation: best_path.cycles[operation] for operation in main},
+        ram=check.ram,
+        flash=check.library.flash,
         loop=0,
         profile={},
-        manifest=examined.manifest,
-        other_cycles={operation: cycles for operation, cycles in chosen.items() if operation not in main},
+        manifest=check.manifest,
+        other_cycles={operation: cycles for operation, cycles in best_path.cycles.items() if operation not in main},
         host=processor_name(),
         paths=paths,
     )
 
 
 def host_paths(compiler: Compiler) -> list[str]:
-    """Those that this processor has."""
+    """Return the paths that this processor can run, by asking the dispatcher that generated code uses."""
     chip = host_chip()
+    dispatcher = Library.of(target_of(chip).dispatch_files(chip, "hqc"), compiler)
     with Driver() as driver:
-        return driver.paths(Library.of(target_of(chip).dispatch_files(chip, "hqc"), compiler))
+        return driver.paths(dispatcher)

@@ -1,4 +1,4 @@
-"""What a check gives."""
+"""The figures that a check gives for code that has passed it."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -8,27 +8,27 @@ from codegen.emit.manifest import Manifest
 
 @dataclass(frozen=True)
 class OnPath:
-    """The figures of one path on the host."""
+    """The cycles of one path (an ISA variant, such as avx2) on the host, and the leakage checks that it passed."""
 
     cycles: dict[str, int]
-    leakage_checks: tuple[str, ...]  # those that it passed
+    leakage_checks: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """The figures of a built folder."""
+    """The figures of a built folder. Sizes are in bytes, and cycles are listed by operation."""
 
-    kind: str  # "modelled", "simulated" or "measured"
+    kind: str  # The cycles are "modelled", "simulated" or "measured".
     compiler: str
-    cycles: dict[str, int]  # by operation
-    ram: int  # bytes of workspace and stack
+    cycles: dict[str, int]
+    ram: int  # RAM is the workspace plus the stack.
     flash: int
-    loop: int  # bytes of the largest loop, or routine with no loop and no call
-    profile: dict[str, dict[str, int]]  # by function, without its callees: calls, cycles, stack and flash
+    loop: int  # This is the size of the largest loop, or of the largest routine that has no loop and no call.
+    profile: dict[str, dict[str, int]]  # Each function has its calls, cycles, stack and flash, without its callees'.
     manifest: Manifest
-    other_cycles: dict[str, int] = field(default_factory=dict)  # of a KEM's expanded key and self-test
-    host: str = ""  # the processor, if the cycles are those of its time-stamp counter
-    paths: dict[str, OnPath] = field(default_factory=dict)  # all that the host has; `cycles` are those of the last
+    other_cycles: dict[str, int] = field(default_factory=dict)  # A KEM lists its self-test and expanded-key calls here.
+    host: str = ""  # This names the processor, if the cycles are those of its time-stamp counter.
+    paths: dict[str, OnPath] = field(default_factory=dict)  # These paths ran on the host, and the last gave `cycles`.
     unchecked: tuple[str, ...] = ()  # The class hides these channels, but the chosen place could not look at them.
 
     def to_dict(self) -> dict[str, Any]:

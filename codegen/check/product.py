@@ -1,10 +1,14 @@
-"""What is particular to a product: its entry, the operands that it is tried on, and the right answers."""
+"""Checks a polynomial product against the reference, on operands that are chosen to find the usual faults.
+
+The operands come from a generator that is seeded with n. The reported cycles are those of the slowest call, so a
+change to the operands, or to the order in which they are drawn, can change stored figures.
+"""
 
 import random
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 
 from codegen.check.checker import Checker
 from codegen.emit.manifest import Manifest
@@ -14,18 +18,28 @@ from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
 from hqcpy import CheckFailed, RequestError
 from hqcpy.ring import multiply
 
-_SHORT = 4096  # up to this n, runs are cheap enough to try every support on both public operands
+_MAX_CHEAP_N = 4096  # Up to this n, calls are cheap enough to try more supports, each on both public operands.
+
+# The operands of all-ones and zero words add up to about this many bits, so a shorter product gets more of them.
+_PATCHY_TOTAL_BITS = 16384
+_MAX_PATCHY_CASES = 48
+
+_GRID_DRAWS_PER_POSITION = 4  # Draws near grid points often collide, so more are made than the support needs.
 
 
 class ProductSubject:
+    """The subject of a folder that computes c = a * b modulo x^n - 1, where a is public and b is secret."""
+
     def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self._words = manifest, Problem.ring(manifest.n).words
-        self.entries = {"mul": f"{manifest.prefix}_mul{'_sparse' if manifest.weight else ''}"}
+        self._manifest = manifest
+        self._words = Problem.ring(manifest.n).words
+        function = "mul_sparse" if manifest.weight else "mul"
+        self.entries = {"mul": f"{manifest.prefix}_{function}"}
         self.main = tuple(self.entries)
         self.sizes = {"WORDS": self._words, "WEIGHT": manifest.weight or 0}
 
     def predicted_cycles(self) -> int:
-        """A plan that is not ours is allowed as much as our slowest."""
+        """Return the prediction for the folder's plan, or for the slowest built-in plan if that one cannot be read."""
         m = self._manifest
         try:
             request = Request(n=m.n, target=m.target, chip=m.chip, plan=str(m.plan), weight=m.weight, leakage=m.leakage)
@@ -34,73 +48,108 @@ class ProductSubject:
         return request.candidates()[0].prediction.cycles
 
     def examine(self, checker: Checker) -> None:
-        n, size = self._manifest.n, WORD_BYTES * self._words
-        for case, a, b, secret in self._cases():
-            c, label = checker.junk(size), "support" if self._manifest.weight else "b"
-            operands = {"a": Buffer(a.to_bytes(size, "little")), label: Buffer(secret, [range(len(secret))])}
-            stale = [range(self._manifest.work_bytes)]  # an earlier call may have left secrets there
-            work = replace(checker.workspace(), secret=stale)
-            checker.call("mul", {"c": Buffer(c, [range(size)]), **operands, "work": work}, public=a)
-            if wrong := int.from_bytes(c, "little") ^ multiply(a, b, n):
-                first = (wrong & -wrong).bit_length() - 1
-                raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {first}")
+        size = WORD_BYTES * self._words
+        b_label = "support" if self._manifest.weight else "b"
+        for case, a, b, encoded_b in self._cases():
+            c = checker.junk(size)
+            # The output and the workspace are secret on entry too, since an earlier call may have left secrets there.
+            arguments = {
+                "c": Buffer(c, secret=[range(size)]),
+                "a": Buffer(a.to_bytes(size, "little")),
+                b_label: Buffer(encoded_b, secret=[range(len(encoded_b))]),
+                "work": replace(checker.workspace(), secret=[range(self._manifest.work_bytes)]),
+            }
+            checker.call("mul", arguments, public=a)
+            wrong_bits = int.from_bytes(c, "little") ^ multiply(a, b, self._manifest.n)
+            if wrong_bits:
+                lowest = (wrong_bits & -wrong_bits).bit_length() - 1
+                raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {lowest}")
 
     def _cases(self) -> Iterator[tuple[str, int, int, bytes]]:
-        """A name, a, b, and b as it is passed."""
-        n, weight, rng = self._manifest.n, self._manifest.weight, random.Random(self._manifest.n)
+        """Yield the name of each case, its operands a and b, and the bytes in which the function takes b."""
+        n, weight = self._manifest.n, self._manifest.weight
+        rng = random.Random(n)
         if weight:
             for case, a, support in sparse_operands(n, weight, rng):
-                yield case, a, sum(1 << position for position in support), struct.pack(f"<{weight}I", *support)
+                b = sum(1 << position for position in support)
+                yield case, a, b, struct.pack(f"<{weight}I", *support)
         else:
             for case, a, b in dense_operands(n, rng):
                 yield case, a, b, b.to_bytes(WORD_BYTES * self._words, "little")
 
 
 def dense_operands(n: int, rng: random.Random) -> Iterator[tuple[str, int, int]]:
-    """All-ones operands drive the radix-16 digits to their peaks, which random ones almost never do.
+    """Yield named pairs of dense operands.
 
-    Equal blocks cancel in Karatsuba's sums, though. With ones in a random half of the words, each word product
-    meets its peak in one run of four, so short kernels, in which each runs only once, get many such runs.
+    All-ones words drive the digits of a radix-16 word product to their peaks, which random words almost never do. But
+    in an operand of only ones, equal blocks cancel in Karatsuba's sums. So in "patchy" operands each word is all ones
+    or zero at random, and every word product meets its peak in one call of four. A short kernel runs each of its word
+    products only once, and therefore gets many such calls.
     """
-    ones, public = (1 << n) - 1, rng.getrandbits(n)
+    ones = (1 << n) - 1
+    top_bit = 1 << (n - 1)
+    public = rng.getrandbits(n)
 
     def patchy() -> int:
-        return sum(rng.getrandbits(1) * WORD_MASK << bit for bit in range(0, n, WORD_BITS)) & ones
+        operand = 0
+        for shift in range(0, n, WORD_BITS):
+            if rng.getrandbits(1):
+                operand |= WORD_MASK << shift
+        return operand & ones
 
     yield "random operands", public, rng.getrandbits(n)
     yield "a random operand times zero", public, 0
-    yield "a random operand times x^(n-1) + 1", public, 1 << n - 1 | 1
+    yield "a random operand times x^(n-1) + 1", public, top_bit | 1
     yield "all-ones operands", ones, ones
     yield "all ones times a random operand", ones, rng.getrandbits(n)
-    for _ in range(min(48, 1 + 16384 // n)):
+    for _ in range(min(_MAX_PATCHY_CASES, 1 + _PATCHY_TOTAL_BITS // n)):
         yield "operands of all-ones and zero words", patchy(), patchy()
-    yield "x^(n-1) squared", 1 << n - 1, 1 << n - 1
+    yield "x^(n-1) squared", top_bit, top_bit
 
 
 def sparse_operands(n: int, weight: int, rng: random.Random) -> Iterator[tuple[str, int, list[int]]]:
-    """All ones stay the same under rotation, so every support meets the random operand."""
-    public, ones = ("a random operand", rng.getrandbits(n)), ("all ones", (1 << n) - 1)
+    """Yield named pairs of a dense operand and a support, which lists the positions of the other operand's ones.
+
+    An operand of only ones looks the same under any rotation, so it is the random operand that meets every support.
+    """
+    public = rng.getrandbits(n)
     supports = list(_supports(n, weight, rng))
-    pairs = [(public, support) for support in supports]
-    pairs += [(ones, support) for support in (supports if n <= _SHORT else supports[:1])]
-    for (operand, a), (case, support) in pairs:
-        yield f"{operand} times a support {case}", a, support
+    for case, support in supports:
+        yield f"a random operand times a support {case}", public, support
+    if n > _MAX_CHEAP_N:
+        supports = supports[:1]
+    for case, support in supports:
+        yield f"all ones times a support {case}", (1 << n) - 1, support
 
 
 def _supports(n: int, weight: int, rng: random.Random) -> Iterator[tuple[str, list[int]]]:
-    """Gaps are at their extremes in a bunch. Rotations by whole words change stage at the points of a grid."""
-
-    def near(steps: list[int]) -> list[int]:
-        points = (rng.randrange(0, n, step) for step in islice(cycle(steps), 4 * weight))
-        wanted = ((point + rng.choice((-1, 0, 0, 1))) % n for point in points)
-        return list(dict.fromkeys(chain(wanted, rng.sample(range(n), weight))))[:weight]
-
-    grids = [WORD_BITS * ((1 << k) - less) for k in range(1, max(2, (n // WORD_BITS).bit_length())) for less in (1, 0)]
+    """Yield named supports. A bunched support has both the smallest and the largest gaps between its positions."""
     yield "drawn at random", rng.sample(range(n), weight)
     yield "bunched at the bottom", list(range(weight))
     yield "bunched at the top", list(range(n - 1, n - 1 - weight, -1))
     yield "spread evenly from 0 to n - 1", [i * (n - 1) // max(1, weight - 1) for i in range(weight)]
     yield "spread evenly between the ends", [(2 * i + 1) * n // (2 * weight) for i in range(weight)]
-    yield "on and next to grid points", near(grids)
-    for step in grids if n <= _SHORT else ():
-        yield f"on and next to multiples of {step}", near([step])
+    steps = _grid_steps(n)
+    yield "on and next to grid points", _near_multiples(steps, n, weight, rng)
+    if n <= _MAX_CHEAP_N:
+        for step in steps:
+            yield f"on and next to multiples of {step}", _near_multiples([step], n, weight, rng)
+
+
+def _grid_steps(n: int) -> list[int]:
+    """Return the bits in 2^k - 1 and in 2^k words. A staged rotation changes stage at the multiples of those."""
+    steps = []
+    for k in range(1, max(2, (n // WORD_BITS).bit_length())):
+        steps += [WORD_BITS * (2**k - 1), WORD_BITS * 2**k]
+    return steps
+
+
+def _near_multiples(steps: list[int], n: int, weight: int, rng: random.Random) -> list[int]:
+    """Return a support on or next to multiples of the steps. Random positions fill it up, if those are too few."""
+    filler = rng.sample(range(n), weight)
+    positions = []
+    for step in islice(cycle(steps), _GRID_DRAWS_PER_POSITION * weight):
+        multiple = rng.randrange(0, n, step)
+        positions.append((multiple + rng.choice((-1, 0, 0, 1))) % n)
+    distinct = list(dict.fromkeys(positions + filler))
+    return distinct[:weight]

@@ -1,4 +1,7 @@
-"""The process that makes the calls: program/driver.c."""
+"""Starts the driver, a separate process that calls generated code, so that a crash or a hang cannot take Python down.
+
+The driver is built from program/, and driver.c there describes what the two sides send each other through the pipes.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from enum import IntEnum
 from functools import cache
@@ -25,62 +28,84 @@ from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
 
-PATIENCE = 10  # seconds of processor time for one call
+PATIENCE = 10  # A call counts as hung after this many seconds of processor time.
 
-_PAGE, _PAINT = 4096, b"\xa5"
-_STAGGER = 576  # buffers that are timed begin on cache lines, and apart within their pages
-_STEPPING = 30  # times the patience
-_SIGNALS = {"SIGILL": "has an instruction that this processor lacks", "SIGVTALRM": "is still running; it seems to loop"}
+_PAGE_BYTES = 4096
+_PAINT = b"\xa5"  # The driver fills the rest of a buffer's pages with this byte, so that a stray write shows.
+# Buffers that are timed begin nine cache lines apart within their pages, so that they do not share their cache sets.
+_STAGGER_BYTES = 9 * 64
+_STEPPING_SLOWDOWN = 30  # Single-stepping is allowed this many times as long as a plain call.
+_MAX_LOG_CHARACTERS = 300
+
+_SIGNAL_MEANINGS = {
+    "SIGILL": "has an instruction that this processor lacks",
+    "SIGVTALRM": "is still running; it seems to loop",
+}
+_STEP_DIFFERENCES = {1: "a branch", 2: "an address or a division"}  # The numbers are those of steps.h.
+_FAULT_DETAILS = struct.Struct("<3q")  # A fault reports its instruction, and the argument and offset that it touched.
 
 
 class _Request(IntEnum):
-    FORCE, RUN, TIME, CONTRAST, STEP = range(5)
+    """The kinds of request, numbered as in driver.c."""
+
+    FORCE = 0
+    RUN = 1
+    TIME = 2
+    CONTRAST = 3
+    STEP = 4
 
 
 class HostOutcome(NamedTuple):
-    base: int  # the address of the library
+    """The state after one call."""
+
+    base: int  # The library was loaded at this address.
     result: int
-    registers: bytes  # the vector state, and then rcx, rdx, rsi, rdi and r8 to r11
-    stack: bytes  # as far as it was used
-    written: dict[str, bytes]
+    registers: bytes  # The vector state comes first, and then rcx, rdx, rsi, rdi and r8 to r11.
+    stack: bytes  # This is only the part of the stack that the call used.
+    written: dict[str, bytes]  # Each writable buffer has its contents here.
 
 
 class Ended(CheckFailed):
-    """The process is gone."""
+    """The driver's process ended before it had answered."""
 
 
 class UnknownInstruction(CheckFailed):
-    """To the processor, or to Valgrind."""
+    """The code has an instruction that the processor, or Valgrind, does not know."""
 
 
 def require_host() -> None:
+    """Raise `RequestError` unless the driver can run on this machine."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         here = f"{platform.system()} on {platform.machine()}"
         raise RequestError(f"checking and timing code on the host needs Linux on x86-64, and this is {here}")
 
 
 @cache
-def _compiler() -> Compiler:
+def _built_in_compiler() -> Compiler:
     return Compiler()
 
 
 class Driver:
-    """`under` is a command that runs the process, and slows it by up to `slowdown` times."""
+    """A running driver, which is killed when its `with` block ends.
+
+    `under` is a command to run it with, such as Valgrind. Timeouts are then `slowdown` times as long.
+    """
 
     def __init__(self, under: Sequence[str] = (), slowdown: int = 1) -> None:
         require_host()
-        sources = {each.name: each.read_bytes() for each in (files(__package__) / "program").iterdir()}
-        program = _compiler().for_host(sources, library=False, flags=["-ldl"])
-        self._slowdown, self._open = slowdown, ExitStack()
-        self._log = self._open.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
+        sources = {file.name: file.read_bytes() for file in (files(__package__) / "program").iterdir()}
+        program = _built_in_compiler().for_host(sources, library=False, flags=["-ldl"])
+        self._slowdown = slowdown
+        self._resources = ExitStack()
+        self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         try:
             program.chmod(0o755)
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
             self._process = subprocess.Popen([*under, program], **pipes)  # type: ignore[call-overload]
         except OSError as error:
-            self._open.close()
+            self._resources.close()
             raise RequestError(f"cannot run {program}: {error.strerror}; set HQC_CACHE_DIR") from None
-        self._open.enter_context(self._process)
+        self._resources.enter_context(self._process)
 
     def __enter__(self) -> Self:
         return self
@@ -88,57 +113,74 @@ class Driver:
     def __exit__(self, *_: object) -> None:
         self._process.kill()
         with suppress(BrokenPipeError):
-            self._open.close()
+            self._resources.close()
 
     def paths(self, library: Library) -> list[str]:
-        """Those that the processor has, as this process sees it."""
-
-        def has(path: str) -> int:
-            self._ask(_Request.FORCE, [LibraryCall(library, path, "", {})])
-            return self._number()
-
-        return list(filter(has, library.paths))
+        """Return the library's paths that the driver can run. Under Valgrind, it sees fewer than the processor has."""
+        available = []
+        for path in library.paths:
+            self._send(_Request.FORCE, [LibraryCall(library, path, "", {})])
+            if self._read_number():
+                available.append(path)
+        return available
 
     def run(self, call: LibraryCall, *, at_page_end: bool) -> HostOutcome:
-        """Each buffer touches a page that faults, or else begins just after one, aligned no more than it asks."""
+        """Make one call, and raise `CheckFailed` if it goes out of bounds.
+
+        Each buffer lies between two guard pages, which fault on any access. It ends as near to the upper one as its
+        alignment allows if `at_page_end` is set, and otherwise it begins just after the lower one.
+        """
         buffers = call.buffers
-        offsets = {k: -len(b.data) % _PAGE & -b.alignment if at_page_end else b.alignment for k, b in buffers.items()}
-        self._ask(_Request.RUN, [call], offsets=offsets)
-        outcome = HostOutcome(self._number(), self._number(), self._bytes(), self._bytes(), {})
+        offsets = {label: _offset_in_page(buffer, at_page_end) for label, buffer in buffers.items()}
+        self._send(_Request.RUN, [call], offsets=offsets)
+        base = self._read_number()
+        result = self._read_number()
+        registers = self._read_bytes()
+        stack = self._read_bytes()
+        written = {}
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
-                pages, start, stop = self._bytes(), offsets[label], offsets[label] + len(buffer.data)
-                outcome.written[label] = pages[start:stop]
-                for side, rest in (("before", pages[:start]), ("after", pages[stop:])):
-                    if rest.strip(_PAINT):
+                pages = self._read_bytes()
+                start = offsets[label]
+                stop = start + len(buffer.data)
+                written[label] = pages[start:stop]
+                for side, padding in (("before", pages[:start]), ("after", pages[stop:])):
+                    if padding.strip(_PAINT):
                         raise CheckFailed(f"{call.entry} writes out of bounds, {side} {label}")
-        return outcome
+        return HostOutcome(base, result, registers, stack, written)
 
     def time(self, calls: Sequence[LibraryCall], rounds: int) -> NDArray[np.uint64]:
-        """Time-stamp cycles: a row for each round, in which every call has its turn."""
-        return self._samples(_Request.TIME, calls, bytes(rounds * len(calls))).reshape(rounds, len(calls))
+        """Time every call once in each round. Return time-stamp cycles, with a row per round and a column per call."""
+        order = bytes(rounds * len(calls))  # Only its length counts for this request.
+        return self._sample(_Request.TIME, calls, order).reshape(rounds, len(calls))
 
     def contrast(self, first: LibraryCall, second: LibraryCall, order: NDArray[np.bool_]) -> NDArray[np.uint64]:
-        """The cycles of one call for each entry of `order`, with the inputs of `second` where that is true."""
-        return self._samples(_Request.CONTRAST, [first, second], order.tobytes())
+        """Return the cycles of one call for each entry of `order`, with the inputs of `second` where that is true."""
+        return self._sample(_Request.CONTRAST, [first, second], order.tobytes())
 
     def parting(self, first: LibraryCall, second: LibraryCall) -> str | None:
-        """Where two calls first differ in a branch, an address or a division, within 2^21 instructions."""
-        self._ask(_Request.STEP, [first, second], slowdown=_STEPPING)
-        how, pc = self._number(), self._number()
-        what = ("a branch", "an address or a division")[how - 1]
-        return f"at {first.library.place(pc) or 'a function of the C library'}, {what} differs" if how else None
+        """Single-step two calls, and describe where they first differ in a branch, an address or a division.
+
+        Return None if they agree for their first 2^21 instructions, which is as far as the driver looks.
+        """
+        self._send(_Request.STEP, [first, second], slowdown=_STEPPING_SLOWDOWN)
+        difference = self._read_number()
+        pc = self._read_number()
+        if not difference:
+            return None
+        where = first.library.describe(pc) or "a function of the C library"
+        return f"at {where}, {_STEP_DIFFERENCES[difference]} differs"
 
     def log(self) -> str:
-        """All that the process has written to standard error."""
+        """Return all that the process has written to standard error."""
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
-    def _samples(self, request: _Request, calls: Sequence[LibraryCall], order: bytes) -> NDArray[np.uint64]:
-        self._ask(request, calls, order, slowdown=len(order))
-        return np.frombuffer(self._bytes(), np.uint64)
+    def _sample(self, request: _Request, calls: Sequence[LibraryCall], order: bytes) -> NDArray[np.uint64]:
+        self._send(request, calls, order, slowdown=len(order))
+        return np.frombuffer(self._read_bytes(), np.uint64)
 
-    def _ask(
+    def _send(
         self,
         request: _Request,
         calls: Sequence[LibraryCall],
@@ -147,46 +189,71 @@ class Driver:
         offsets: dict[str, int] | None = None,
         slowdown: int = 1,
     ) -> None:
+        """Send a request and read its status. Raise if a signal ended it, and otherwise leave the answer to be read."""
         checkpoint()
-        fields: list[int | bytes] = [request, PATIENCE * self._slowdown * slowdown, len(calls), order]
-        fields += [field for call in calls for field in _fields(call, offsets or {})]
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(b"".join(map(_encoded, fields)))
+        timeout_seconds = PATIENCE * self._slowdown * slowdown
+        fields: list[int | bytes] = [request, timeout_seconds, len(calls), order]
+        for call in calls:
+            fields += _call_fields(call, offsets or {})
+        with suppress(BrokenPipeError):  # If the process has ended, the read below says why.
+            self._process.stdin.write(b"".join(map(_encode, fields)))
             self._process.stdin.flush()
-        if number := self._number():
-            raise _fault(calls, signal.Signals(number), *struct.unpack("<3q", self._read(24)))
+        if signal_number := self._read_number():
+            pc, argument, offset = _FAULT_DETAILS.unpack(self._read(_FAULT_DETAILS.size))
+            raise _fault(calls, signal.Signals(signal_number), pc, argument, offset)
 
     def _read(self, size: int) -> bytes:
-        if len(data := self._process.stdout.read(size)) < size:
+        data = self._process.stdout.read(size)
+        if len(data) < size:
             status = self._process.wait()
-            raise Ended(f"its process ended with status {status}: {' '.join(self.log().split())[:300]}")
+            log = " ".join(self.log().split())
+            raise Ended(f"its process ended with status {status}: {log[:_MAX_LOG_CHARACTERS]}")
         return bytes(data)
 
-    def _number(self) -> int:
+    def _read_number(self) -> int:
         return int.from_bytes(self._read(8), "little")
 
-    def _bytes(self) -> bytes:
-        return self._read(self._number())
+    def _read_bytes(self) -> bytes:
+        return self._read(self._read_number())
 
 
-def _encoded(field: int | bytes) -> bytes:
-    return struct.pack("<Q", field % 2**64) if isinstance(field, int) else _encoded(len(field)) + field
+def _offset_in_page(buffer: Buffer, at_page_end: bool) -> int:
+    if not at_page_end:
+        return buffer.alignment  # Offset zero would align the buffer better than the code may assume.
+    last_offset = -len(buffer.data) % _PAGE_BYTES
+    return last_offset - last_offset % buffer.alignment
 
 
-def _fields(call: LibraryCall, offsets: dict[str, int]) -> Iterator[int | bytes]:
-    library, buffers = call.library, call.buffers
-    yield from (os.fsencode(library.file), library.force.encode(), PATHS.index(call.path), call.entry.encode())
-    yield len(call.arguments)
-    for place, (label, value) in enumerate(call.arguments.items()):
-        if isinstance(value, int):
-            yield from (False, value)
+def _encode(field: int | bytes) -> bytes:
+    if isinstance(field, int):
+        return struct.pack("<Q", field % 2**64)
+    return _encode(len(field)) + field
+
+
+def _call_fields(call: LibraryCall, offsets: dict[str, int]) -> list[int | bytes]:
+    """Return the fields that `read_call` in driver.c reads."""
+    fields: list[int | bytes] = [
+        os.fsencode(call.library.file),
+        call.library.force_function.encode(),
+        PATHS.index(call.path),
+        call.entry.encode(),
+        len(call.arguments),
+    ]
+    buffers = call.buffers
+    for index, (label, argument) in enumerate(call.arguments.items()):
+        fields.append(label in buffers)
+        if isinstance(argument, int):
+            fields.append(argument)
         else:
             buffer = buffers[label]
-            yield from (True, offsets.get(label, _STAGGER * place), isinstance(buffer.data, bytearray))
-            yield from (bytes(buffer.data), secret_mask(buffer))
+            offset = offsets.get(label, _STAGGER_BYTES * index)
+            is_writable = isinstance(buffer.data, bytearray)
+            fields += [offset, is_writable, bytes(buffer.data), secret_mask(buffer)]
+    return fields
 
 
 def secret_mask(buffer: Buffer) -> bytes:
+    """Return 0xff for each secret byte of the buffer, and zero for each public one."""
     mask = bytearray(len(buffer.data))
     for part in buffer.secret:
         mask[part.start : part.stop] = b"\xff" * len(part)
@@ -194,12 +261,20 @@ def secret_mask(buffer: Buffer) -> bytes:
 
 
 def _fault(calls: Sequence[LibraryCall], caught: signal.Signals, pc: int, argument: int, offset: int) -> CheckFailed:
+    """Return the error for a signal. `argument` is the index of the buffer that was touched, or else negative."""
     call = calls[0]
-    where = (len(calls) == 1 and call.library.place(pc)) or call.entry
-    if argument < 0 or len(calls) > 1:
-        kind = UnknownInstruction if caught.name == "SIGILL" else CheckFailed
-        return kind(f"{where} {_SIGNALS.get(caught.name, f'faults with {caught.name}')}")
-    label = list(call.arguments)[argument]
-    inside = 0 <= offset < len(call.buffers[label].data)
-    what = "writes to an input" if inside else "accesses memory out of bounds"
-    return CheckFailed(f"{where} {what}, at byte {offset:,} of {label}")
+    is_only_call = len(calls) == 1  # The driver does not say in which of several calls the signal came.
+    where = call.entry
+    if is_only_call:
+        where = call.library.describe(pc) or call.entry
+
+    if is_only_call and argument >= 0:
+        label = list(call.arguments)[argument]
+        if 0 <= offset < len(call.buffers[label].data):
+            return CheckFailed(f"{where} writes to an input, at byte {offset:,} of {label}")
+        return CheckFailed(f"{where} accesses memory out of bounds, at byte {offset:,} of {label}")
+
+    meaning = _SIGNAL_MEANINGS.get(caught.name, f"faults with {caught.name}")
+    if caught.name == "SIGILL":
+        return UnknownInstruction(f"{where} {meaning}")
+    return CheckFailed(f"{where} {meaning}")

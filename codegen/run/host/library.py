@@ -1,4 +1,4 @@
-"""A shared library, and a call of one of its functions."""
+"""Describes a shared library of generated code, and a call of one of its functions. Nothing here loads the library."""
 
 from __future__ import annotations
 
@@ -10,58 +10,86 @@ from typing import NamedTuple
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from codegen.run.calls import Argument, Buffer
+from codegen.run.calls import Argument, Buffer, buffers_among
 from codegen.toolchain.compiler import Compiler, Sources
 from explorer.platform.chips import host_chip
 
 PATHS = host_chip().variant_names
-"""A processor takes the last of these that it can run. A path's number in C is its index here."""
+"""The host's ISA variants, which the command line and the C interface call paths.
 
-_OF_THE_C_RUNTIME = ("completed.", "__dso_handle")
+A processor takes the last of these that it can run. A path's number in C is its index here.
+"""
+
+_WRITABLE_SECTIONS = (".data", ".bss", ".tbss")
+_C_RUNTIME_VARIABLES = ("completed.", "__dso_handle")  # The linker adds these to every library.
+_MAX_INSTRUCTION_BYTES = 15
 
 
 class Library:
-    """If it has the function PREFIX_force_path, it has all the paths, and else the portable one."""
+    """What the ELF file of a shared library tells about it.
+
+    A library that has the function PREFIX_force_path has all the paths. Any other has only the portable one.
+    """
 
     def __init__(self, file: Path, prefix: str = "hqc") -> None:
-        self.file, self.functions, self.static = file, dict[str, range](), 0
+        self.file = file
+        self.functions: dict[str, range] = {}  # Addresses count from the library's base.
+        self.flash = 0  # This is the size of the code and the constants, in bytes.
+        self.static = 0  # This is the size of the writable variables, in bytes.
+        self._code: list[tuple[int, bytes]] = []
         with file.open("rb") as stream:
             sections = list(ELFFile(stream).iter_sections())
-            self.flash: int = sum(each["sh_size"] for each in sections if each.name.startswith((".text", ".rodata")))
-            self._code = [(each["sh_addr"], each.data()) for each in sections if each.name == ".text"]
-            writable = {number for number, each in enumerate(sections) if each.name in (".data", ".bss", ".tbss")}
-            for table in sections:
-                is_whole = isinstance(table, SymbolTableSection) and table.name == ".symtab"
-                for symbol in table.iter_symbols() if is_whole else ():  # type: ignore[attr-defined]
-                    if symbol["st_info"]["type"] == "STT_FUNC":
-                        self.functions[symbol.name] = range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
-                    elif symbol["st_shndx"] in writable and not symbol.name.startswith(_OF_THE_C_RUNTIME):
-                        self.static += symbol["st_size"]
-        self.force = name if (name := f"{prefix}_force_path") in self.functions else ""
+            writable = {index for index, section in enumerate(sections) if section.name in _WRITABLE_SECTIONS}
+            for section in sections:
+                if section.name.startswith((".text", ".rodata")):
+                    self.flash += section["sh_size"]
+                if section.name == ".text":
+                    self._code.append((section["sh_addr"], section.data()))
+                if isinstance(section, SymbolTableSection) and section.name == ".symtab":
+                    self._read_symbols(section, writable)
+        force_function = f"{prefix}_force_path"
+        self.force_function = force_function if force_function in self.functions else ""
+
+    def _read_symbols(self, table: SymbolTableSection, writable_sections: set[int]) -> None:
+        for symbol in table.iter_symbols():
+            if symbol["st_info"]["type"] == "STT_FUNC":
+                self.functions[symbol.name] = range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
+            elif symbol["st_shndx"] in writable_sections and not symbol.name.startswith(_C_RUNTIME_VARIABLES):
+                self.static += symbol["st_size"]
 
     @classmethod
     def of(cls, sources: Sources, compiler: Compiler, prefix: str = "hqc") -> Library:
+        """Build the sources into a library."""
         return cls(compiler.for_host(sources), prefix)
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
-        return PATHS if self.force else PATHS[:1]
+        return PATHS if self.force_function else PATHS[:1]
 
     def code_at(self, address: int) -> bytes:
-        """Enough for one instruction."""
-        return b"".join(data[address - start :][:15] for start, data in self._code if address >= start)
+        """Return enough bytes to hold the instruction at an address, or none if the address is outside the code."""
+        for start, code in self._code:
+            offset = address - start
+            if 0 <= offset < len(code):
+                return code[offset : offset + _MAX_INSTRUCTION_BYTES]
+        return b""
 
-    def place(self, address: int) -> str | None:
-        return next((f"{name}+{address - at.start:#x}" for name, at in self.functions.items() if address in at), None)
+    def describe(self, address: int) -> str | None:
+        """Return an address in a form such as hqc_mul+0x1c, or None if it lies in none of the library's functions."""
+        for name, addresses in self.functions.items():
+            if address in addresses:
+                return f"{name}+{address - addresses.start:#x}"
+        return None
 
 
 class LibraryCall(NamedTuple):
+    """A call of the function `entry` on one path. The arguments are passed in order, and messages use their labels."""
+
     library: Library
     path: str
     entry: str
-    arguments: Mapping[str, Argument]  # in order; their labels serve in messages
+    arguments: Mapping[str, Argument]
 
     @property
     def buffers(self) -> dict[str, Buffer]:
-        named = self.arguments.items()
-        return {k: v if isinstance(v, Buffer) else Buffer(v) for k, v in named if not isinstance(v, int)}
+        return buffers_among(self.arguments)

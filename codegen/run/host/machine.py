@@ -1,4 +1,4 @@
-"""One path of a library, as a machine that an examiner can call."""
+"""Gives one path of a shared library the same `call` as the emulator has, so that a checker can use either."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,52 +10,83 @@ from codegen.run.host.driver import Driver, HostOutcome, secret_mask
 from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
 
-_SCALARS = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
+# This is the layout in which program/switch.S saves the registers.
 _VECTOR_STATE_BYTES = 3072
+_SCALAR_REGISTERS = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
+_SCALAR_REGISTER_BYTES = 8
 
 
 class HostMachine:
-    """It follows no secrets and counts no cycles. With `wipes`, it finds what a call leaves behind by making it again
-    with every secret bit flipped."""
+    """Calls functions on the host, without tracking taint or counting cycles.
+
+    With `wipes`, it repeats each call with every secret bit flipped. Whatever then differs in the registers, on the
+    stack or in a buffer depends on a secret, and is reported as the call's residue.
+    """
 
     def __init__(self, driver: Driver, library: Library, path: str, *, wipes: bool = False) -> None:
-        self._driver, self._library, self._path, self._wipes = driver, library, path, wipes
-        self._at_page_end: dict[str, bool] = {}
+        self._driver = driver
+        self._library = library
+        self._path = path
+        self._finds_residue = wipes
+        self._was_at_page_end: dict[str, bool] = {}
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int = 0) -> Run:
-        """As on the emulator. The calls of a function have their buffers at the end and the start of pages in turn."""
+        """Call a function, and copy its outputs back. The driver has its own timeout, so `limit` is not used."""
         if name not in self._library.functions:
             raise CheckFailed(f"there is no function {name}")
         call = LibraryCall(self._library, self._path, name, arguments)
-        self._at_page_end[name] = at_page_end = not self._at_page_end.get(name)
-        outcome = other = self._driver.run(call, at_page_end=at_page_end)
-        if self._wipes and any(buffer.secret for buffer in call.buffers.values()):
-            flipped = {label: _flipped(buffer) for label, buffer in call.buffers.items()}
-            other = self._driver.run(call._replace(arguments={**arguments, **flipped}), at_page_end=at_page_end)
+        # A buffer can touch only one of its two guard pages, so the calls of a function alternate between them.
+        at_page_end = not self._was_at_page_end.get(name, False)
+        self._was_at_page_end[name] = at_page_end
+
+        outcome = self._driver.run(call, at_page_end=at_page_end)
+        flipped_outcome = outcome
+        if self._finds_residue and any(buffer.secret for buffer in call.buffers.values()):
+            flipped = {label: _flip_secrets(buffer) for label, buffer in call.buffers.items()}
+            flipped_call = call._replace(arguments={**arguments, **flipped})
+            flipped_outcome = self._driver.run(flipped_call, at_page_end=at_page_end)
+
         for label, buffer in call.buffers.items():
             if isinstance(buffer.data, bytearray):
                 buffer.data[:] = outcome.written[label]
-        return Run(0, len(outcome.stack), 0, {}, outcome.result & 0xFFFFFFFF, _residue(outcome, other))
+        return Run(
+            cycles=0,
+            stack=len(outcome.stack),
+            trace=0,
+            profile={},
+            result=outcome.result & 0xFFFFFFFF,
+            residue=_residue(outcome, flipped_outcome),
+        )
 
 
-def _flipped(buffer: Buffer) -> Buffer:
+def _flip_secrets(buffer: Buffer) -> Buffer:
     data = np.frombuffer(buffer.data, np.uint8) ^ np.frombuffer(secret_mask(buffer), np.uint8)
     return replace(buffer, data=type(buffer.data)(data.tobytes()))
 
 
-def _differences(a: bytes, b: bytes) -> list[int]:
-    """Counted from their ends, and so negative."""
-    size = min(len(a), len(b))
-    x, y = (np.frombuffer(each[len(each) - size :], np.uint8) for each in (a, b))
-    return list((np.flatnonzero(x != y) - size).tolist())
-
-
 def _residue(one: HostOutcome, other: HostOutcome) -> Residue:
-    def spans(a: bytes, b: bytes, origin: int) -> list[range]:
-        return [range(origin + found[0], origin + found[-1] + 1)] if (found := _differences(a, b)) else []
+    """Return where the outcomes of two calls differ."""
+    registers = [_register_at(offset) for offset in _differing_offsets(one.registers, other.registers)]
+    buffers = {label: _span(_differing_offsets(data, other.written[label])) for label, data in one.written.items()}
+    # The stack grows downwards, so two stacks line up at their ends, and offsets count back from there.
+    depth = min(len(one.stack), len(other.stack))
+    offsets = _differing_offsets(one.stack[len(one.stack) - depth :], other.stack[len(other.stack) - depth :])
+    stack = _span([offset - depth for offset in offsets])
+    return Residue(list(dict.fromkeys(registers)), stack, buffers)
 
-    scalars = len(one.registers) - _VECTOR_STATE_BYTES
-    places = (place + scalars for place in _differences(one.registers, other.registers))
-    registers = dict.fromkeys(_SCALARS[place // 8] if place >= 0 else "the vector registers" for place in places)
-    buffers = {label: spans(data, other.written[label], len(data)) for label, data in one.written.items()}
-    return Residue(list(registers), spans(one.stack, other.stack, 0), buffers)
+
+def _differing_offsets(a: bytes, b: bytes) -> list[int]:
+    return list(np.flatnonzero(np.frombuffer(a, np.uint8) != np.frombuffer(b, np.uint8)).tolist())
+
+
+def _span(offsets: list[int]) -> list[range]:
+    """Return one range that covers the ascending offsets, or no range if there are none."""
+    if not offsets:
+        return []
+    return [range(offsets[0], offsets[-1] + 1)]
+
+
+def _register_at(offset: int) -> str:
+    if offset < _VECTOR_STATE_BYTES:
+        return "the vector registers"
+    return _SCALAR_REGISTERS[(offset - _VECTOR_STATE_BYTES) // _SCALAR_REGISTER_BYTES]

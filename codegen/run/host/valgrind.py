@@ -1,4 +1,7 @@
-"""Following secrets through a library under Valgrind's Memcheck, which takes them for undefined bytes."""
+"""Tracks taint through a library with Valgrind's Memcheck.
+
+The driver marks secret bytes as undefined. Memcheck then reports every branch and address that depends on one.
+"""
 
 import re
 import shutil
@@ -10,35 +13,43 @@ from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
 
 _OPTIONS = ("--command-line-only=yes", "--quiet", "--error-limit=no", "--vgdb=no")
-_SLOWDOWN = 50
-_LEAKS = {"Conditional jump or move depends on uninit": "a branch", "Use of uninitialised value": "an address"}
-_BIT_OF_A_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\xc0-\xff]")
-"""BT, BTS, BTR and BTC on a register. Valgrind emulates them on the stack, and so sees an address that is not there."""
+_SLOWDOWN = 50  # Code runs up to this many times slower under Memcheck.
+
+_REPORT = re.compile(r"== (\S.*)\n==\d+== +at 0x(\w+): (.*)")
+"""A report has a line with its message, and then a line with the instruction's address and source location."""
+
+_LEAK_MESSAGES = {"Conditional jump or move depends on uninit": "a branch", "Use of uninitialised value": "an address"}
+
+_BIT_TEST_ON_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\xc0-\xff]")
+"""Valgrind emulates BT, BTS, BTR and BTC on a register through the stack, and so sees an address that is not there."""
 
 
 def track_taint(library: Library, calls: Mapping[str, Iterable[LibraryCall]], leakage: str) -> list[str]:
-    """Make the calls of each path that Valgrind can run, and list those paths: none if it is not installed."""
-    if not (valgrind := shutil.which("valgrind")):
+    """Make the calls of each path that Valgrind can run, and return those paths. Without Valgrind there are none."""
+    valgrind = shutil.which("valgrind")
+    if not valgrind:
         return []
     with Driver([valgrind, *_OPTIONS], _SLOWDOWN) as driver:
         try:
             paths = [path for path in driver.paths(library) if path in calls]
-        except Ended:  # it cannot start here, or cannot read this compiler's output
+        except Ended:  # Valgrind cannot start on this machine, or cannot read this compiler's output.
             return []
-        for call in (call for path in paths for call in calls[path]):
-            try:
-                base = driver.run(call, at_page_end=False).base
-            except UnknownInstruction:  # flags such as -march=native put AVX-512 into every path
-                return []
-            _judge(call, base, driver.log(), leakage)
+        for path in paths:
+            for call in calls[path]:
+                try:
+                    base = driver.run(call, at_page_end=False).base
+                except UnknownInstruction:  # Flags such as -march=native put AVX-512 into every path.
+                    return []
+                _check_log(call, base, driver.log(), leakage)
     return paths
 
 
-def _judge(call: LibraryCall, base: int, log: str, leakage: str) -> None:
-    for what, address, where in re.findall(r"== (\S.*)\n==\d+== +at 0x(\w+): (.*)", log):
-        if _BIT_OF_A_REGISTER.match(call.library.code_at(int(address, 16) - base)):
+def _check_log(call: LibraryCall, base: int, log: str, leakage: str) -> None:
+    """Raise for the first report in Valgrind's log that is no false alarm. The library was loaded at `base`."""
+    for message, address, where in _REPORT.findall(log):
+        if _BIT_TEST_ON_REGISTER.match(call.library.code_at(int(address, 16) - base)):
             continue
-        for text, reached in _LEAKS.items():
-            if what.startswith(text):
+        for beginning, reached in _LEAK_MESSAGES.items():
+            if message.startswith(beginning):
                 raise Leak(f"{call.entry} is not {leakage} on path {call.path}: at {where}, a secret reaches {reached}")
-        raise CheckFailed(f"on path {call.path}, Valgrind finds at {where}: {what}")
+        raise CheckFailed(f"on path {call.path}, Valgrind finds at {where}: {message}")
