@@ -1,4 +1,8 @@
-"""Writing a generated folder without harm to anything else that is in it."""
+"""Writes a generated folder to disk, without harm to anything else that is in it.
+
+A file counts as generated only if the folder's manifest lists it with its present digest. No other file is ever
+replaced or removed.
+"""
 
 import logging
 import os
@@ -17,29 +21,37 @@ from hqcpy.files import sibling
 
 
 def claim(out: Path, names: Iterable[str]) -> list[str]:
-    """Refuse if writing `names` would destroy a file that we did not write. Otherwise list the files that are ours."""
+    """Return the generated files in `out`. Raise `RequestError` if writing `names` there would destroy any other."""
     nearest = next(path for path in (out, *out.absolute().parents) if _exists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise RequestError(f"cannot write into {out}: {nearest} is not a folder that can be written")
     if nearest != out:
         return []
-    present = {path.name: path for path in out.iterdir()}
+    present = [path.name for path in out.iterdir()]
     try:
         digests = manifest.Manifest.read(out, only_known_keys=True).files
     except RequestError:
         digests = {}
-    ours = [name for name, path in present.items() if name in digests and _digest(path) == digests[name]]
-    ours += [manifest.NAME] if digests else []
-    wanted = {name.lower() for name in (*names, manifest.NAME)}
+    generated = [name for name in present if name in digests and _digest(out / name) == digests[name]]
+    if digests:
+        generated.append(manifest.NAME)
+
+    wanted = {name.lower() for name in (*names, manifest.NAME)}  # Some file systems ignore case.
     for name in present:
-        if name not in ours and (name.lower() in wanted or name in digests):
-            why = "was changed since it was generated" if name in digests else "is not as hqc generated it"
-            raise RequestError(f"{out / name} {why}; move it away, or write elsewhere")
-    return ours
+        if name in generated:
+            continue
+        if name in digests:
+            raise RequestError(f"{out / name} was changed since it was generated; move it away, or write elsewhere")
+        if name.lower() in wanted:
+            raise RequestError(f"{out / name} is not as hqc generated it; move it away, or write elsewhere")
+    return generated
 
 
 def write(folder: Folder, out: Path) -> None:
-    """A new folder appears whole. In an existing one, our old files are swapped for the new, or are put back."""
+    """Write the folder's files and its manifest to `out`, either all of them or none.
+
+    They are written to a staging folder first. That becomes `out`, or if `out` exists, its files replace the old ones.
+    """
     out = out.resolve()
     files = folder.sources | {manifest.NAME: folder.manifest.to_json()}
     with FileLock(cache_folder("locks") / sha256(bytes(out)).hexdigest()):
@@ -51,21 +63,25 @@ def write(folder: Folder, out: Path) -> None:
             for name, data in files.items():
                 (staging / name).write_bytes(data)
             if out.is_dir():
-                (staging / "old").mkdir()
-                moves = [(out / name, staging / "old" / name) for name in reversed(old)]
-                _move_all([*moves, *((staging / name, out / name) for name in files)])
+                _swap_files(out, staging, old, files)
             else:
                 staging.rename(out)
         except OSError as error:
             raise RequestError(f"cannot write into {out}: {error.strerror}") from None
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    if gone := sorted(set(old) - files.keys()):
-        logging.getLogger("codegen").warning("Removed %s of the kernel that was in %s", " and ".join(gone), out)
+    if removed := sorted(set(old) - files.keys()):
+        logging.getLogger("codegen").warning("Removed %s of the kernel that was in %s", " and ".join(removed), out)
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """The manifest is the first to go and the last to come, so it never stands beside the wrong files."""
+def _swap_files(out: Path, staging: Path, old: list[str], new: Iterable[str]) -> None:
+    """Move the old files out of `out` and the new ones in, and undo all moves if one fails or is interrupted.
+
+    The manifest is last in both lists. So it is the first to go and the last to come, and never describes wrong files.
+    """
+    (staging / "old").mkdir()
+    moves = [(out / name, staging / "old" / name) for name in reversed(old)]
+    moves += [(staging / name, out / name) for name in new]
     try:
         for source, target in moves:
             source.rename(target)
@@ -77,10 +93,12 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 
 def _exists(path: Path) -> bool:
+    """Return whether the name is taken, even if only by a broken link."""
     return path.exists() or path.is_symlink()
 
 
 def _digest(path: Path) -> str | None:
-    """Line ends do not count, since version control may have changed them."""
-    plain = path.is_file() and not path.is_symlink()
-    return sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() if plain else None
+    """Return the digest of a regular file. Line ends do not count, since version control may have changed them."""
+    if path.is_symlink() or not path.is_file():
+        return None
+    return sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()

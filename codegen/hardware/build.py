@@ -1,4 +1,4 @@
-"""Building the simulator, once for each set of sources and tools."""
+"""Builds the simulator with Verilator, from the core's RTL, the test bench and the user's devices, and caches it."""
 
 import os
 import platform
@@ -20,23 +20,25 @@ from hqcpy.errors import quoted
 from hqcpy.files import read_text
 
 BENCH = files(__package__) / "bench"
-MOST_DEVICES = 15
+MAX_DEVICES = 15  # The bus has 16 slots, and control.sv takes the last.
 _CORE_PACKAGE = "pythondata_cpu_cv32e40p"
-_FLAGS = (
+_VERILATOR_FLAGS = (
     *("--cc", "--exe", "--build", "--top-module", "system", "-O3", "--x-assign", "fast", "--x-initial", "0"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "--output-split", "0", "-MAKEFLAGS", "OPT_FAST=-O2"),
 )
 _MAX_DEVICE_BYTES = 16 << 20
-_TIME_LIMIT = 1800  # seconds
+_TIMEOUT_SECONDS = 1800
 
 
 def simulator_program(devices: Sequence[str | Path] = ()) -> Path:
-    """Where it lies in the cache. Raises `RequestError` if something that it is built with is missing."""
-    paths = [Path(device) for device in ([devices] if isinstance(devices, str | Path) else devices)]
-    sources = _core() | _bench() | _devices(paths)
-    verilator, cxx = _tools()
-    versions = [run_program([tool, "--version"], _TIME_LIMIT).stdout for tool in (verilator, cxx)]
-    key = sha256(repr((versions, platform.machine(), _FLAGS, sources)).encode()).hexdigest()
+    """Return the path of the simulator in the cache. Raise `RequestError` if something to build it with is missing."""
+    if isinstance(devices, str | Path):
+        devices = [devices]
+    paths = [Path(device) for device in devices]
+    sources = _core_sources() | _bench_sources() | _device_sources(paths)
+    verilator, cxx = _find_tools()
+    versions = [run_program([tool, "--version"], _TIMEOUT_SECONDS).stdout for tool in (verilator, cxx)]
+    key = sha256(repr((versions, platform.machine(), _VERILATOR_FLAGS, sources)).encode()).hexdigest()
     program = cache_folder("simulators") / key
     with FileLock(program.with_suffix(".lock")):
         if not program.is_file():
@@ -44,9 +46,10 @@ def simulator_program(devices: Sequence[str | Path] = ()) -> Path:
     return program
 
 
-def _core() -> dict[str, bytes]:
-    """In the order of the core's own list, without its tracer."""
-    if not ((spec := find_spec(_CORE_PACKAGE)) and spec.origin):
+def _core_sources() -> dict[str, bytes]:
+    """Return the core's files in the order of its own file list, without its tracer and its test bench's wrapper."""
+    spec = find_spec(_CORE_PACKAGE)
+    if not (spec and spec.origin):
         raise RequestError("the RTL of the CV32E40P is not installed; in a clone, run: pip install '.[rtl]'")
     root = Path(spec.origin).with_name("system_verilog")
     listed = re.findall(r"^\$\{DESIGN_RTL_DIR\}/(\S+)", (root / "cv32e40p_manifest.flist").read_text("utf-8"), re.M)
@@ -54,44 +57,49 @@ def _core() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in paths}
 
 
-def _bench() -> dict[str, bytes]:
+def _bench_sources() -> dict[str, bytes]:
     return {name: (BENCH / name).read_bytes() for name in ("bus.sv", "ram.sv", "control.sv", "system.sv", "main.cpp")}
 
 
-def _devices(paths: list[Path]) -> dict[str, bytes]:
-    if len(paths) > MOST_DEVICES:
-        raise RequestError(f"the bus has slots for {MOST_DEVICES} devices, not {len(paths)}")
+def _device_sources(paths: list[Path]) -> dict[str, bytes]:
+    """Return the devices' files, and devices.svh, through which system.sv gives each of them a slot."""
+    if len(paths) > MAX_DEVICES:
+        raise RequestError(f"the bus has slots for {MAX_DEVICES} devices, not {len(paths)}")
     for path in paths:
         if not re.fullmatch(r"[A-Za-z_]\w*\.sv", path.name, re.ASCII):
             raise RequestError(f"a device's file is named after its module, as in adder.sv; {quoted(path.name)} is not")
     if len({path.resolve() for path in paths}) != len({path.name for path in paths}):
         raise RequestError("two different devices have the same name")
     slots = "".join(f"`DEVICE({slot}, {path.stem})\n" for slot, path in enumerate(paths))
-    sources = {f"devices/{path.name}": read_text(path, _MAX_DEVICE_BYTES) for path in paths} | {"devices.svh": slots}
-    return {name: text.encode() for name, text in sources.items()}
+    sources = {f"devices/{path.name}": read_text(path, _MAX_DEVICE_BYTES).encode() for path in paths}
+    return sources | {"devices.svh": slots.encode()}
 
 
-def _tools() -> tuple[str, str]:
-    verilator = _find("Verilator 5", "verilator", ["verilator"])
-    cxx = _find("a C++ compiler", "g++", [os.environ["CXX"]] if os.environ.get("CXX") else ["g++", "c++", "clang++"])
-    _find("make", "make", ["make"])
+def _find_tools() -> tuple[str, str]:
+    """Return the paths of Verilator and a C++ compiler. Verilator also runs make, so that must be there too."""
+    verilator = _find_tool("Verilator 5", "verilator", ["verilator"])
+    compilers = [os.environ["CXX"]] if os.environ.get("CXX") else ["g++", "c++", "clang++"]
+    cxx = _find_tool("a C++ compiler", "g++", compilers)
+    _find_tool("make", "make", ["make"])
     return verilator, cxx
 
 
-def _find(what: str, package: str, names: list[str]) -> str:
-    for path in filter(None, map(shutil.which, names)):
-        return str(Path(path).absolute())
+def _find_tool(what: str, package: str, names: list[str]) -> str:
+    for name in names:
+        if path := shutil.which(name):
+            return str(Path(path).absolute())
     raise RequestError(f"the RTL needs {what}, and {names[0]} was not found; on Debian: apt install {package}")
 
 
 def _build(verilator: str, cxx: str, sources: dict[str, bytes], out: Path) -> Path:
+    """Build the simulator in a temporary folder, and move it to `out`."""
     with tempfile.TemporaryDirectory(prefix="hqc-rtl-", ignore_cleanup_errors=True) as scratch:
         for name, data in sources.items():
             Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_bytes(data)
-        tools = [word for name in ("CXX", "LINK") for word in ("-MAKEFLAGS", f"{name}={cxx}")]
+        tools = ["-MAKEFLAGS", f"CXX={cxx}", "-MAKEFLAGS", f"LINK={cxx}"]
         inputs = [name for name in sources if not name.endswith(".svh")]
-        done = run_program([verilator, *_FLAGS, *tools, "-j", "2", *inputs], _TIME_LIMIT, folder=scratch)
+        done = run_program([verilator, *_VERILATOR_FLAGS, *tools, "-j", "2", *inputs], _TIMEOUT_SECONDS, folder=scratch)
         if done.returncode:
             lines = done.stderr.strip().splitlines() or ["it gave no reason"]
             reason = next((line for line in lines if "error" in line.lower()), lines[-1])

@@ -1,4 +1,9 @@
-"""Calling a function of an image on the RTL."""
+"""Calls a function of an image on the RTL.
+
+Each call is one run of the simulator. Its memory is read from a file that holds the image, the arguments and
+bench/boot.S. The core boots into boot.S, which loads the registers and calls the function. At the end the simulator
+prints a line with the outcome, and writes its memory to another file.
+"""
 
 import re
 import struct
@@ -18,21 +23,21 @@ from codegen.toolchain.image import Image
 from codegen.toolchain.processor import processor_of
 from hqcpy import CheckFailed, RequestError
 
-DEVICES = 0xFFFF0000  # as in bus.sv
-_CALLER_CYCLES = 3  # of boot.S, between its two stores: one of them, and the jump
-_BOOT_CYCLES = 64  # at most
-_CAUSES = {2: "an illegal instruction", 3: "ebreak", 11: "ecall"}
+DEVICES = 0xFFFF0000  # The devices' slots begin at this address, as in bus.sv.
+_CALLER_CYCLES = 3  # The count includes one store and the jump of boot.S, which are not the function's.
+_MAX_BOOT_CYCLES = 64  # boot.S needs less than this to load the registers.
+_TRAP_CAUSES = {2: "an illegal instruction", 3: "ebreak", 11: "ecall"}  # The numbers are values of mcause.
 
 
 class Outcome(NamedTuple):
     cycles: int
-    result: int  # a0, unsigned
+    result: int  # This is the register a0, read as unsigned.
 
 
 class Simulator:
     """A CV32E40P with memory that answers in one cycle. It checks nothing, and each call starts from a reset.
 
-    `devices` are SystemVerilog files. The nth has the 4 KiB from 0xFFFF0000 + 4096 n on.
+    `devices` are SystemVerilog files. Device n, counted from 0, has the 4 KiB from 0xFFFF0000 + 4096 * n on.
     """
 
     def __init__(self, image: Image, devices: Sequence[str | Path] = ()) -> None:
@@ -41,65 +46,90 @@ class Simulator:
             raise RequestError(f"the RTL is of an RV32 core, and the image is built for {processor.name}")
         if any(section.place.stop > DEVICES for section in image.sections):
             raise RequestError(f"the image reaches beyond {DEVICES:#x}, where the simulated devices lie")
-        self._image, self._program = image, simulator_program(devices)
+        self._image = image
+        self._program = simulator_program(devices)
         boot = Image(Compiler().build({"boot.S": (BENCH / "boot.S").read_bytes()}, "trap", processor))
         (self._boot,) = (section.data for section in boot.sections)
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Outcome:
-        """As the emulator's, with everything at the same address.
+        """Call a function as the emulator does, with everything at the same addresses.
 
         Raises `CheckFailed` on a trap, on an access to an empty slot, or after `limit` cycles.
         """
         if not (entry := self._image.function(name)):
             raise CheckFailed(f"there is no function {name}")
-        memory, buffers = Memory(self._image), buffers_among(arguments)
+        buffers = buffers_among(arguments)
+        memory = Memory(self._image)
         memory.place(buffers)
         registers, stacked = CV32E40P.on_entry(memory.words(arguments), memory.stack, self._image.global_pointer)
-        block = struct.pack("<32I", entry.address, *(registers.get(each, 0) for each in CV32E40P.taint_locations[1:32]))
+        x1_to_x31 = [registers.get(register, 0) for register in CV32E40P.taint_locations[1:32]]
+        boot = self._boot + struct.pack("<32I", entry.address, *x1_to_x31)
+
         contents = [(section.place.start, section.data) for section in self._image.sections]
         contents += [(memory.buffer_ranges[label].start, bytes(buffer.data)) for label, buffer in buffers.items()]
-        contents += [(registers["sp"], stacked), (memory.exit, self._boot + block)]
+        contents += [(registers["sp"], stacked), (memory.exit, boot)]
+        outcome, words = self._simulate(name, contents, memory.exit, limit)
 
-        with tempfile.TemporaryDirectory(prefix="hqc-rtl-", ignore_cleanup_errors=True) as scratch:
-            Path(scratch, "before.hex").write_text(_to_hex(contents), "ascii")
-            options = [f"+boot={memory.exit}", f"+limit={limit + _BOOT_CYCLES}"]
-            done = run_program([str(self._program), *options], None, folder=scratch)
-            if done.returncode or not (line := re.search(r"^outcome: +(\w+) (\d+) (\d+)$", done.stdout, re.M)):
-                said = (done.stdout + done.stderr).strip()[:300]
-                raise CheckFailed(f"the simulator stops in {name}, with status {done.returncode}: {said}")
-            outcome, first, second = line[1], int(line[2]), int(line[3])
-            if outcome != "returned":
-                raise self._failure(outcome, first, second, limit)
-            words = _from_hex(Path(scratch, "after.hex").read_text("ascii"))
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
-                buffer.data[:] = bytes(words[at // 4] >> 8 * (at % 4) & 255 for at in memory.buffer_ranges[label])
-        return Outcome(first - _CALLER_CYCLES, second)
+                buffer.data[:] = bytes(_byte_at(words, address) for address in memory.buffer_ranges[label])
+        return outcome
 
-    def _failure(self, outcome: str, pc: int, detail: int, limit: int) -> CheckFailed:
-        problem = {
-            "trapped": f"traps on {_CAUSES.get(detail, f'cause {detail}')}",
+    def _simulate(
+        self, name: str, contents: list[tuple[int, bytes]], boot_address: int, limit: int
+    ) -> tuple[Outcome, dict[int, int]]:
+        """Run the simulator with these bytes at these addresses. Return the outcome, and the memory by word."""
+        with tempfile.TemporaryDirectory(prefix="hqc-rtl-", ignore_cleanup_errors=True) as scratch:
+            Path(scratch, "before.hex").write_text(_to_hex(contents), "ascii")
+            options = [f"+boot={boot_address}", f"+limit={limit + _MAX_BOOT_CYCLES}"]
+            done = run_program([str(self._program), *options], None, folder=scratch)
+            line = re.search(r"^outcome: +(\w+) (\d+) (\d+)$", done.stdout, re.M)
+            if done.returncode or not line:
+                output = (done.stdout + done.stderr).strip()[:300]
+                raise CheckFailed(f"the simulator stops in {name}, with status {done.returncode}: {output}")
+            if line[1] != "returned":
+                raise self._failure(line[1], pc=int(line[2]), detail=int(line[3]), limit=limit)
+            outcome = Outcome(cycles=int(line[2]) - _CALLER_CYCLES, result=int(line[3]))
+            return outcome, _from_hex(Path(scratch, "after.hex").read_text("ascii"))
+
+    def _failure(self, ending: str, pc: int, detail: int, limit: int) -> CheckFailed:
+        """Return the error for a call that did not return. `detail` is a trap's cause, or an access's address."""
+        cause = _TRAP_CAUSES.get(detail, f"cause {detail}")
+        problems = {
+            "trapped": f"traps on {cause}",
             "hung": f"is still running after {limit:,} cycles; it seems to loop",
             "missed": f"follows an access at {detail:#x}, where there is no device",
-        }[outcome]
-        return CheckFailed(f"on the RTL, {self._image.describe(pc)} {problem}")
+        }
+        return CheckFailed(f"on the RTL, {self._image.describe(pc)} {problems[ending]}")
 
 
 def _to_hex(contents: list[tuple[int, bytes]]) -> str:
-    """For $readmemh. Neighbours may share a word."""
+    """Return the text from which $readmemh loads the bytes. Neighbouring pieces may share a word.
+
+    >>> _to_hex([(8, b"\\x01"), (9, b"\\x02")])
+    '@2 201\\n'
+    """
     words: dict[int, int] = {}
     for start, data in contents:
         padded = bytes(start % 4) + data + bytes(-(start + len(data)) % 4)
-        for number, (word,) in enumerate(struct.iter_unpack("<I", padded), start // 4):
-            words[number] = words.get(number, 0) | word
-    return "".join(f"@{number:x} {word:x}\n" for number, word in words.items())
+        for index, (word,) in enumerate(struct.iter_unpack("<I", padded), start // 4):
+            words[index] = words.get(index, 0) | word
+    return "".join(f"@{index:x} {word:x}\n" for index, word in words.items())
 
 
 def _from_hex(text: str) -> dict[int, int]:
-    words, number = {}, 0
+    """Return the words that $writememh has written, by their index, which is a quarter of their address."""
+    words = {}
+    index = 0
     for item in text.split():
         if item.startswith("@"):
-            number = int(item[1:], 16)
+            index = int(item[1:], 16)
         else:
-            words[number], number = int(item, 16), number + 1
+            words[index] = int(item, 16)
+            index += 1
     return words
+
+
+def _byte_at(words: dict[int, int], address: int) -> int:
+    index, byte = divmod(address, 4)
+    return (words[index] >> (8 * byte)) & 0xFF

@@ -1,11 +1,12 @@
-/* The operations of a KEM over the rows of arrays, for NativeHQC. Each returns 0, or -1 if it has no memory. */
+/* Runs the operations of a KEM over the rows of arrays, for NativeHQC. `arguments` has one array for each buffer of
+ * the operation, in the same order. Each batch function returns 0, or -1 if it has no memory for the workspace. */
 #include <stdlib.h>
 
 #include "../folder/hqc.h"
 
 typedef struct {
     uint8_t *first;
-    ptrdiff_t stride; /* zero if one row serves all */
+    ptrdiff_t stride; /* The rows are this many bytes apart. With zero, one row serves every call. */
 } rows;
 
 #define ROW(n) (arguments[n].first + i * arguments[n].stride)
@@ -25,7 +26,7 @@ BATCH(keygen, hqc_keypair_derand(ROW(0), ROW(1), ROW(2), work))
 BATCH(encaps, hqc_enc_derand(ROW(0), ROW(1), ROW(2), ROW(3), work))
 BATCH(decaps_each, hqc_dec(ROW(0), ROW(1), ROW(2), work))
 
-/* One key for many rows is expanded once. */
+/* If one key serves many rows, it is expanded only once, and the expanded key is wiped afterwards. */
 int decaps_batch(ptrdiff_t count, const rows *arguments);
 int decaps_batch(ptrdiff_t count, const rows *arguments)
 {

@@ -1,7 +1,8 @@
-"""`NativeHQC`: the reference's interface, and batches."""
+"""Offers generated code through the interface of the reference KEM, and adds operations on whole batches."""
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from secrets import token_bytes
 from typing import Any
@@ -18,7 +19,7 @@ from hqcpy.parameters import SALT_BYTES, parse_level
 
 MAX_ROWS = 1 << 24
 _MAX_JOBS = 1024
-_ROWS_AT_ONCE = 256  # Ctrl-C is heard between such calls
+_MAX_ROWS_PER_CALL = 256  # Python notices Ctrl-C only between calls into C, so each call is kept short.
 
 Batch = Array | bytes
 
@@ -37,19 +38,22 @@ class NativeHQC(HQC):
         self, level: int | str, revision: str, *, path: str | None = None, cc: str | None = None, cflags: str = ""
     ) -> None:
         super().__init__(parse_level(level), revision)
-        path = None if path is None else choose("path", path, dict(zip(PATHS, PATHS)))
+        if path is not None:
+            path = choose("path", path, dict(zip(PATHS, PATHS)))
         self._options: dict[str, Any] = {"path": path, "cc": cc, "cflags": cflags}
-        self._operations = self._library = LoadedKEM(self, path, Compiler(cc, cflags))
+        self._library = LoadedKEM(self, path, Compiler(cc, cflags))
+        self._operations = self._library  # `HQC` checks the arguments, and leaves the work to this object.
 
     @property
     def path(self) -> str:
-        """The one that runs."""
+        """The path (the ISA variant, such as avx2) whose code runs."""
         return self._library.path
 
     def __repr__(self) -> str:
         return f"NativeHQC({self.level}, {self.revision!r}, path={self.path!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle only the arguments, since a loaded library cannot travel to another process."""
         return partial(type(self), **self._options), (self.level, self.revision)
 
     def keygen_batch(
@@ -58,30 +62,39 @@ class NativeHQC(HQC):
         """Return (pk, sk): `count` fresh pairs, or one for each row of `seed`. Equal seeds give equal keys."""
         if isinstance(count, bytes) or np.ndim(count):  # type: ignore[arg-type]
             raise TypeError("the first argument is a count; give seeds as seed=")
-        given = {} if seed is None else {"seed": self._batch("seed", seed, sum(self.keygen_draws))}
+        seed_bytes = sum(self.keygen_draws)
+        given = {}
+        if seed is not None:
+            given["seed"] = self._as_array("seed", seed, seed_bytes)
         count = _common_count(given, count)
-        pk, sk = self._run("keygen", count, jobs, _given_or_drawn(given.get("seed"), count, sum(self.keygen_draws)))
+        pk, sk = self._run("keygen", count, jobs, _given_or_drawn(given.get("seed"), count, seed_bytes))
         return pk, sk
 
     def encaps_batch(
         self, pk: Batch, m: Batch | None = None, salt: Batch | None = None, *, count: int | None = None, jobs: int = 1
     ) -> tuple[Array, Array]:
-        """Return (ct, ss)."""
-        lengths = {"message": self.parameters.k, "salt": SALT_BYTES}
-        given = {"public key": self._batch("public key", pk, self.pk_bytes)}
-        given |= {k: self._batch(k, value, lengths[k]) for k, value in zip(lengths, (m, salt)) if value is not None}
+        """Return (ct, ss), with a row for each encapsulation. Messages and salts that are not given are drawn."""
+        given = {"public key": self._as_array("public key", pk, self.pk_bytes)}
+        if m is not None:
+            given["message"] = self._as_array("message", m, self.parameters.k)
+        if salt is not None:
+            given["salt"] = self._as_array("salt", salt, SALT_BYTES)
         count = _common_count(given, count)
-        coins = np.hstack([_given_or_drawn(given.get(what), count, length) for what, length in lengths.items()])
+        messages = _given_or_drawn(given.get("message"), count, self.parameters.k)
+        salts = _given_or_drawn(given.get("salt"), count, SALT_BYTES)
+        coins = np.hstack([messages, salts])
         ct, ss = self._run("encaps", count, jobs, given["public key"], np.ascontiguousarray(coins))
         return ct, ss
 
     def decaps_batch(self, sk: Batch, ct: Batch, *, jobs: int = 1) -> Array:
-        """Return ss."""
-        sk, ct = self._batch("secret key", sk, self.sk_bytes), self._batch("ciphertext", ct, self.ct_bytes)
+        """Return the shared secrets, with a row for each decapsulation."""
+        sk = self._as_array("secret key", sk, self.sk_bytes)
+        ct = self._as_array("ciphertext", ct, self.ct_bytes)
         count = _common_count({"secret key": sk, "ciphertext": ct}, None)
         return self._run("decaps", count, jobs, ct, sk)[0]
 
-    def _batch(self, what: str, value: Batch, length: int) -> Array:
+    def _as_array(self, what: str, value: Batch, length: int) -> Array:
+        """Check that an input has rows of that length, and return it as an array whose rows are contiguous."""
         if isinstance(value, bytes | bytearray | memoryview):
             return np.frombuffer(self._checked(what, value, length), np.uint8)
         if not isinstance(value, np.ndarray) or value.dtype != np.uint8:
@@ -92,20 +105,27 @@ class NativeHQC(HQC):
         return np.asarray(value) if value.strides[-1] == 1 else np.ascontiguousarray(value)
 
     def _run(self, operation: str, count: int, jobs: int, *inputs: Array) -> list[Array]:
+        """Run an operation on `count` rows, in chunks that `jobs` threads share, and return its outputs."""
         jobs = require_int("jobs", jobs, 1, _MAX_JOBS)
-        outputs = [np.empty((count, size), np.uint8) for size in self._library.outputs[operation]]
-        arrays = [*outputs, *(np.broadcast_to(each, (count, each.shape[-1])) for each in inputs)]
-        step = max(1, min(_ROWS_AT_ONCE, -(-count // jobs)))
+        outputs = [np.empty((count, size), np.uint8) for size in self._library.output_sizes[operation]]
+        arrays = outputs + [np.broadcast_to(array, (count, array.shape[-1])) for array in inputs]
+        chunk_rows = max(1, min(_MAX_ROWS_PER_CALL, math.ceil(count / jobs)))
+        starts = range(0, count, chunk_rows)
 
-        def run_from(start: int) -> None:
-            self._library.over_rows(operation, [array[start : start + step] for array in arrays])
+        def run_chunk(start: int) -> None:
+            self._library.over_rows(operation, [array[start : start + chunk_rows] for array in arrays])
 
-        with workers(jobs) as pool:
-            list((pool.map if jobs > 1 else map)(run_from, range(0, count, step)))
+        if jobs == 1:
+            for start in starts:
+                run_chunk(start)
+        else:
+            with workers(jobs) as pool:
+                list(pool.map(run_chunk, starts))
         return outputs
 
 
 def _common_count(inputs: dict[str, Array], count: int | None) -> int:
+    """Return the number of rows on which `count` and all 2-D inputs agree. Single values alone make one row."""
     counts = {f"the {what} has {len(array):,} rows": len(array) for what, array in inputs.items() if array.ndim == 2}
     if count is not None:
         counts[f"count is {count}"] = require_int("count", count, 0, MAX_ROWS)
@@ -117,6 +137,7 @@ def _common_count(inputs: dict[str, Array], count: int | None) -> int:
 
 
 def _given_or_drawn(given: Array | None, count: int, length: int) -> Array:
+    """Return `count` rows: the given ones, or else random ones from the operating system."""
     if given is None:
         return np.frombuffer(token_bytes(count * length), np.uint8).reshape(count, length)
     return np.broadcast_to(given, (count, length))

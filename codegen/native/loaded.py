@@ -1,9 +1,8 @@
-"""A generated KEM, built for this machine and loaded into this process."""
+"""Generates a KEM, builds it for this machine, and loads it into this process with ctypes."""
 
 import ctypes
 from collections.abc import Sequence
 from importlib.resources import files
-from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +21,16 @@ Array = NDArray[np.uint8]
 
 
 class _Rows(ctypes.Structure):
+    """The type `rows` of batch.c: where an array begins, and how far apart its rows are."""
+
     _fields_ = (("first", ctypes.c_char_p), ("stride", ctypes.c_ssize_t))
 
 
 class LoadedKEM:
-    """`path` is one of `PATHS`, or None for the best that the processor has. No length is checked here."""
+    """A loaded library that has passed its self-test. Its methods trust the caller to have checked all lengths.
+
+    `path` is one of `PATHS`, or None for the best that the processor has.
+    """
 
     def __init__(self, kem: HQC, path: str | None, compiler: Compiler) -> None:
         def build() -> bytes:
@@ -49,35 +53,39 @@ class LoadedKEM:
         if self._code.selftest():
             raise CheckFailed(f"{kem} fails its self-test on path {self.path}, as built by {compiler.description}")
 
-        self.outputs = {
+        self.output_sizes = {
             "keygen": (kem.pk_bytes, kem.sk_bytes),
             "encaps": (kem.ct_bytes, kem.ss_bytes),
             "decaps": (kem.ss_bytes,),
         }
 
     def keygen(self, drawn: bytes) -> tuple[bytes, bytes]:
-        pk, sk = self._once("keygen", drawn)
+        pk, sk = self._run_once("keygen", drawn)
         return pk, sk
 
     def encaps(self, pk: bytes, m: bytes, salt: bytes) -> tuple[bytes, bytes]:
-        ct, ss = self._once("encaps", pk, m + salt)
+        ct, ss = self._run_once("encaps", pk, m + salt)
         return ct, ss
 
     def decaps(self, sk: bytes, ct: bytes) -> bytes:
-        return self._once("decaps", ct, sk)[0]
+        return self._run_once("decaps", ct, sk)[0]
 
     def over_rows(self, operation: str, arrays: Sequence[Array]) -> None:
-        """The outputs and then the inputs, as in C. They have equally many rows, and each row is contiguous."""
+        """Run an operation once for each row.
+
+        `arrays` holds the outputs and then the inputs, as in C. All have the same number of contiguous rows.
+        """
         self._run(operation, len(arrays[0]), [(array.ctypes.data, array.strides[0]) for array in arrays])
 
-    def _once(self, operation: str, *inputs: bytes) -> list[bytes]:
-        outputs = [ctypes.create_string_buffer(size) for size in self.outputs[operation]]
-        self._run(operation, 1, [(first, 0) for first in (*map(ctypes.addressof, outputs), *inputs)])
+    def _run_once(self, operation: str, *inputs: bytes) -> list[bytes]:
+        outputs = [ctypes.create_string_buffer(size) for size in self.output_sizes[operation]]
+        buffers = [*map(ctypes.addressof, outputs), *inputs]
+        self._run(operation, 1, [(buffer, 0) for buffer in buffers])
         return [output.raw for output in outputs]
 
     def _run(self, operation: str, count: int, rows: Sequence[tuple[object, int]]) -> None:
-        """ctypes releases the GIL."""
-        if getattr(self._code, f"{operation}_batch")(
-            ctypes.c_ssize_t(count), (_Rows * len(rows))(*starmap(_Rows, rows))
-        ):
+        """Call a function of batch.c. ctypes releases the GIL meanwhile, so several threads can do this at once."""
+        function = getattr(self._code, f"{operation}_batch")
+        arguments = (_Rows * len(rows))(*(_Rows(first, stride) for first, stride in rows))
+        if function(ctypes.c_ssize_t(count), arguments):
             raise MemoryError(f"no memory for the workspace of {operation}")

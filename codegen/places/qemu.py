@@ -14,7 +14,7 @@ from codegen.run.tools import scratch_folder, started
 from explorer.platform.chips import Chip
 from hqcpy import RequestError
 
-# With -icount, the timer ticks about once an instruction, and interrupts come at the same places in every run.
+# With -icount, the timer ticks about once an instruction, and interrupts come at the same points in every run.
 _OPTIONS = f"-M {QEMU.name} -display none -monitor none -nic none -no-reboot -icount shift=5"
 
 
@@ -29,6 +29,7 @@ class Qemu(BootingPlace):
 
 
 def find_qemu() -> str:
+    """Return the absolute path of QEMU, since it is started from another folder."""
     if not (found := shutil.which("qemu-system-arm")):
         raise RequestError("qemu-system-arm was not found; install QEMU, or use --on model")
     return str(Path(found).absolute())
@@ -36,6 +37,7 @@ def find_qemu() -> str:
 
 @contextmanager
 def on_qemu(program: str, firmware: Firmware) -> Iterator[Read]:
+    """Boot the firmware, and give a function that reads its serial output. QEMU writes that to a file."""
     command = [program, *_OPTIONS.split(), "-serial", "file:serial.txt", "-kernel", "image.bin"]
     with scratch_folder() as scratch:
         (scratch / "image.bin").write_bytes(firmware.binary)
@@ -43,7 +45,10 @@ def on_qemu(program: str, firmware: Firmware) -> Iterator[Read]:
 
             def read() -> bytes | None:
                 time.sleep(POLL_SECONDS)
-                finished = qemu.finished()
-                return serial.read() or (None if finished else b"")
+                finished = qemu.finished()  # This is asked first, so that QEMU's last output is not missed.
+                output = serial.read()
+                if finished and not output:
+                    return None
+                return output
 
             yield read

@@ -1,4 +1,4 @@
-"""Where builds are kept. The folder can be deleted at any time."""
+"""Keeps builds on disk, so that nothing is compiled twice. The cache can be deleted at any time."""
 
 import os
 from collections.abc import Callable
@@ -10,11 +10,13 @@ from platformdirs import user_cache_path
 from hqcpy import RequestError
 from hqcpy.files import write_atomically
 
-DIGEST_BYTES = 32
+DIGEST_BYTES = 32  # A cached file ends in a SHA-256 digest.
 
 
 def cache_folder(name: str) -> Path:
-    folder = Path(os.environ.get("HQC_CACHE_DIR") or user_cache_path("hqc-toolkit", appauthor=False)).absolute() / name
+    """Return a folder within the cache, and create it if necessary. HQC_CACHE_DIR can move the cache elsewhere."""
+    root = os.environ.get("HQC_CACHE_DIR") or user_cache_path("hqc-toolkit", appauthor=False)
+    folder = Path(root).absolute() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -23,7 +25,10 @@ def cache_folder(name: str) -> Path:
 
 
 def cached_build(key: object, build: Callable[[], bytes]) -> Path:
-    """A file with what `build` gave for that key. It ends in its own digest, which a loader ignores."""
+    """Return the file that holds the build for this key. `build` is called only if the file is missing or damaged.
+
+    To show damage, the file ends in the digest of the build. A loader ignores those extra bytes.
+    """
     file = cache_folder("builds") / f"{sha256(repr(key).encode()).hexdigest()}.bin"
     stored = file.read_bytes() if file.is_file() else b""
     if sha256(stored[:-DIGEST_BYTES]).digest() != stored[-DIGEST_BYTES:]:

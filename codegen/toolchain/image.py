@@ -1,4 +1,7 @@
-"""What the runner needs from an ELF file, which may be one that the user linked."""
+"""Reads from an ELF file what is needed to run it: its sections and its functions.
+
+The file may be one that the user has linked, so it is checked before it is trusted.
+"""
 
 import io
 import zlib
@@ -16,11 +19,14 @@ from hqcpy import RequestError
 MAX_CODE_BYTES = 16 << 20
 MAX_LOADED_BYTES = 256 << 20
 _ARCHITECTURES = ("EM_ARM", "EM_RISCV")
+_THUMB_BIT = 1  # On Arm, a function's symbol has this bit set if its code is Thumb.
 
 
 class ImageSection(NamedTuple):
-    place: range
-    data: bytes  # empty if it starts as zeros
+    """A section that takes up memory at run time."""
+
+    place: range  # The section occupies these addresses.
+    data: bytes  # This is empty for a section that starts as zeros.
     is_code: bool
     writable: bool
 
@@ -29,11 +35,15 @@ class Symbol(NamedTuple):
     address: int
     size: int
     name: str
-    is_arm: bool = False  # Arm code, as opposed to Thumb
+    is_arm: bool = False  # The function is in the A32 instruction set, and not in Thumb.
 
 
 class Image:
-    """Each section lies where start-up code would have put it. Raises `RequestError` for a file that cannot run."""
+    """A linked program, with each section at the address where start-up code would have put it.
+
+    `flash` is the size of all that is stored, and `static` that of all that is writable. `tools` lists the compilers
+    and linkers that the file names. A file that cannot run raises `RequestError`.
+    """
 
     def __init__(self, elf: bytes) -> None:
         if not elf.startswith(b"\x7fELF"):
@@ -43,13 +53,11 @@ class Image:
             _check_header(file)
             self.architecture: str = file["e_machine"]
             headers = list(file.iter_sections())
-            loaded = {n: s for n, s in enumerate(headers) if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]}
-            _check_sizes(list(loaded.values()))
-            sections = {number: _section(header) for number, header in loaded.items()}
-            symbols = [each for s in headers if isinstance(s, SymbolTableSection) for each in s.iter_symbols()]
-            self.functions = sorted(_functions(symbols, sections, has_thumb=file["e_machine"] == "EM_ARM"))
-            self.global_pointer = next((s["st_value"] for s in symbols if s.name == "__global_pointer$"), None)
-            notes = b"\0".join(_contents(header) for header in headers if header.name == ".comment")
+            sections = _loaded_sections(headers)
+            symbols = _symbols(headers)
+            self.functions = sorted(_functions(symbols, sections, has_thumb=self.architecture == "EM_ARM"))
+            self.global_pointer = _global_pointer(symbols)
+            self.tools = _tools(headers)
         except RequestError:
             raise
         except (ELFError, zlib.error, ValueError, OverflowError, AssertionError) as error:
@@ -57,66 +65,116 @@ class Image:
         self.sections = list(sections.values())
         self.flash = sum(len(section.data) for section in self.sections)
         self.static = sum(len(section.place) for section in self.sections if section.writable)
-        self.tools = [note for note in notes.decode("latin-1").split("\0") if note and note.isprintable()]
 
     def function(self, name: str) -> Symbol | None:
         return next((function for function in self.functions if function.name == name), None)
 
     def describe(self, pc: int) -> str:
-        """Such as hqc_mul+0x1c."""
-        index = bisect_right(self.functions, pc, key=lambda function: function.address)
-        if not (index and any(section.is_code and pc in section.place for section in self.sections)):
+        """Return an address in a form such as hqc_mul+0x1c, or as a plain number if it follows no function."""
+        functions_before = bisect_right(self.functions, pc, key=lambda function: function.address)
+        is_in_code = any(section.is_code and pc in section.place for section in self.sections)
+        if not (functions_before and is_in_code):
             return f"{pc:#x}"
-        return f"{self.functions[index - 1].name}+{pc - self.functions[index - 1].address:#x}"
+        function = self.functions[functions_before - 1]
+        return f"{function.name}+{pc - function.address:#x}"
 
 
-def spans(places: Iterable[range], unit: int) -> list[range]:
-    """The fewest ranges that cover the whole units which `places` touch, in order."""
+def spans(ranges: Iterable[range], unit: int) -> list[range]:
+    """Widen address ranges to whole units, such as pages, and merge those that then touch. The result is in order.
+
+    >>> spans([range(70, 75), range(3, 9), range(20, 21)], 16)
+    [range(0, 32), range(64, 80)]
+    """
     merged: list[range] = []
-    for place in sorted(places, key=lambda place: place.start):
-        start, stop = place.start & -unit, place.stop + -place.stop % unit
+    for addresses in sorted(ranges, key=lambda addresses: addresses.start):
+        start = addresses.start - addresses.start % unit
+        stop = addresses.stop + -addresses.stop % unit
         if merged and start <= merged[-1].stop:
-            start, stop = merged[-1].start, max(stop, merged.pop().stop)
+            previous = merged.pop()
+            start = previous.start
+            stop = max(stop, previous.stop)
         merged.append(range(start, stop))
     return merged
 
 
 def _check_header(file: ELFFile) -> None:
     if file["e_machine"] not in _ARCHITECTURES or file.elfclass != 32 or not file.little_endian:
-        kind = f"{file.elfclass}-bit {'little' if file.little_endian else 'big'}-endian {file.get_machine_arch()}"
+        byte_order = "little" if file.little_endian else "big"
+        kind = f"{file.elfclass}-bit {byte_order}-endian {file.get_machine_arch()}"
         raise RequestError(f"it is built for {kind}, not for a little-endian Cortex-M4 or RV32")
     if file["e_type"] != "ET_EXEC":
         raise RequestError("it is an object file or a library, not a linked image")
 
 
-def _check_sizes(loaded: list[Any]) -> None:
-    code = [header for header in loaded if header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR]
-    for what, headers, limit in (("code", code, MAX_CODE_BYTES), ("memory", loaded, MAX_LOADED_BYTES)):
-        if (size := sum(header["sh_size"] for header in headers)) > limit:
-            raise RequestError(f"it has {size:,} bytes of {what}, and the limit is {limit:,}")
+def _loaded_sections(headers: list[Any]) -> dict[int, ImageSection]:
+    """Return the sections that take up memory at run time, by the index with which symbols refer to them."""
+    loaded = {}
+    for index, header in enumerate(headers):
+        if header["sh_flags"] & SH_FLAGS.SHF_ALLOC and header["sh_size"]:
+            loaded[index] = header
+    code = [header for header in loaded.values() if header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR]
+    _check_size("code", code, MAX_CODE_BYTES)
+    _check_size("memory", loaded.values(), MAX_LOADED_BYTES)
+    return {index: _section(header) for index, header in loaded.items()}
+
+
+def _check_size(what: str, headers: Iterable[Any], limit: int) -> None:
+    size = sum(header["sh_size"] for header in headers)
+    if size > limit:
+        raise RequestError(f"it has {size:,} bytes of {what}, and the limit is {limit:,}")
 
 
 def _contents(header: Any) -> bytes:
     if header["sh_type"] == "SHT_NOBITS":
         return b""
-    if header.compressed or len(data := bytes(header.data())) != header["sh_size"]:
-        raise ELFError(f"section {header.name!r} is not all there")
-    return data
+    if not header.compressed:
+        data = bytes(header.data())
+        if len(data) == header["sh_size"]:
+            return data
+    raise ELFError(f"section {header.name!r} is not all there")
 
 
 def _section(header: Any) -> ImageSection:
-    place, flags = range(header["sh_addr"], header["sh_addr"] + header["sh_size"]), header["sh_flags"]
-    if place.stop > 1 << 32:
+    addresses = range(header["sh_addr"], header["sh_addr"] + header["sh_size"])
+    if addresses.stop > 1 << 32:
         raise ELFError(f"section {header.name!r} ends beyond the last address")
-    return ImageSection(
-        place, _contents(header), bool(flags & SH_FLAGS.SHF_EXECINSTR), bool(flags & SH_FLAGS.SHF_WRITE)
-    )
+    is_code = bool(header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
+    writable = bool(header["sh_flags"] & SH_FLAGS.SHF_WRITE)
+    return ImageSection(addresses, _contents(header), is_code, writable)
+
+
+def _symbols(headers: list[Any]) -> list[Any]:
+    symbols: list[Any] = []
+    for header in headers:
+        if isinstance(header, SymbolTableSection):
+            symbols += header.iter_symbols()
+    return symbols
 
 
 def _functions(symbols: list[Any], sections: dict[int, ImageSection], *, has_thumb: bool) -> Iterable[Symbol]:
-    """A global label in code counts too, since assembly may leave out `.type`."""
+    """Yield the symbols that are functions. A global label in code counts too, since assembly may leave out `.type`."""
     for symbol in symbols:
-        kind, value, home = symbol["st_info"]["type"], symbol["st_value"], sections.get(symbol["st_shndx"])
-        is_label = kind == "STT_NOTYPE" and symbol["st_info"]["bind"] == "STB_GLOBAL"
-        if home and home.is_code and value & ~1 in home.place and (is_label or kind == "STT_FUNC"):
-            yield Symbol(value & ~1, symbol["st_size"], symbol.name, has_thumb and not is_label and value % 2 == 0)
+        section = sections.get(symbol["st_shndx"])
+        address = symbol["st_value"] & ~_THUMB_BIT
+        if not (section and section.is_code and address in section.place):
+            continue
+        kind = symbol["st_info"]["type"]
+        if kind == "STT_FUNC":
+            is_arm = has_thumb and not symbol["st_value"] & _THUMB_BIT
+            yield Symbol(address, symbol["st_size"], symbol.name, is_arm)
+        elif kind == "STT_NOTYPE" and symbol["st_info"]["bind"] == "STB_GLOBAL":
+            yield Symbol(address, symbol["st_size"], symbol.name)
+
+
+def _global_pointer(symbols: list[Any]) -> int | None:
+    """Return the value that RISC-V code expects in the register gp, if the linker has chosen one."""
+    for symbol in symbols:
+        if symbol.name == "__global_pointer$":
+            return int(symbol["st_value"])
+    return None
+
+
+def _tools(headers: list[Any]) -> list[str]:
+    """Return the version strings that compilers and linkers leave in the section .comment."""
+    comments = b"\0".join(_contents(header) for header in headers if header.name == ".comment")
+    return [comment for comment in comments.decode("latin-1").split("\0") if comment and comment.isprintable()]

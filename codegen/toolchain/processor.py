@@ -1,7 +1,8 @@
-"""What a compiler is told of the processor that it builds for."""
+"""Says which processor a compiler builds for: that of a chip, or this machine."""
 
 from explorer.platform.chips import Chip, Processor
 
+# Code for the host assumes no extension of the instruction set. It looks for those when it runs.
 HOST = Processor("this machine", built_in=("-mcpu=baseline",), triple="", flags=())
 
 

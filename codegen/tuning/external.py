@@ -1,5 +1,10 @@
-"""Making a rule of the user's own C or assembly, by building, checking and timing it."""
+"""Makes a rule from the user's own C or assembly, so that plans can use it beside the built-in rules.
 
+The function is first wrapped in a rule with a provisional price. A product is generated from that rule alone, and is
+built, checked and timed like any other. Its figures become the price of the rule that the user gets.
+"""
+
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +13,7 @@ from codegen.check.measurement import Measurement
 from codegen.emit.manifest import MAX_WORK_BYTES
 from codegen.emit.product import emit
 from codegen.places.measure import check
+from codegen.places.registry import checking_place
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.processor import processor_of
 from explorer import Problem, Request
@@ -21,8 +27,10 @@ from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text
 
 _MAX_SOURCE_BYTES = 16 << 20
-_MOST_CYCLES_A_WORD_PRODUCT = 400  # what is allowed until it is timed; the check is far more patient than this
-_MOST_STACK_BYTES = 128 << 10
+
+# These generous prices stand in until the code has been timed. The check's timeout is a large multiple of the cycles.
+_PROVISIONAL_CYCLES_PER_WORD_PRODUCT = 400
+_PROVISIONAL_STACK_BYTES = 128 << 10
 
 
 def external(
@@ -40,39 +48,56 @@ def external(
     cc: str | None = None,
     cflags: str = "",
 ) -> Rule:
-    """A rule that calls `void function(uint32_t *c, const uint32_t *a, const uint32_t *b, void *work)` in one file.
+    """Return a rule that calls `void function(uint32_t *c, const uint32_t *a, const uint32_t *b, void *work)`.
 
-    With `words` it is a leaf, whose c is twice as long as a and b. With `n` it multiplies modulo x^n - 1, and with a
-    `weight` too, b lists positions. The code is checked for its results and its class, and priced as modelled.
+    The function is in the one file `source`. With `words` it is a leaf, whose c is twice as long as a and b. With `n`
+    it multiplies modulo x^n - 1, and if there is a `weight` too, b lists the positions of its ones.
+
+    The code is checked for its results and for its `leakage` class, and is priced by the figures of that check.
     The search for target c leaves it out, unless `multiplies=False` says that it multiplies no secrets.
     """
-    path, problem = Path(source), _problem(words, n, weight)
-    suffix = choose(f"suffix of {path}:", path.suffix, {".c": ".c", ".S": ".S"})
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", function):
-        raise RequestError(f"{quoted(function)} is no name of a C function")
-    if not re.search(rf"\b{function}\b", text := read_text(path, _MAX_SOURCE_BYTES)):
-        raise RequestError(f"{path} has no function {function}")
-    work_words = -(-require_int("work_bytes", work_bytes, 0, MAX_WORK_BYTES) // WORD_BYTES)
-    cycles = _MOST_CYCLES_A_WORD_PRODUCT * problem.words**2
-    code = ForeignCode(problem, function, suffix, _marked(text, path, suffix), cycles, 0, _MOST_STACK_BYTES, 0)
+    path = Path(source)
+    problem = _problem(words, n, weight)
+    code = _read_code(path, function, problem)
+    work_words = math.ceil(require_int("work_bytes", work_bytes, 0, MAX_WORK_BYTES) / WORD_BYTES)
     base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, leakage=leakage)
-    traits = work_words, base.leakage, multiplies, base.target_chip.core
-    trial = replace(base, plan=check_name(name), extra_rules=[Foreign(name, code, *traits)])
+    checking_place(base.target_chip, base.leakage_class)  # This refuses a class that no place could check.
+
+    def rule_for(code: ForeignCode) -> Rule:
+        return Foreign(name, code, work_words, base.leakage, multiplies, base.target_chip.core)
+
+    trial = replace(base, plan=check_name(name), extra_rules=[rule_for(code)])
     compiler = Compiler(cc, cflags)
     compiler.probe(processor_of(base.target_chip))
     try:
-        if problem.is_plain:  # where n is whole words, the fold hides a mix-up of the two halves
-            _checked(replace(trial, n=WORD_BITS * problem.words - 1), compiler)
-        return Foreign(name, _priced(code, trial, _checked(trial, compiler)), *traits)
+        if problem.is_plain:
+            # Where n is a whole number of words, the reduction adds the two halves of c, and so hides a swap of them.
+            _measure(replace(trial, n=WORD_BITS * problem.words - 1), compiler)
+        return rule_for(_priced(code, trial, _measure(trial, compiler)))
     except CheckFailed as failure:
         raise CheckFailed(f"{function} in {path}: {failure}") from None
 
 
-def _marked(text: str, path: Path, suffix: str) -> bytes:
-    """It need not use `work`, and its errors name the user's file."""
-    lenient = '#pragma GCC diagnostic ignored "-Wunused-parameter"\n' * (suffix == ".c")
+def _read_code(path: Path, function: str, problem: Problem) -> ForeignCode:
+    """Read the user's file, and return its code with a provisional price."""
+    suffix = choose(f"suffix of {path}:", path.suffix, {".c": ".c", ".S": ".S"})
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", function):
+        raise RequestError(f"{quoted(function)} is no name of a C function")
+    text = read_text(path, _MAX_SOURCE_BYTES)
+    if not re.search(rf"\b{function}\b", text):
+        raise RequestError(f"{path} has no function {function}")
+    cycles = _PROVISIONAL_CYCLES_PER_WORD_PRODUCT * problem.words**2
+    source = _with_preamble(text, path)
+    return ForeignCode(problem, function, suffix, source, cycles, flash=0, stack=_PROVISIONAL_STACK_BYTES, loop=0)
+
+
+def _with_preamble(text: str, path: Path) -> bytes:
+    """Return the source behind directives that let it ignore `work`, and make the compiler name the user's file."""
     name = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)
-    return f'{lenient}#line 1 "{name}"\n{text}\n'.encode()
+    preamble = f'#line 1 "{name}"\n'
+    if path.suffix == ".c":
+        preamble = '#pragma GCC diagnostic ignored "-Wunused-parameter"\n' + preamble
+    return f"{preamble}{text}\n".encode()
 
 
 def _problem(words: int | None, n: int | None, weight: int | None) -> Problem:
@@ -83,19 +108,28 @@ def _problem(words: int | None, n: int | None, weight: int | None) -> Problem:
     return Problem(words=require_int("words", words, 1, MAX_N // WORD_BITS))
 
 
-def _checked(request: Request, compiler: Compiler) -> Measurement:
+def _measure(request: Request, compiler: Compiler) -> Measurement:
     assert request.given_plan
     return check(emit(request.given_plan, request), compiler)
 
 
 def _priced(code: ForeignCode, request: Request, measured: Measurement) -> ForeignCode:
-    """Whatever ran and is not generated is the user's. The host gives no profile, so there all of it is."""
+    """Return the code with the figures of all functions that ran and were not generated.
+
+    The host gives no profile, so there the figures are those of the whole product.
+    """
     assert request.given_plan
     if measured.host:
         stack = measured.ram - measured.manifest.work_bytes
         return replace(code, cycles=measured.cycles["mul"], flash=measured.flash, stack=stack)
-    generated = [function.name for function in lower(request.given_plan).values() if function.body]
-    ours = {f"hqc_{name}" for name in ("mul", "mul_sparse", *generated)}
-    theirs = [figures for name, figures in measured.profile.items() if name.partition(".")[0] not in ours]
-    totals = {metric: sum(figures[metric] for figures in theirs) for metric in ("cycles", "flash", "stack")}
-    return replace(code, cycles=totals["cycles"], flash=totals["flash"], stack=totals["stack"], loop=measured.loop)
+    lowered = [function.name for function in lower(request.given_plan).values() if function.body]
+    generated = {f"hqc_{name}" for name in ("mul", "mul_sparse", *lowered)}
+    # A compiler may add a suffix to a function's name, as in hqc_mul.constprop.0.
+    profiles = [profile for name, profile in measured.profile.items() if name.partition(".")[0] not in generated]
+    return replace(
+        code,
+        cycles=sum(profile["cycles"] for profile in profiles),
+        flash=sum(profile["flash"] for profile in profiles),
+        stack=sum(profile["stack"] for profile in profiles),
+        loop=measured.loop,
+    )

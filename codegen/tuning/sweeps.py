@@ -1,4 +1,7 @@
-"""`sweep`: `tune` over many requests, as one long job."""
+"""Runs `tune` for many requests as one job, which can be spread over processes or machines, and resumed.
+
+Each request is one task. It travels to a worker as keyword arguments, and its rows come back as plain data.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,8 @@ from hqcpy.errors import quoted, require_int
 if TYPE_CHECKING:
     import pandas as pd
 
+_ALWAYS_COLUMNS = ("n", "weight")
+
 
 def sweep(
     requests: Iterable[Request],
@@ -36,49 +41,53 @@ def sweep(
     jobs: int | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """The rows of `tune` for each request, indexed by its position, beside what it asked for.
+    """Return the rows of `tune` for each request, indexed by the request's position, beside what it asked for.
 
     A request that cannot be met has one row, with the reason in the column `refused`. The work runs on all cores, on
     `jobs` of them, or on an `executor`. With the file `keep`, a repeated call goes on where the last one stopped.
     """
-    listed, top = _listed(requests), require_int("top", top, 1, MAX_TOP)
+    listed = _listed(requests)
+    top = require_int("top", top, 1, MAX_TOP)
     compiler = Compiler(cc, cflags)
     for processor in {processor_of(request.target_chip) for request in listed}:
         compiler.probe(processor)
-    tasks = [
-        Task(
-            [_inputs(each), top, compiler.description],
-            partial(_tune, _parcel(each), top, cc, cflags, compiler.description),
-        )
-        for each in listed
-    ]
+    tasks = []
+    for request in listed:
+        identity = [_identity(request), top, compiler.description]
+        work = partial(_tune_in_worker, _request_arguments(request), top, cc, cflags, compiler.description)
+        tasks.append(Task(identity, work))
     job = Job("sweep", "request", tasks, ("hqcpy", "explorer", "codegen"))
     return _frame(listed, run(job, keep=keep, executor=executor, jobs=jobs, progress=progress))
 
 
 def _listed(requests: Iterable[Request]) -> list[Request]:
+    """Return the requests as a list, and refuse anything else. An endless iterator is not read to its end."""
     listed = list(islice(requests, MAX_TASKS + 1)) if isinstance(requests, Iterable) else [requests]
-    if strays := [each for each in listed if not isinstance(each, Request)]:
-        raise RequestError(f"a sweep takes requests, such as Request(level=1), not {quoted(strays[0])}")
+    for request in listed:
+        if not isinstance(request, Request):
+            raise RequestError(f"a sweep takes requests, such as Request(level=1), not {quoted(request)}")
     if not 1 <= len(listed) <= MAX_TASKS:
         raise RequestError(f"a sweep takes from 1 to {MAX_TASKS:,} requests")
     return listed
 
 
-def _parcel(request: Request) -> dict[str, Any]:
-    """The arguments that remake the request in a worker, which may not see our files."""
-    return request.plain_options | {"extra_rules": request.own_rules, "prices": request.prices and request.price_table}
+def _request_arguments(request: Request) -> dict[str, Any]:
+    """Return the arguments that remake the request. They name no files, since a worker may not see the caller's."""
+    prices = request.price_table if request.prices else None
+    return request.plain_options | {"extra_rules": request.own_rules, "prices": prices}
 
 
-def _inputs(request: Request) -> dict[str, object]:
-    """Rules and prices count by what they hold, not by their names."""
-    prices = request.prices and request.price_table.to_json()
+def _identity(request: Request) -> dict[str, object]:
+    """Return what a kept result is looked up by. Rules and prices count by their contents, and not by their names."""
+    prices = request.price_table.to_json() if request.prices else None
     return request.plain_options | {"rules": [fingerprint(rule) for rule in request.own_rules], "prices": prices}
 
 
-def _tune(parcel: dict[str, Any], top: int, cc: str | None, cflags: str, compiler: str) -> dict[str, object]:
-    """Runs in a worker. Rules compare by identity, so plans go home as text."""
-    request = Request(**parcel)
+def _tune_in_worker(
+    arguments: dict[str, Any], top: int, cc: str | None, cflags: str, compiler: str
+) -> dict[str, object]:
+    """Tune one request. Plans are returned as text, because rules compare by identity and a worker has only copies."""
+    request = Request(**arguments)
     try:
         table = tune(request, top=top, cc=cc, cflags=cflags, jobs=1, progress=False)
     except CheckFailed as failure:
@@ -90,33 +99,52 @@ def _tune(parcel: dict[str, Any], top: int, cc: str | None, cflags: str, compile
 
 
 def _frame(requests: Sequence[Request], answers: Sequence[Any]) -> pd.DataFrame:
-    """What all requests share is in `attrs`, and the rest is in columns, as n and the weight always are."""
-    if not (built := [answer for answer in answers if not isinstance(answer, Refusal)]):
+    """Return the table of a sweep. Options that all requests share go into its `attrs`, and the others into columns."""
+    successes = [answer for answer in answers if not isinstance(answer, Refusal)]
+    if not successes:
         raise RequestError(f"no request can be met. The first, {requests[0]}: {answers[0].message}")
-    asked = [_asked(request) for request in requests]
-    names = dict.fromkeys(name for each in asked for name, value in each.items() if value is not None)
-    shared = {name: asked[0][name] for name in names if len({each.get(name) for each in asked}) == 1}
-    shown = [name for name in names if name in ("n", "weight") or name not in shared]
-    rows = [
-        {"request": position} | {name: asked[position].get(name) for name in shown} | row
-        for position, (request, answer) in enumerate(zip(requests, answers))
-        for row in _rows(request, answer)
-    ]
-    table = results(rows, **shared, kind=built[0]["kind"], compiler=built[0]["compiler"]).set_index("request")
-    return table[sorted(table.columns, key=lambda name: name == "refused")]
+    options = [_options(request) for request in requests]
+    shared, columns = _shared_options_and_columns(options)
+
+    rows = []
+    for position, (request, answer) in enumerate(zip(requests, answers)):
+        asked = {"request": position} | {name: options[position].get(name) for name in columns}
+        rows += [asked | row for row in _rows(request, answer)]
+    table = results(rows, **shared, kind=successes[0]["kind"], compiler=successes[0]["compiler"]).set_index("request")
+    refused_last = sorted(table.columns, key=lambda name: name == "refused")
+    return table[refused_last]
 
 
-def _asked(request: Request) -> dict[str, object]:
-    """Limits are numbers here, so that they can be plotted."""
+def _shared_options_and_columns(options: Sequence[dict[str, object]]) -> tuple[dict[str, object], list[str]]:
+    """Return the options that are the same in all requests, and the names of those that get a column."""
+    given = []
+    for request_options in options:
+        given += [name for name, value in request_options.items() if value is not None]
+    shared = {}
+    columns = []
+    for name in dict.fromkeys(given):
+        values = {request_options.get(name) for request_options in options}
+        if len(values) == 1:
+            shared[name] = options[0][name]
+        if len(values) > 1 or name in _ALWAYS_COLUMNS:
+            columns.append(name)
+    return shared, columns
+
+
+def _options(request: Request) -> dict[str, object]:
+    """Return what a request asks for, with each limit as a number of its own, so that it can be plotted."""
     limits = {f"max_{name}": limit for name, limit in request.limits._asdict().items()}
     choices = {"family": request.family, "multiply_secrets": request.multiply_secrets or None}
     return subject(request) | {"limits": None} | limits | choices
 
 
 def _rows(request: Request, answer: Any) -> list[dict[str, object]]:
-    """Plans get the caller's own rules. Its files are not read again, as they may have changed in the meantime."""
+    """Return the rows of one answer, with each plan parsed from its text.
+
+    The plans get the rules that the request already holds. Files are not read again, as they may have changed.
+    """
     if isinstance(answer, Refusal):
         return [{"refused": answer.message}]
-    parcel = _parcel(request)
-    del parcel["plan"]
-    return [row | {"plan": Request(**parcel, plan=row["plan"]).given_plan} for row in answer["rows"]]
+    arguments = _request_arguments(request)
+    del arguments["plan"]
+    return [row | {"plan": Request(**arguments, plan=row["plan"]).given_plan} for row in answer["rows"]]

@@ -1,5 +1,8 @@
-/* The caller on the RTL. It runs at any multiple of 256. The 32 words after it are the function, then x1 to x31. */
-    .equ START, -16 /* the registers of control.sv, counted from address 0 */
+/* Calls a function on the RTL, and tells control.sv how the call ended. The code may lie at any multiple of 256.
+ * simulator.py appends 32 words to it: the function's address, and then the values of x1 to x31. */
+
+    /* These are the registers of control.sv. They lie at the top of memory, so offsets from zero reach them. */
+    .equ START, -16
     .equ RETURNED, -12
     .equ CAUSE, -8
     .equ TRAPPED, -4
@@ -15,7 +18,7 @@ trap:
     sw t0, TRAPPED(zero)
     j .
 
-    .org 0x100
+    .org 0x100 /* The core boots here. */
     lla ra, registers
     lw t0, 0(ra)
     .irp n, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31

@@ -15,7 +15,7 @@ module control (
 
     always @(posedge clk) begin
         cycles <= cycles + 1;
-        answer <= cycles[31:0];  // a load gives the cycles since the call
+        answer <= cycles[31:0];  // A load gives the cycles since the call began.
         if (selected && request.writes)
             case (request.address[11:0])
                 START: cycles <= 1;

@@ -8,7 +8,7 @@ int main(int argc, char **argv)
     context.commandArgs(argc, argv);
     Vsystem system(&context);
     for (unsigned long long edge = 0; !context.gotFinish(); edge++) {
-        system.rst_n = edge < 1 || edge > 4; // the core's reset wants a falling edge
+        system.rst_n = edge < 1 || edge > 4; // The core resets on a falling edge, so this starts high.
         system.clk = edge & 1;
         system.eval();
     }

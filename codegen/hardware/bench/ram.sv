@@ -1,4 +1,4 @@
-// Memory at every address that no device has. Both ports answer in one cycle, and never wait for each other.
+// The RAM serves every address that no device has. Both ports answer in one cycle, and never wait for each other.
 // It is read from before.hex and written to after.hex.
 module ram (
     input  logic          clk,

@@ -1,4 +1,4 @@
-// A CV32E40P, its RAM, and a bus with slots for devices. Takes +boot=ADDRESS and +limit=CYCLES.
+// Connects a CV32E40P to its RAM and to a bus with slots for devices. It takes +boot=ADDRESS and +limit=CYCLES.
 //
 // A device is a module with the ports of `control`. It serves a request at the clock edge at which it is both selected
 // and ready, and holds the answer in the next cycle. While it is not ready, the core waits.

@@ -1,6 +1,10 @@
-/* Calls functions of shared libraries for codegen/host/driver.py, so that a fault ends this process and not Python.
- * Requests come on standard input and answers go to standard output, as 64-bit numbers and as bytes after their count.
- * Every answer begins with zero, or with the number of the signal that ended the call. For x86-64 Linux. */
+/* Calls functions of shared libraries for ../driver.py, so that a fault ends this process and not Python.
+ * It runs on x86-64 Linux.
+ *
+ * Requests come on standard input, and answers go to standard output. Both consist of 64-bit numbers, and of byte
+ * strings that follow their length. A request holds its kind, a timeout in seconds, the number of its calls, a string
+ * with one byte for each sample to be timed, and then the calls (see read_call).
+ * An answer begins with zero, or else with the number of the signal that ended the call (see report_fault). */
 #define _GNU_SOURCE
 #include <cpuid.h>
 #include <dlfcn.h>
@@ -17,12 +21,22 @@
 
 #include "steps.h"
 
-enum { FORCE, RUN, TIME, CONTRAST, STEP };
+/* These are the kinds of request. */
+enum {
+    FORCE,    /* Say whether the processor can run a path. */
+    RUN,      /* Make one call, and send back all that it left behind. */
+    TIME,     /* Time several calls, one after the other, for many rounds. */
+    CONTRAST, /* Time one call many times, with either of two sets of inputs. */
+    STEP      /* Single-step one call with two sets of inputs, and compare the steps. */
+};
+
+/* PAGE and STACK are in bytes, and WARM_UP is in cycles. Fresh memory is filled with PAINT, so that writes show.
+ * The calling convention passes six arguments in registers, and no call has more. */
 enum { PAGE = 4096, STACK = 2 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
 
 typedef struct {
-    uint8_t *data, *secret; /* the latter is not zero where a byte is secret */
-    uint8_t *pages, *place; /* between two pages that fault */
+    uint8_t *data, *secret;   /* `secret` is not zero where a byte of `data` is secret. */
+    uint8_t *pages, *address; /* The call gets a copy at `address`, within `pages`, which lie between guard pages. */
     size_t size, mapped;
     int writable;
 } buffer;
@@ -30,22 +44,24 @@ typedef struct {
 typedef struct {
     int (*force)(int), path;
     function *entry;
-    uintptr_t base; /* of its library */
+    uintptr_t base; /* The function's library is loaded at this address. */
     uint64_t values[ARGUMENTS];
     buffer buffers[ARGUMENTS];
 } call;
 
-/* In switch.S. Calls on that stack with clean registers, and saves those that the callee need not restore. */
+/* call_on is in switch.S. It calls `entry` on the given stack with cleared registers, and afterwards saves the
+ * registers that a callee need not restore, since secrets may be left in those. */
 typedef struct { uint8_t vectors[3072]; uint64_t scalars[8]; } __attribute__((aligned(64))) registers;
 uint64_t call_on(uint8_t *stack, function *entry, const uint64_t *values, registers *saved, int has_xsave);
 
-static const call *current;
+static const call *current; /* A fault is reported against this call. */
 
 static void require(int condition, const char *what)
 {
     if (!condition) fprintf(stderr, "%s\n", what), exit(1);
 }
 
+/* Reads a number. The end of the input means that Python is done. */
 static uint64_t number(void)
 {
     uint64_t x;
@@ -53,6 +69,7 @@ static uint64_t number(void)
     return x;
 }
 
+/* Reads a byte string. Zeros follow it, so that it can also be read as a C string or in whole words. */
 static void *bytes(size_t *size)
 {
     size_t length = number();
@@ -65,7 +82,8 @@ static void *bytes(size_t *size)
 static void answer(uint64_t x) { fwrite(&x, sizeof x, 1, stdout); }
 static void answer_bytes(const void *data, size_t size) { answer(size), fwrite(data, 1, size, stdout); }
 
-/* Requests to Valgrind's Memcheck, which do nothing without it. Secrets are what it calls undefined. */
+/* Tells Valgrind's Memcheck the state of some memory, where a secret is what Memcheck calls undefined.
+ * Valgrind recognises this sequence of instructions as a client request. On a real processor it does nothing. */
 enum { NO_ACCESS, SECRET, PUBLIC };
 static void mark(uint64_t state, const void *start, size_t size)
 {
@@ -75,9 +93,10 @@ static void mark(uint64_t state, const void *start, size_t size)
                      : "+d"(result) : "a"(request) : "cc", "memory");
 }
 
-/* By this name, Valgrind runs it in place of every function *_declassify. */
+/* This mangled name makes Valgrind run the function in place of every function that is named *_declassify. */
 __attribute__((used, retain)) void _vgr00000ZZ_Za_ZaZudeclassify(const void *start, size_t size) { mark(PUBLIC, start, size); }
 
+/* Returns painted memory between two guard pages, which fault on any access. */
 static uint8_t *guarded(size_t size)
 {
     uint8_t *all = mmap(NULL, size + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -85,6 +104,7 @@ static uint8_t *guarded(size_t size)
     return memset(all + PAGE, PAINT, size);
 }
 
+/* Reads a name, and looks it up in the library. An empty name gives NULL. */
 static void *symbol(void *library)
 {
     char *name = bytes(NULL);
@@ -94,6 +114,7 @@ static void *symbol(void *library)
     return found;
 }
 
+/* Reads the fields that _call_fields in driver.py writes, loads the library, and puts the buffers in place. */
 static void read_call(call *c)
 {
     char *file = bytes(NULL);
@@ -107,12 +128,12 @@ static void read_call(call *c)
     for (size_t i = 0, count = number(); i < count; i++) {
         buffer *b = c->buffers + i;
         const int is_buffer = (int)number();
-        c->values[i] = number(); /* for a buffer, its offset in a page */
+        c->values[i] = number(); /* For a buffer, this is its offset in its first page. */
         if (!is_buffer) continue;
         b->writable = (int)number(), b->data = bytes(&b->size), b->secret = bytes(NULL);
         b->mapped = (c->values[i] + b->size + PAGE - 1) / PAGE * PAGE, b->pages = guarded(b->mapped);
-        b->place = memcpy(b->pages + c->values[i], b->data, b->size);
-        c->values[i] = (uintptr_t)b->place;
+        b->address = memcpy(b->pages + c->values[i], b->data, b->size);
+        c->values[i] = (uintptr_t)b->address;
     }
 }
 
@@ -123,14 +144,16 @@ static void release(call *c)
     EACH_BUFFER(b, c) free(b->data), free(b->secret), munmap(b->pages - PAGE, b->mapped + 2 * PAGE);
 }
 
+/* Makes the call the current one, and forces its path. Returns zero if the processor can run that path. */
 static int select_call(const call *c)
 {
     current = c;
     return c->force ? c->force(c->path) : 0;
 }
 
-/* The signal; where in its library the call stands; and the argument and the offset that it touched, if any. */
-static void report(int signal, siginfo_t *info, void *context)
+/* Handles a signal, and ends the process. The answer holds the signal, the instruction's offset in its library, the
+ * index of the buffer whose pages or guard pages were touched (or -1), and the offset in that buffer. */
+static void report_fault(int signal, siginfo_t *info, void *context)
 {
     const uint8_t *pc = (uint8_t *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], *touched = info->si_addr;
     int64_t words[4] = { signal, -1, -1, 0 };
@@ -138,12 +161,13 @@ static void report(int signal, siginfo_t *info, void *context)
         words[1] = (int64_t)((uintptr_t)pc - current->base);
         EACH_BUFFER(b, current)
             if (signal == SIGSEGV && touched >= b->pages - PAGE && touched < b->pages + b->mapped + PAGE)
-                words[2] = b - current->buffers, words[3] = touched - b->place;
+                words[2] = b - current->buffers, words[3] = touched - b->address;
     }
     _exit(write(STDOUT_FILENO, words, sizeof words) < 0);
 }
 
-/* The library's address, the result, the registers, the stack that was used, and the pages of each buffer that may be written. */
+/* Makes one call. The answer holds the library's address, the result, the registers, the part of the stack that was
+ * used, and the pages of each writable buffer. */
 static void run(const call *c, uint8_t *stack)
 {
     static registers saved;
@@ -152,14 +176,14 @@ static void run(const call *c, uint8_t *stack)
     select_call(c);
     EACH_BUFFER(b, c) {
         if (!b->writable) mprotect(b->pages, b->mapped, PROT_READ);
-        mark(NO_ACCESS, b->pages, b->mapped), mark(PUBLIC, b->place, b->size);
+        mark(NO_ACCESS, b->pages, b->mapped), mark(PUBLIC, b->address, b->size);
         for (size_t i = 0; i < b->size; i++)
-            if (b->secret[i]) mark(SECRET, b->place + i, 1);
+            if (b->secret[i]) mark(SECRET, b->address + i, 1);
     }
     memset(&saved, 0, sizeof saved);
     uint64_t result = call_on(stack + STACK, c->entry, c->values, &saved, !!(ecx & bit_OSXSAVE));
     mark(PUBLIC, &result, sizeof result), mark(PUBLIC, &saved, sizeof saved), mark(PUBLIC, stack, STACK);
-    size_t unused = 0;
+    size_t unused = 0; /* The call did not reach the bytes that still hold the paint. */
     while (unused < STACK && *(uint64_t *)(stack + unused) == PAINT * (UINT64_MAX / 255)) unused += 8;
     answer(0), answer(c->base), answer(result);
     answer_bytes(&saved, sizeof saved), answer_bytes(stack + unused, STACK - unused);
@@ -168,6 +192,7 @@ static void run(const call *c, uint8_t *stack)
         if (b->writable) mark(PUBLIC, b->pages, b->mapped), answer_bytes(b->pages, b->mapped);
 }
 
+/* Reads the time-stamp counter. The fences keep other instructions from moving across the reading. */
 static uint64_t now(void)
 {
     uint32_t low, high;
@@ -182,7 +207,7 @@ static uint64_t timed(const call *c)
     return now() - start;
 }
 
-/* Each call in turn, after a warm-up in which the caches fill and the vector units wake. */
+/* Times the calls in rotation. Each sample follows a warm-up, in which the caches fill and the vector units wake. */
 static void time_calls(const call *calls, size_t count, uint64_t *cycles, size_t samples)
 {
     for (size_t i = 0; i < samples; i++) {
@@ -192,32 +217,35 @@ static void time_calls(const call *calls, size_t count, uint64_t *cycles, size_t
     }
 }
 
-/* Gives the first of two calls its own inputs, or the other's. Both are read, so the caches are alike either way. */
+/* Fills the input buffers of the first call with its own inputs, or with those of the second call.
+ * Both sets are read, and chosen by a mask, so that the caches and the branch predictor are left alike either way. */
 static void give_inputs(const call calls[2], int second)
 {
     uint64_t mask = -(uint64_t)second;
-    __asm__("" : "+r"(mask));
+    __asm__("" : "+r"(mask)); /* This keeps the compiler from turning the mask into a branch. */
     EACH_BUFFER(b, calls) {
         const uint64_t *x = (uint64_t *)b->data, *y = (uint64_t *)calls[1].buffers[b - calls->buffers].data;
-        uint64_t *place = (uint64_t *)b->place;
+        uint64_t *input = (uint64_t *)b->address;
         if (!b->writable)
-            for (size_t i = 0, words = (b->size + 7) / 8; i < words; i++) place[i] = x[i] ^ (mask & (x[i] ^ y[i]));
+            for (size_t i = 0, words = (b->size + 7) / 8; i < words; i++) input[i] = x[i] ^ (mask & (x[i] ^ y[i]));
     }
     __asm__ volatile("mfence" : : : "memory");
 }
 
+/* Times one call at the same addresses throughout. `order` says which set of inputs each sample gets. */
 static void contrast(const call calls[2], const uint8_t *order, uint64_t *cycles, size_t samples)
 {
     select_call(calls);
     for (size_t i = 0; i < samples; i++) give_inputs(calls, order[i]), cycles[i] = timed(calls);
 }
 
+/* Records the steps with the first set of inputs, and answers how and where those with the second set differ. */
 static void compare_steps(const call calls[2])
 {
-    parting found;
+    divergence found;
     select_call(calls);
     for (int second = 0; second < 2; second++)
-        give_inputs(calls, second), found = stepped(calls->entry, calls->values, second);
+        give_inputs(calls, second), found = single_step(calls->entry, calls->values, second);
     answer(0), answer(found.how), answer(found.pc - calls->base);
 }
 
@@ -226,11 +254,13 @@ int main(void)
     static const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM };
     uint8_t *stack = guarded(STACK);
 #ifdef M_MMAP_MAX
-    mallopt(M_MMAP_MAX, 0); /* so that equal requests put their buffers at equal addresses, which their stacks hold */
+    /* The stacks of two calls are compared, and hold pointers. So equal requests must get their buffers at equal
+     * addresses, which they do if malloc maps no memory of its own. */
+    mallopt(M_MMAP_MAX, 0);
 #endif
     sigaltstack(&(stack_t){ .ss_sp = guarded(STACK), .ss_size = STACK }, NULL);
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        sigaction(signals[i], &(struct sigaction){ .sa_sigaction = report, .sa_flags = SA_SIGINFO | SA_ONSTACK }, NULL);
+        sigaction(signals[i], &(struct sigaction){ .sa_sigaction = report_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK }, NULL);
     for (;; fflush(stdout)) {
         const uint64_t request = number(), seconds = number(), count = number();
         size_t samples;

@@ -1,10 +1,11 @@
+/* Declares the single-stepping of steps.c for driver.c. */
 #include <stdint.h>
 
 typedef uint64_t function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
-/* How two calls part, and at which instruction. */
+/* A divergence says how two calls first differ, and at which instruction. */
 enum { NOWHERE, IN_BRANCH, IN_OPERAND };
-typedef struct { uint64_t how, pc; } parting;
+typedef struct { uint64_t how, pc; } divergence;
 
-/* Makes the call step by step, and records it or compares it with the record. */
-parting stepped(function *entry, const uint64_t *values, int compare);
+/* Makes the call one instruction at a time. The steps are recorded, or with `compare` are held against the record. */
+divergence single_step(function *entry, const uint64_t *values, int compare);

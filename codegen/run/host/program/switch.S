@@ -1,7 +1,8 @@
-/* call_on(stack, entry, values, saved, has_xsave): see driver.c. `saved` is zero on entry. */
-#define VECTOR_STATE 0xe6 /* of SSE, AVX and AVX-512 */
-#define IN_USE 512
-#define SCALARS 3072
+/* call_on(stack, entry, values, saved, has_xsave) calls `entry` on another stack, with the six `values` as its
+ * arguments, and then stores the scratch registers in `saved`. That must be zero on entry. driver.c has the types. */
+#define VECTOR_STATE 0xe6 /* This mask selects the registers of SSE, AVX and AVX-512 for xsave and xrstor. */
+#define IN_USE 512        /* At this offset, xsave notes which groups of registers are in use. */
+#define SCALARS 3072      /* The scalar registers follow the vector state, at this offset. */
 
     .text
     .globl call_on
@@ -21,6 +22,7 @@ call_on:
     mov %r8d, %r12d
     test %r12d, %r12d
     jz 1f
+    /* Restoring from zeros clears the vector registers. Only the control register MXCSR keeps its value. */
     stmxcsr 24(%rbx)
     mov $VECTOR_STATE, %eax
     xor %edx, %edx
@@ -32,23 +34,24 @@ call_on:
     mov 32(%r10), %r8
     mov 40(%r10), %r9
     xor %r10d, %r10d
-    .irp register, eax, r13d, r14d, r15d /* the callee may push these, and the stacks of two calls are compared */
+    /* The callee may push these registers, and the stacks of two calls are compared, so they are cleared too. */
+    .irp register, eax, r13d, r14d, r15d
     xor %\register, %\register
     .endr
     call *%r11
     mov %rbp, %rsp
     mov %rax, %r13
-    .set place, SCALARS
+    .set slot, SCALARS
     .irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    mov %\register, place(%rbx)
-    .set place, place + 8
+    mov %\register, slot(%rbx)
+    .set slot, slot + 8
     .endr
     test %r12d, %r12d
     jz 2f
     mov $VECTOR_STATE, %eax
     xor %edx, %edx
     xsave (%rbx)
-    movq $0, IN_USE(%rbx) /* an interrupt can change whether registers of zeros count as in use */
+    movq $0, IN_USE(%rbx) /* An interrupt can change whether registers of zeros count as in use, so drop that. */
 2:  mov %r13, %rax
     pop %r15
     pop %r14
