@@ -144,6 +144,13 @@ def test_a_class_with_a_channel_that_nothing_observes_is_refused(target, tmp_pat
     assert not out.exists()
 
 
+def test_external_code_cannot_claim_such_a_class(tmp_path):
+    register_leakage(QUIET)
+    (tmp_path / "leaf.c").write_text("void leaf(void);")
+    with pytest.raises(RequestError, match=f"class quiet hides {HUM}, which no checker observes"):
+        external("MINE", tmp_path / "leaf.c", "leaf", words=1, leakage="quiet")
+
+
 def test_nor_does_a_folder_pass_that_claims_such_a_class(tmp_path):
     register_leakage(QUIET)
     generate(Request(n=64, target="c", plan="BIT"), tmp_path)
