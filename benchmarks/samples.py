@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from codegen.tuning.races import emit_alone
 
 from benchmarks.training import Case
 from codegen.check import check
@@ -14,7 +15,6 @@ from codegen.emit.kernels import Listings
 from codegen.emit.product import Folder, emit
 from codegen.run.host.timing import cycles_of
 from codegen.toolchain.compiler import Compiler
-from codegen.tuning.races import emit_alone
 from explorer import Plan, Request
 from explorer.model.lower import Part, lower
 from explorer.model.program.code import SORT, Invoke, walk

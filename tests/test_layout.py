@@ -41,6 +41,7 @@ FOLDERS = {
         "hardware",
         "check",
         "places",
+        "prove",
         "tuning",
         "native",
         "pqm4",

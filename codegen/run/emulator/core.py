@@ -9,6 +9,7 @@ import numpy as np
 from codegen.run.emulator.instructions import Decoded, Flow
 from codegen.run.emulator.jit import Record, compiled
 from codegen.run.emulator.observer import Observer
+from codegen.run.lifted import Lifted
 
 _WORD_MASK = 0xFFFFFFFF
 _CANARY = 0xC0DE0000  # Each preserved register gets its own value from here up, so that a change to it shows.
@@ -34,6 +35,7 @@ class Core:
     decode: Callable[[bytes], tuple[Decoded, Flow]]
     disassemble: Callable[[bytes, int], Iterator[Any]]  # It yields Capstone's instructions, up to an invalid one.
     literal_base: Callable[[Record, int], int] = _instruction_address  # It returns a pc-relative address's base.
+    lift: Callable[[bytes, int], Lifted] | None = None  # It gives proofs the meaning of the code at an address.
 
     arguments: Sequence[str]  # These registers take the arguments, and the first takes the result too.
     link: str  # This register takes the return address.

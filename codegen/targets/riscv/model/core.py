@@ -9,6 +9,7 @@ from unicorn import riscv_const as riscv
 
 from codegen.run.emulator.core import Core
 from codegen.targets.riscv.model.decode import PLACES, decode
+from codegen.targets.riscv.model.semantics import lift
 from codegen.targets.riscv.model.timing import CYCLE_MODEL
 
 
@@ -39,6 +40,7 @@ CV32E40P = Core(
     instruction_size=_instruction_size,
     decode=decode,
     disassemble=disassemble,
+    lift=lift,
     arguments=[f"a{n}" for n in range(8)],
     link="ra",
     preserved=["gp", "tp", *(f"s{n}" for n in range(12))],

@@ -4,9 +4,15 @@ Every other encoding is illegal. Capstone is of no use here, because it leaves o
 compressed forms imply. The names of fields are those of the RISC-V specification.
 """
 
-from enum import IntEnum
-
 from codegen.run.emulator.instructions import ALU, BRANCH, DIVIDE, ILLEGAL, LOAD, NOP, STORE, TRAP, Decoded, Flow
+from codegen.targets.riscv.model.fields import (
+    FIRST_COMPRESSED_REGISTER,
+    Funct7,
+    Opcode,
+    field,
+    immediate,
+    sign_extended,
+)
 from explorer.model.problem import WORD_BYTES
 
 PLACES = [
@@ -21,29 +27,8 @@ ZERO, RA, SP = range(3)
 CONDITIONAL = 8  # `Decoded.conditional` is this plus the branch's funct3, so that it is never zero.
 _PC = 1 << PLACES.index("pc")
 _MULH_CYCLES = 5
-_FIRST_COMPRESSED_REGISTER = 8  # A three-bit field names one of x8 to x15.
 _ECALL = 0x00000073
 _EBREAK = 0x00100073
-
-
-class _Opcode(IntEnum):
-    LOAD = 0x03
-    MISC_MEM = 0x0F
-    OP_IMM = 0x13
-    AUIPC = 0x17
-    STORE = 0x23
-    OP = 0x33
-    LUI = 0x37
-    BRANCH = 0x63
-    JALR = 0x67
-    JAL = 0x6F
-    SYSTEM = 0x73
-
-
-class _Funct7(IntEnum):
-    BASE = 0
-    MULDIV = 1
-    ALTERNATE = 32  # This turns ADD into SUB, and a logical right shift into an arithmetic one.
 
 
 _Meaning = tuple[Decoded, Flow]
@@ -67,67 +52,67 @@ def decode(code: bytes) -> _Meaning:
 
 def _decode_full(word: int) -> _Meaning | None:
     """Decode a 32-bit instruction, or return None if it is illegal."""
-    opcode = _field(word, 6, 0)
-    rd = _field(word, 11, 7)
-    funct3 = _field(word, 14, 12)
-    rs1 = _field(word, 19, 15)
-    rs2 = _field(word, 24, 20)
-    funct7 = _field(word, 31, 25)
+    opcode = field(word, 6, 0)
+    rd = field(word, 11, 7)
+    funct3 = field(word, 14, 12)
+    rs1 = field(word, 19, 15)
+    rs2 = field(word, 24, 20)
+    funct7 = field(word, 31, 25)
     match opcode, funct3, funct7:
-        case (_Opcode.LUI | _Opcode.AUIPC, _, _):
+        case (Opcode.LUI | Opcode.AUIPC, _, _):
             return _compute(rd)
-        case (_Opcode.OP_IMM, 0 | 2 | 3 | 4 | 6 | 7, _):  # These are all operations on an immediate but the shifts.
+        case (Opcode.OP_IMM, 0 | 2 | 3 | 4 | 6 | 7, _):  # These are all operations on an immediate but the shifts.
             return _compute(rd, rs1)
-        case (_Opcode.OP_IMM, 1 | 5, _Funct7.BASE) | (_Opcode.OP_IMM, 5, _Funct7.ALTERNATE):  # These are the shifts.
+        case (Opcode.OP_IMM, 1 | 5, Funct7.BASE) | (Opcode.OP_IMM, 5, Funct7.ALTERNATE):  # These are the shifts.
             return _compute(rd, rs1)
-        case (_Opcode.OP, 4, _Funct7.BASE) | (_Opcode.OP, 0, _Funct7.ALTERNATE):  # These are XOR and SUB.
+        case (Opcode.OP, 4, Funct7.BASE) | (Opcode.OP, 0, Funct7.ALTERNATE):  # These are XOR and SUB.
             return _compute(rd, rs1, rs2, cancels=rs1 == rs2)
-        case (_Opcode.OP, _, _Funct7.BASE) | (_Opcode.OP, 5, _Funct7.ALTERNATE) | (_Opcode.OP, 0, _Funct7.MULDIV):
+        case (Opcode.OP, _, Funct7.BASE) | (Opcode.OP, 5, Funct7.ALTERNATE) | (Opcode.OP, 0, Funct7.MULDIV):
             return _compute(rd, rs1, rs2)
-        case (_Opcode.OP, 1 | 2 | 3, _Funct7.MULDIV):  # These are MULH, MULHSU and MULHU.
+        case (Opcode.OP, 1 | 2 | 3, Funct7.MULDIV):  # These are MULH, MULHSU and MULHU.
             return _compute(rd, rs1, rs2, extra_cycles=_MULH_CYCLES - 1)
-        case (_Opcode.OP, _, _Funct7.MULDIV):  # These are DIV, DIVU, REM and REMU.
+        case (Opcode.OP, _, Funct7.MULDIV):  # These are DIV, DIVU, REM and REMU.
             return _divide(rd, rs1, rs2, signed=funct3 % 2 == 0)
-        case (_Opcode.LOAD, 0 | 1 | 2 | 4 | 5, _):
-            return _load(rd, rs1, _signed(_field(word, 31, 20), 12), width=1 << (funct3 % 4))
-        case (_Opcode.STORE, 0 | 1 | 2, _):
-            return _store(rs2, rs1, _signed(funct7 << 5 | rd, 12), width=1 << funct3)
-        case (_Opcode.BRANCH, 0 | 1 | 4 | 5 | 6 | 7, _):
-            offset = _immediate(word, 31, "12 10:5") | _immediate(word, 11, "4:1 11")
-            return _branch(funct3, rs1, rs2, _signed(offset, 13))
-        case (_Opcode.JAL, _, _):
-            return _jump(rd, offset=_signed(_immediate(word, 31, "20 10:1 11 19:12"), 21))
-        case (_Opcode.JALR, 0, _):
+        case (Opcode.LOAD, 0 | 1 | 2 | 4 | 5, _):
+            return _load(rd, rs1, sign_extended(field(word, 31, 20), 12), width=1 << (funct3 % 4))
+        case (Opcode.STORE, 0 | 1 | 2, _):
+            return _store(rs2, rs1, sign_extended(funct7 << 5 | rd, 12), width=1 << funct3)
+        case (Opcode.BRANCH, 0 | 1 | 4 | 5 | 6 | 7, _):
+            offset = immediate(word, 31, "12 10:5") | immediate(word, 11, "4:1 11")
+            return _branch(funct3, rs1, rs2, sign_extended(offset, 13))
+        case (Opcode.JAL, _, _):
+            return _jump(rd, offset=sign_extended(immediate(word, 31, "20 10:1 11 19:12"), 21))
+        case (Opcode.JALR, 0, _):
             return _jump(rd, through=rs1)
-        case (_Opcode.MISC_MEM, 0, _):  # This is FENCE, the only instruction of the kind NOP.
+        case (Opcode.MISC_MEM, 0, _):  # This is FENCE, the only instruction of the kind NOP.
             return Decoded(kind=NOP), Flow()
-        case (_Opcode.SYSTEM, _, _) if word in (_ECALL, _EBREAK):
+        case (Opcode.SYSTEM, _, _) if word in (_ECALL, _EBREAK):
             return _trap()
     return None
 
 
 def _decode_compressed(half: int) -> _Meaning | None:
     """Decode a 16-bit instruction, or return None if it is illegal."""
-    quadrant = _field(half, 1, 0)
-    funct3 = _field(half, 15, 13)
-    bit12 = _field(half, 12, 12)
-    rd = _field(half, 11, 7)
-    rs2 = _field(half, 6, 2)
-    short_rs1 = _FIRST_COMPRESSED_REGISTER + _field(half, 9, 7)
-    short_rs2 = _FIRST_COMPRESSED_REGISTER + _field(half, 4, 2)
-    funct2 = _field(half, 11, 10)
+    quadrant = field(half, 1, 0)
+    funct3 = field(half, 15, 13)
+    bit12 = field(half, 12, 12)
+    rd = field(half, 11, 7)
+    rs2 = field(half, 6, 2)
+    short_rs1 = FIRST_COMPRESSED_REGISTER + field(half, 9, 7)
+    short_rs2 = FIRST_COMPRESSED_REGISTER + field(half, 4, 2)
+    funct2 = field(half, 11, 10)
     match quadrant, funct3:
-        case (0, 0) if _field(half, 12, 5):  # This is C.ADDI4SPN.
+        case (0, 0) if field(half, 12, 5):  # This is C.ADDI4SPN.
             return _compute(short_rs2, SP)
         case (0, 2 | 6):  # These are C.LW and C.SW.
-            offset = _immediate(half, 12, "5:3") | _immediate(half, 6, "2 6")
+            offset = immediate(half, 12, "5:3") | immediate(half, 6, "2 6")
             access = _load if funct3 == 2 else _store
             return access(short_rs2, short_rs1, offset, WORD_BYTES)
         case (1, 0):  # This is C.ADDI.
             return _compute(rd, rd)
         case (1, 1 | 5):  # These are C.JAL and C.J.
             link = RA if funct3 == 1 else ZERO
-            return _jump(link, offset=_signed(_immediate(half, 12, "11 4 9:8 10 6 7 3:1 5"), 12))
+            return _jump(link, offset=sign_extended(immediate(half, 12, "11 4 9:8 10 6 7 3:1 5"), 12))
         case (1, 2):  # This is C.LI.
             return _compute(rd)
         case (1, 3) if bit12 or rs2:  # These are C.ADDI16SP and C.LUI, whose immediates must not be zero.
@@ -135,15 +120,15 @@ def _decode_compressed(half: int) -> _Meaning | None:
         case (1, 4) if funct2 == 2 or (funct2 < 2 and not bit12):  # These are C.ANDI, C.SRLI and C.SRAI.
             return _compute(short_rs1, short_rs1)
         case (1, 4) if not bit12:  # These are C.SUB, C.XOR, C.OR and C.AND.
-            is_sub_or_xor = _field(half, 6, 5) < 2
+            is_sub_or_xor = field(half, 6, 5) < 2
             return _compute(short_rs1, short_rs1, short_rs2, cancels=is_sub_or_xor and short_rs1 == short_rs2)
         case (1, 6 | 7):  # These are C.BEQZ and C.BNEZ, which expand to branches with a funct3 of 0 and 1.
-            offset = _immediate(half, 12, "8 4:3") | _immediate(half, 6, "7:6 2:1 5")
-            return _branch(funct3 - 6, short_rs1, ZERO, _signed(offset, 9))
+            offset = immediate(half, 12, "8 4:3") | immediate(half, 6, "7:6 2:1 5")
+            return _branch(funct3 - 6, short_rs1, ZERO, sign_extended(offset, 9))
         case (2, 0) if not bit12:  # This is C.SLLI.
             return _compute(rd, rd)
         case (2, 2) if rd:  # This is C.LWSP.
-            return _load(rd, SP, _immediate(half, 12, "5") | _immediate(half, 6, "4:2 7:6"), WORD_BYTES)
+            return _load(rd, SP, immediate(half, 12, "5") | immediate(half, 6, "4:2 7:6"), WORD_BYTES)
         case (2, 4) if rs2:  # These are C.ADD and C.MV.
             return _compute(rd, rd if bit12 else ZERO, rs2)
         case (2, 4) if rd:  # These are C.JALR and C.JR.
@@ -151,37 +136,8 @@ def _decode_compressed(half: int) -> _Meaning | None:
         case (2, 4) if bit12:  # This is C.EBREAK.
             return _trap()
         case (2, 6):  # This is C.SWSP.
-            return _store(rs2, SP, _immediate(half, 12, "5:2 7:6"), WORD_BYTES)
+            return _store(rs2, SP, immediate(half, 12, "5:2 7:6"), WORD_BYTES)
     return None
-
-
-def _field(word: int, high: int, low: int) -> int:
-    """Return the bits of the word from `high` down to `low`."""
-    return (word >> low) & ((1 << (high - low + 1)) - 1)
-
-
-def _immediate(word: int, top: int, layout: str) -> int:
-    """Return an immediate whose bits lie from bit `top` of the word down, in the order that the specification draws.
-
-    In this example, bits 2 and 1 of the word are bits 5 and 4 of the immediate, and bit 0 stays where it is.
-
-    >>> bin(_immediate(0b101, top=2, layout="5:4 0"))
-    '0b100001'
-    """
-    value = 0
-    for part in layout.split():
-        positions = [int(position) for position in part.split(":")]
-        width = positions[0] - positions[-1] + 1
-        value |= _field(word, top, top - width + 1) << positions[-1]
-        top -= width
-    return value
-
-
-def _signed(value: int, bits: int) -> int:
-    """Return the value read as a two's complement number of this many bits."""
-    if value >> (bits - 1):
-        return value - (1 << bits)
-    return value
 
 
 def _register_set(*registers: int) -> int:

@@ -10,6 +10,7 @@ from codegen.run.emulator.instructions import NO_REGISTER, Decoded, Flow
 from codegen.run.emulator.jit import Record, compiled
 from codegen.targets.thumb.model.decode import describe, disassemble
 from codegen.targets.thumb.model.flow import PLACES, flow
+from codegen.targets.thumb.model.semantics import lift
 from codegen.targets.thumb.model.timing import CYCLE_MODEL
 
 _ANY_ADDRESS = 1 << 28  # Nothing that is decoded depends on the address of an instruction.
@@ -54,6 +55,7 @@ CORTEX_M4 = Core(
     decode=_decode,
     disassemble=disassemble,
     literal_base=_literal_base,
+    lift=lift,
     arguments=PLACES[:4],
     link="lr",
     preserved=[*(f"r{n}" for n in range(4, 12)), *(f"s{n}" for n in range(16, 32))],

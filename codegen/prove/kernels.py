@@ -1,0 +1,52 @@
+"""The products that a folder holds, as its manifest describes them.
+
+The manifest only says what to prove and which proof to try. No proof takes its word for what the code does.
+"""
+
+from typing import NamedTuple
+
+from codegen.emit.kem.design import OPERATIONS, Feature, publics_in
+from codegen.emit.manifest import Manifest
+from explorer.model.problem import WORD_BITS
+from hqcpy import HQC
+
+
+class Kernel(NamedTuple):
+    """A function of (c, a, b, work) that is to give c = a b modulo x^n - 1."""
+
+    name: str
+    n: int
+    weight: int | None  # With a weight, b is given as that many positions.
+    publics: int  # The words of this many public operands alternate in a, and those of their products in c.
+    work_bytes: int  # For a KEM, this is the size of its whole workspace.
+    plan: str
+
+    @property
+    def word_masks(self) -> list[int]:
+        """The bits that each word of a vector uses."""
+        return [(1 << min(WORD_BITS, self.n - bit)) - 1 for bit in range(0, self.n, WORD_BITS)]
+
+
+def kernels_of(manifest: Manifest) -> list[Kernel]:
+    prefix = manifest.prefix
+    if manifest.kind != "kem":
+        name = f"{prefix}_mul_sparse" if manifest.weight else f"{prefix}_mul"
+        return [Kernel(name, manifest.n, manifest.weight, 1, manifest.work_bytes, str(manifest.plan))]
+
+    assert manifest.level
+    assert manifest.revision
+    parameters = HQC(manifest.level, manifest.revision).parameters
+    plans = manifest.plan if isinstance(manifest.plan, dict) else {}
+    words_of_command = manifest.command.replace(",", " ").split()
+    features = frozenset(feature for feature in Feature if feature in words_of_command)
+    return [
+        Kernel(
+            name=f"{prefix}_mul_{operation}",
+            n=manifest.n,
+            weight=parameters.wr if operation == "encaps" else parameters.w,
+            publics=publics_in(operation, features),
+            work_bytes=manifest.work_bytes,
+            plan=str(plans.get(operation, "")),
+        )
+        for operation in OPERATIONS
+    ]
