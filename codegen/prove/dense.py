@@ -1,8 +1,120 @@
-"""The proof of a dense product."""
+"""The proof of a dense product, in two steps.
 
+First, one abstract run shows that each bit of c has degree at most 1 in a and in b, and depends on nothing else. So a bit
+of c minus that of the true product is a polynomial of degree at most 2. Unless such a polynomial is zero, it is 1 on at
+least a quarter of all inputs. Second, random tests therefore show that it is zero.
+"""
+
+import secrets
+import struct
+from collections.abc import Sequence
+from math import ceil, log2
+from typing import NamedTuple
+
+from codegen.prove.concrete import ConcreteCall
+from codegen.prove.domains.degree import Degree, DegreeDomain
+from codegen.prove.interpreter import RETURNED, Interpreter
 from codegen.prove.kernels import Kernel
+from codegen.prove.memory import Pointer, Region
 from codegen.prove.verdict import Binary, NotProved
+from explorer.model.problem import WORD_BYTES
+from hqcpy import CheckFailed
+from hqcpy.ring import multiply
+
+SECURITY_BITS = 128
+TESTS = ceil(SECURITY_BITS / -log2(3 / 4))
+"""A wrong product of degree 2 passes one random test with a chance of at most 3/4."""
+
+_WORK_ALIGNMENT = 8
+
+
+class _Handover(NamedTuple):
+    """The point at which a routing has made b dense, and calls the dense product."""
+
+    address: int
+    b_offset: int  # The dense b starts at this byte of the workspace.
 
 
 def prove_dense(binary: Binary, kernel: Kernel) -> str:
-    raise NotProved("the proof is not written yet")
+    """Prove a kernel right, and return what was shown.
+
+    A kernel with a weight must route its support into a dense b, and then call a dense product. The proof starts at
+    that call, with every possible b in the place of the routing's.
+    """
+    instructions, handover = _prove_degree(binary, kernel)
+    _test(binary, kernel, handover)
+    subject = f"The dense product in {kernel.name}" if handover else kernel.name
+    return (
+        f"{subject} is right modulo x^{kernel.n} - 1 for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
+        f"degree at most 1 in each, on one trace of {instructions:,} instructions, and passes {TESTS} fresh random tests."
+    )
+
+
+def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, _Handover | None]:
+    """Show that c has no wild bit, and return the number of instructions and the handover, if there is one."""
+    domain = DegreeDomain()
+    dense_b = [domain.bits_of_b(used) for used in kernel.word_masks]
+    a_words = [domain.bits_of_a(used) for used in kernel.word_masks for _ in range(kernel.publics)]
+    b_words = [domain.unknown() for _ in range(kernel.weight)] if kernel.weight else dense_b
+    a = Region("a", a_words, writable=False)
+    b = Region("b", b_words, writable=False)
+    c = Interpreter.unknown_region("c", len(a_words), domain)
+    work = Interpreter.unknown_region("work", kernel.work_bytes // WORD_BYTES, domain, _WORK_ALIGNMENT)
+    run = Interpreter(binary, domain, binary.address_of(kernel.name), [c.start, a.start, b.start, work.start])
+
+    handover = None
+    if kernel.weight:
+        handover = _run_to_handover(run, c, a, work, len(dense_b))
+        first = handover.b_offset // WORD_BYTES
+        work.words[first : first + len(dense_b)] = dense_b
+    run.run()
+    run.require_preserved()
+    for index, word in enumerate(c.words):
+        if isinstance(word, Pointer) or (isinstance(word, Degree) and word.wild):
+            raise NotProved(f"word {index} of c is not shown to have degree at most 1 in a and in b")
+    return run.instructions, handover
+
+
+def _run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words: int) -> _Handover:
+    """Run until a function is entered for the first time, with c, a and a vector in the workspace as its arguments."""
+    functions = {function.address for function in run.binary.image.functions}
+    entered = {run.pc}
+    while run.pc != RETURNED:
+        run.run(stops=functions)
+        first, second, third = (run.registers[name] for name in run.binary.core.arguments[:3])
+        if run.pc in functions - entered and (first, second) == (c.start, a.start):
+            starts = range(0, WORD_BYTES * (len(work.words) - words + 1), WORD_BYTES)
+            if isinstance(third, Pointer) and third.region is work and third.offset in starts:
+                return _Handover(run.pc, third.offset)
+        entered.add(run.pc)
+    raise NotProved("it calls no dense product")
+
+
+def _test(binary: Binary, kernel: Kernel, handover: _Handover | None) -> None:
+    """Try operands that nobody could know when the code was written. Seeded ones would prove nothing."""
+    size = WORD_BYTES * len(kernel.word_masks)
+    b_size = WORD_BYTES * kernel.weight if kernel.weight else size
+    sizes = {"c": kernel.publics * size, "a": kernel.publics * size, "b": b_size, "work": kernel.work_bytes}
+    call = ConcreteCall(binary, kernel.name, sizes)
+    for _ in range(TESTS):
+        publics = [secrets.randbits(kernel.n) for _ in range(kernel.publics)]
+        b = secrets.randbits(kernel.n)
+        call.begin()
+        call.write("a", _interleaved(publics, size))
+        if handover:
+            call.run(until=handover.address)
+            call.write("work", b.to_bytes(size, "little"), handover.b_offset)
+        else:
+            call.write("b", b.to_bytes(size, "little"))
+        call.run()
+        if call.read("c") == _interleaved([multiply(a, b, kernel.n) for a in publics], size):
+            continue
+        if handover:  # No support may give this b, so the kernel may still be right.
+            raise NotProved("the function that it calls on a dense operand is no product")
+        raise CheckFailed(f"{kernel.name} gives a wrong product for random operands")
+
+
+def _interleaved(vectors: Sequence[int], size: int) -> bytes:
+    """Return the words of the vectors in turn."""
+    words = [struct.iter_unpack(f"{WORD_BYTES}s", vector.to_bytes(size, "little")) for vector in vectors]
+    return b"".join(word for column in zip(*words) for (word,) in column)

@@ -188,7 +188,7 @@ class _ThumbLifter(Lifter):
         writes_back = text.endswith("!")
         if (writes_back or after) and base in (*listed, "pc"):
             raise UnknownInstructionError
-        if "pc" in listed and suffix:
+        if "pc" in index or ("pc" in listed and suffix):
             raise UnknownInstructionError
 
         address: Operand = pc & -WORD_BYTES if base == "pc" else base
