@@ -3,6 +3,8 @@
 from codegen.check.measurement import Measurement
 from codegen.native.kem import NativeHQC
 from codegen.places.measure import measure
+from codegen.prove.claims import prove
+from codegen.prove.verdict import Verdict
 from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published
@@ -15,6 +17,7 @@ from codegen.tuning.sweeps import sweep
 __all__ = [
     "Measurement",
     "NativeHQC",
+    "Verdict",
     "beside_published",
     "external",
     "generate",
@@ -23,6 +26,7 @@ __all__ = [
     "plot_profile",
     "plot_published",
     "profile",
+    "prove",
     "rebuild_artifact",
     "sweep",
     "tune",

@@ -56,7 +56,10 @@ class ConcreteCall:
         """Go on until the function returns, or until it first reaches an address."""
         checkpoint()
         core = self._binary.core
-        stop = self._memory.exit if until is None else until
+        stop = self._memory.exit
+        if until is not None:
+            stop = until
+            self._uc.ctl_remove_cache(stop, stop + 1)  # Unicorn would not stop in code that it has translated before.
         try:
             self._uc.emu_start(self._pc | core.code_pointer_bits, stop)
         except unicorn.UcError as error:

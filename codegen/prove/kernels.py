@@ -3,6 +3,7 @@
 The manifest only says what to prove and which proof to try. No proof takes its word for what the code does.
 """
 
+import re
 from typing import NamedTuple
 
 from codegen.emit.kem.design import OPERATIONS, Feature, publics_in
@@ -20,6 +21,12 @@ class Kernel(NamedTuple):
     publics: int  # The words of this many public operands alternate in a, and those of their products in c.
     work_bytes: int  # For a KEM, this is the size of its whole workspace.
     plan: str
+
+    @property
+    def rule_names(self) -> set[str]:
+        """The names in the plan's text. It is not parsed, since it may name a user's rule that is not loaded."""
+        without_settings = re.sub(r"\[[^][]*\]", "", self.plan)
+        return set(re.findall(r"\b[A-Z]\w*", without_settings.upper()))
 
     @property
     def word_masks(self) -> list[int]:

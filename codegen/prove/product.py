@@ -1,23 +1,51 @@
-"""The claim `product`: each kernel of a folder gives the right product for all operands."""
+"""The claim `product`: each kernel of a folder gives the right product for all operands.
+
+A plan's text chooses the proof to try, and may excuse one that does not go through. It never makes a kernel "proved".
+"""
 
 from codegen.prove.dense import prove_dense
 from codegen.prove.kernels import Kernel, kernels_of
 from codegen.prove.verdict import Binary, NotProved, Status, Verdict
+from explorer.rules import FAMILIES, RULES
+from explorer.rules.leaves import WIN
 
-CLAIM = "product"
+_CLAIM = "product"
 
 
 def prove_product(binary: Binary) -> Verdict:
-    """Return the verdict of the kernel of which the least is known, with the details of all."""
-    verdicts = [_prove_kernel(binary, kernel) for kernel in kernels_of(binary.manifest)]
-    status = min((verdict.status for verdict in verdicts), key=list(Status).index)
-    return Verdict(CLAIM, status, " ".join(verdict.detail for verdict in verdicts))
+    """Return the status of the kernel of which the least is known, with the details of all."""
+    kernels = kernels_of(binary.manifest)
+    # A linker drops the kernels that the firmware never calls.
+    linked = [kernel for kernel in kernels if binary.image.function(kernel.name)]
+    verdicts = [_prove_kernel(binary, kernel) for kernel in linked]
+    status = min((verdict.status for verdict in verdicts), key=list(Status).index, default=Status.NOT_CHECKED)
+    details = [verdict.detail for verdict in verdicts]
+    if len(linked) < len(kernels):
+        details.append(f"The image has no {' or '.join(kernel.name for kernel in kernels if kernel not in linked)}.")
+        if status is Status.PROVED:  # The code may be there under another name.
+            status = Status.TESTED
+    return Verdict(_CLAIM, status, " ".join(details))
 
 
 def _prove_kernel(binary: Binary, kernel: Kernel) -> Verdict:
+    sparse_rules = sorted(kernel.rule_names & {rule.name for rule in FAMILIES["sparse"].rules})
     try:
         if kernel.weight is None:
-            return Verdict(CLAIM, Status.PROVED, prove_dense(binary, kernel))
+            return Verdict(_CLAIM, Status.PROVED, prove_dense(binary, kernel))
+        if sparse_rules:
+            return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {sparse_rules[0]}.")
+        detail = f"{prove_dense(binary, kernel)} The routing that makes its b from the support is only tested."
+        return Verdict(_CLAIM, Status.TESTED, detail)
     except NotProved as reason:
-        return Verdict(CLAIM, Status.NOT_PROVED, f"{kernel.name} passes its tests, but {reason}.")
-    return Verdict(CLAIM, Status.TESTED, f"{kernel.name} is tested: no proof covers its plan.")
+        if excuse := _excuse(kernel):
+            return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {excuse}: {reason}.")
+        return Verdict(_CLAIM, Status.NOT_PROVED, f"{kernel.name} passes its tests, but {reason}.")
+
+
+def _excuse(kernel: Kernel) -> str | None:
+    """Return a part of the plan for which a proof is not expected to go through, if it has one."""
+    if WIN.name in kernel.rule_names:
+        return f"{WIN.name}, whose addresses depend on a"
+    if foreign := kernel.rule_names - {rule.name for rule in RULES}:
+        return f"your rule {min(foreign)}"
+    return None

@@ -27,12 +27,14 @@ THUMB_WIDE = [
     (0xF2000000, 0x05FF7FFF),  # plain immediate
     (0xF20F0000, 0x04A07FFF),  # address from pc
     (0xF3400000, 0x00AF7FDF),  # bit fields
+    (0xF36F0000, 0x00001FDF),  # BFC
     (0xFA00F000, 0x007F0F0F),  # shift by a register
     (0xFA00F080, 0x005F0F3F),  # extensions
     (0xFA80F040, 0x000F0F0F),  # UADD8
     (0xFAA0F080, 0x000F0F0F),  # SEL
     (0xFAB1F081, 0x00000F00),  # CLZ
     (0xFB000000, 0x000FFF1F),  # MUL, MLA and MLS
+    (0xFB00F000, 0x000F0F0F),  # MUL
     (0xFBA00000, 0x004FFF0F),  # UMULL and UMLAL
     (0xFBE00060, 0x000FFF0F),  # UMAAL
     (0xFBB0F0F0, 0x000F0F0F),  # UDIV
@@ -45,6 +47,7 @@ THUMB_WIDE = [
     (0xEEB00A40, 0x0040F02F),  # VMOV between FP registers
     (0xF0008000, 0x07FF7FFF),  # branches
 ]
+THUMB_JUMP_TO_REGISTER = 0x4700
 THUMB_NAMES = """adc add addw adr and asr b beq bfc bfi bic bl blx bx cbnz cbz clz cmn cmp eor it ldm ldr ldrb ldrd ldrh
     ldrsb ldrsh lsl lsr mla mls movs movt movw mul mvn orn orr pop push ror rsb sbc sbfx sel stm str strb strd strh sub
     sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr"""
@@ -56,7 +59,7 @@ RISCV_NAMES = """add addi and andi auipc beq bge bgeu blt bltu bne divu jal jalr
 
 def thumb_instruction(rng):
     if rng.random() < 0.4:
-        half = rng.randrange(0xE800)
+        half = rng.randrange(0xE800) if rng.random() < 0.9 else THUMB_JUMP_TO_REGISTER | rng.getrandbits(5) << 3
         return struct.pack("<H", half if half >> 8 != 0xBF else 0xBF00)
     fixed, free = rng.choice(THUMB_WIDE)
     word = fixed | rng.getrandbits(32) & free

@@ -132,6 +132,8 @@ class _ThumbLifter(Lifter):
             self._access_list(name, operands[0], operands[1:], writes_back="!" in text)
         elif access := re.fullmatch("v?(ldr|str)(|d|s?[bh])", name):
             self._access(access[1] == "ldr", access[2], text, pc)
+        elif operands[:1] == ["pc"]:
+            raise UnknownInstructionError
         elif name == "adr":
             self.compute("move", (pc & -WORD_BYTES) + operands[1], into=operands[0])
         elif name in ("addw", "subw") and operands[1] == "pc":

@@ -1,0 +1,95 @@
+"""`prove`: the usual checks, then each proof that suits the folder, and a verdict on every claim."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from codegen.check.emulated import build_image
+from codegen.check.linked import read_image
+from codegen.check.measurement import Measurement
+from codegen.emit.folder import read_folder
+from codegen.places.measure import measure
+from codegen.prove.verdict import Binary, NotProved, Status, Verdict
+from codegen.targets import cycle_model_of, target_of
+from codegen.toolchain.compiler import Compiler
+
+TRUSTED = (
+    "The proofs trust our reader of ELF files, the decoding and the meaning of each instruction, the abstract values, "
+    "Unicorn, the reference in Python and the system's random source. They assume that the caller keeps to the header, "
+    "and that interrupts leave the registers, the buffers and the stack above sp alone."
+)
+
+
+def prove(
+    folder: str | Path, *, cc: str | None = None, cflags: str = "", elf: str | Path | None = None
+) -> list[Verdict]:
+    """Prove what can be proved of a folder's machine code as it now stands, and return a verdict on each claim.
+
+    The checks of `measure` run first, with the same arguments, and code that is wrong raises `CheckFailed`. A proof that
+    does not go through raises nothing: its verdict has the status "not proved".
+    """
+    measured = measure(folder, cc=cc, cflags=cflags, elf=elf)
+    found = read_folder(Path(folder))
+    manifest = found.manifest
+    proofs = _proofs(is_kem=manifest.kind == "kem")
+
+    chip = manifest.target_chip
+    model = cycle_model_of(chip)
+    if model is None or target_of(chip).is_portable or model.load().lift is None:
+        reason = f"No proof covers the code that a compiler makes for target {manifest.target}."
+        return [*(Verdict(claim, Status.TESTED, reason) for claim in proofs), *_tested(measured)]
+
+    image = build_image(found, Compiler(cc, cflags)) if elf is None else read_image(Path(elf))
+    binary = Binary(manifest, image, model.load())
+    verdicts = [_attempt(claim, proof, binary) for claim, proof in proofs.items()]
+    return [*verdicts, *_tested(measured), Verdict("assumptions", Status.NOT_CHECKED, TRUSTED)]
+
+
+def _proofs(*, is_kem: bool) -> dict[str, Callable[[Binary], Verdict]]:
+    # Unicorn and numba are slow to import.
+    from codegen.prove.keccak import prove_keccak
+    from codegen.prove.product import prove_product
+    from codegen.prove.trace import prove_trace
+
+    if is_kem:
+        return {"product": prove_product, "keccak": prove_keccak, "trace": prove_trace}
+    return {"product": prove_product}
+
+
+def _attempt(claim: str, proof: Callable[[Binary], Verdict], binary: Binary) -> Verdict:
+    try:
+        return proof(binary)
+    except NotProved as reason:
+        return Verdict(claim, Status.NOT_PROVED, f"The tests pass, but {reason}.")
+
+
+def _tested(measured: Measurement) -> list[Verdict]:
+    """Return the verdicts on what the usual checks look at, and on what nothing does."""
+    return [
+        Verdict(
+            "results", Status.TESTED, f"They equal the reference's on chosen inputs, as built by {measured.compiler}."
+        ),
+        Verdict(
+            "bounds", Status.TESTED, "Those runs show no access outside a buffer, and no more stack than is stated."
+        ),
+        _leakage(measured),
+        _wiping(measured),
+        Verdict("power", Status.NOT_CHECKED, "No leakage class resists power analysis or fault attacks."),
+    ]
+
+
+def _leakage(measured: Measurement) -> Verdict:
+    leakage = measured.manifest.leakage_class
+    if not leakage.hides:
+        return Verdict("leakage", Status.NOT_CHECKED, f"Class {leakage.name} promises nothing.")
+    if measured.unchecked:
+        return Verdict("leakage", Status.NOT_CHECKED, f"Nothing here can look at {', '.join(measured.unchecked)}.")
+    return Verdict("leakage", Status.TESTED, f"In those runs, no secret reaches what class {leakage.name} hides.")
+
+
+def _wiping(measured: Measurement) -> Verdict:
+    manifest = measured.manifest
+    if manifest.kind != "kem":
+        return Verdict("wiping", Status.NOT_CHECKED, "A product leaves secrets behind, which its caller must wipe.")
+    if not manifest.leakage_class.hides:
+        return Verdict("wiping", Status.NOT_CHECKED, f"Class {manifest.leakage} promises nothing.")
+    return Verdict("wiping", Status.TESTED, "Those runs leave no secret in the workspace or on the stack.")
