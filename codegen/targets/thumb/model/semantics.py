@@ -6,10 +6,12 @@ FP registers are only a place to keep words. The location GE has a byte of ones 
 
 import re
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
+
+import capstone
 
 from codegen.run.lifted import ALWAYS, TOP_BIT, Lifted, Lifter, Operand, UnknownInstructionError, is_temporary
-from codegen.targets.thumb.model.decode import disassemble, mnemonics
+from codegen.targets.thumb.model.decode import mnemonics
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 
 _THUMB_BIT = 1
@@ -34,9 +36,20 @@ _LIST_ACCESSES = mnemonics("ldm stm ldmdb stmdb vldmia vstmia vldmdb vstmdb")
 _STACK_ACCESSES = {"push": "stmdb", "vpush": "stmdb", "pop": "ldm", "vpop": "ldm"}
 
 
+class _Text(NamedTuple):
+    """An instruction as Capstone prints it."""
+
+    address: int
+    size: int
+    mnemonic: str
+    op_str: str
+
+
 def lift(code: bytes, address: int) -> Lifted:
     """Return the meaning of the instruction with which the code begins. An IT takes along those that it governs."""
-    instructions = disassemble(code, address)
+    # Each call needs a new disassembler, because one remembers that it is inside an IT block.
+    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+    instructions = map(_Text._make, disassembler.disasm_lite(code, address))
     first = next(instructions, None)
     if first is None:
         raise UnknownInstructionError
@@ -88,11 +101,11 @@ class _ThumbLifter(Lifter):
         self._sets_flags = False
         self._target: Operand | None = None  # The current instruction ends with a jump to this address.
 
-    def instruction(self, instruction: Any, mnemonic: str) -> None:
+    def instruction(self, instruction: _Text, mnemonic: str) -> None:
         self._lift(instruction, mnemonic)
         self._finish()
 
-    def governed(self, instruction: Any, condition: str) -> None:
+    def governed(self, instruction: _Text, condition: str) -> None:
         """Lift an instruction of an IT block. Each location that it writes gets its old word back if it is skipped."""
         stem = instruction.mnemonic.removesuffix(".w")
         if not stem.endswith(condition):
@@ -116,7 +129,7 @@ class _ThumbLifter(Lifter):
             self.emit("jump", (), self._when, self._target)
         self._target = None
 
-    def _lift(self, instruction: Any, mnemonic: str) -> None:
+    def _lift(self, instruction: _Text, mnemonic: str) -> None:
         name = mnemonic.removesuffix(".w")
         self._sets_flags = name in _COMPARISONS
         if name.endswith("s") and name[:-1] in _MAY_SET_FLAGS:
