@@ -24,8 +24,8 @@ def prove(
 ) -> list[Verdict]:
     """Prove what can be proved of a folder's machine code as it now stands, and return a verdict on each claim.
 
-    The checks of `measure` run first, with the same arguments, and code that is wrong raises `CheckFailed`. A proof that
-    does not go through raises nothing: its verdict has the status "not proved".
+    The checks of `measure` run first, with the same arguments, and code that is wrong raises `CheckFailed`. A proof
+    that does not go through raises nothing: its verdict has the status "not proved".
     """
     measured = measure(folder, cc=cc, cflags=cflags, elf=elf)
     found = read_folder(Path(folder))

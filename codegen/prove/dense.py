@@ -1,8 +1,8 @@
 """The proof of a dense product, in two steps.
 
-First, one abstract run shows that each bit of c has degree at most 1 in a and in b, and depends on nothing else. So a bit
-of c minus that of the true product is a polynomial of degree at most 2. Unless such a polynomial is zero, it is 1 on at
-least a quarter of all inputs. Second, random tests therefore show that it is zero.
+First, one abstract run shows that each bit of c has degree at most 1 in a and in b, and depends on nothing else. So a
+bit of c minus that of the true product is a polynomial of degree at most 2. Unless such a polynomial is zero, it is 1
+on at least a quarter of all inputs. Second, random tests therefore show that it is zero.
 """
 
 import secrets
@@ -46,7 +46,8 @@ def prove_dense(binary: Binary, kernel: Kernel) -> str:
     subject = f"The dense product in {kernel.name}" if handover else kernel.name
     return (
         f"{subject} is right modulo x^{kernel.n} - 1 for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
-        f"degree at most 1 in each, on one trace of {instructions:,} instructions, and passes {TESTS} fresh random tests."
+        f"degree at most 1 in each, on one trace of {instructions:,} instructions, "
+        f"and passes {TESTS} fresh random tests."
     )
 
 

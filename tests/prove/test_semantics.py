@@ -12,6 +12,7 @@ from codegen.targets.riscv.model.core import CV32E40P
 from codegen.targets.thumb.model.core import CORTEX_M4
 
 CODE, DATA, PAGE = 0x10000, 0x20000, 0x4000
+NEVER_EXECUTED = 0x40000000  # A Cortex-M keeps its peripherals from here on.
 MASK = 0xFFFFFFFF
 EDGES = [0, 0, 1, 2, 31, 32, 33, 255, 256, 0x7FFFFFFF, 0x80000000, 0x80808080, MASK - 1, MASK, MASK]
 FLAG_BITS = {"N": 31, "Z": 30, "C": 29, "V": 28}
@@ -52,9 +53,9 @@ THUMB_NAMES = """adc add addw adr and asr b beq bfc bfi bic bl blx bx cbnz cbz c
     ldrsb ldrsh lsl lsr mla mls movs movt movw mul mvn orn orr pop push ror rsb sbc sbfx sel stm str strb strd strh sub
     sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr"""
 RISCV_OPCODES = [0x03, 0x13, 0x13, 0x17, 0x23, 0x33, 0x33, 0x33, 0x37, 0x63, 0x67, 0x6F]
-RISCV_NAMES = """add addi and andi auipc beq bge bgeu blt bltu bne divu jal jalr lb lbu lh lhu lui lw mul mulh mulhsu mulhu or
-    remu sb sh sll slli slt slti sltu sra srai srl sub sw xor c.add c.addi16sp c.addi4spn c.beqz c.j c.jr c.lui c.lwsp
-    c.srai c.sub c.swsp"""
+RISCV_NAMES = """add addi and andi auipc beq bge bgeu blt bltu bne divu jal jalr lb lbu lh lhu lui lw mul mulh mulhsu
+    mulhu or remu sb sh sll slli slt slti sltu sra srai srl sub sw xor c.add c.addi16sp c.addi4spn c.beqz c.j c.jr c.lui
+    c.lwsp c.srai c.sub c.swsp"""
 
 
 def thumb_instruction(rng):
@@ -94,7 +95,7 @@ def evaluate(lifted, state, memory, address, core):
         if name == "jump":
             if values[0]:
                 after = values[1] ^ core.code_pointer_bits
-            if after % 2 or after >= 0xF0000000 or address <= after < address + lifted.size:
+            if after % 2 or after >= NEVER_EXECUTED or address <= after < address + lifted.size:
                 raise OutsideError
         elif name in ("load", "store"):
             when, at, size = values[:3]

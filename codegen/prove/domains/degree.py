@@ -1,6 +1,6 @@
 """Words whose bits are classed by their degree in two operands, a and b.
 
-Each bit is a polynomial over GF(2) in the bits of a and b. A `Degree` says which kinds of term that polynomial may have:
+Each bit is a polynomial over GF(2) in the bits of a and b. A `Degree` says which kinds of term it may have:
 a constant, a bit of a, a bit of b, a bit of a times a bit of b, or a wild one. A wild term may have a higher degree, or
 depend on something else, such as what the workspace held.
 
