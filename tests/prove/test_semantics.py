@@ -31,6 +31,7 @@ THUMB_WIDE = [
     (0xF36F0000, 0x00001FDF),  # BFC
     (0xFA00F000, 0x007F0F0F),  # shift by a register
     (0xFA00F080, 0x005F0F3F),  # extensions
+    (0xFA0FF080, 0x00500F3F),  # those that add nothing
     (0xFA80F040, 0x000F0F0F),  # UADD8
     (0xFAA0F080, 0x000F0F0F),  # SEL
     (0xFAB1F081, 0x00000F00),  # CLZ
@@ -158,7 +159,7 @@ def run_in_unicorn(uc, core, state, address, end):
     return uc.reg_read(core.registers["pc"])
 
 
-@pytest.mark.parametrize("cases", [4000, pytest.param(60_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("cases", [5000, pytest.param(60_000, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("core", "draw", "names"),
     [(CORTEX_M4, thumb_code, THUMB_NAMES), (CV32E40P, riscv_code, RISCV_NAMES)],
