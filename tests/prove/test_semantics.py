@@ -11,7 +11,7 @@ from codegen.run.lifted import ARITHMETIC, UnknownInstructionError
 from codegen.targets.riscv.model.core import CV32E40P
 from codegen.targets.thumb.model.core import CORTEX_M4
 
-CODE, DATA, PAGE = 0x10000, 0x20000, 0x4000
+CODE, DATA, PAGE = 0x1000, 0x3000, 0x1000
 NEVER_EXECUTED = 0x40000000  # A Cortex-M keeps its peripherals from here on.
 MASK = 0xFFFFFFFF
 EDGES = [0, 0, 1, 2, 31, 32, 33, 255, 256, 0x7FFFFFFF, 0x80000000, 0x80808080, MASK - 1, MASK, MASK]
@@ -26,6 +26,7 @@ THUMB_WIDE = [
     (0xF0100F00, 0x05EF70FF),  # its comparisons
     (0xF04F0000, 0x04307FFF),  # its moves
     (0xF2000000, 0x05FF7FFF),  # plain immediate
+    (0xF2400000, 0x048F7FFF),  # MOVW and MOVT
     (0xF20F0000, 0x04A07FFF),  # address from pc
     (0xF3400000, 0x00AF7FDF),  # bit fields
     (0xF36F0000, 0x00001FDF),  # BFC
@@ -42,6 +43,7 @@ THUMB_WIDE = [
     (0xFBB0F0F0, 0x000F0F0F),  # UDIV
     (0xF8000000, 0x01FFFFFF),  # single accesses
     (0xF8000000, 0x017FF03F),  # those with an index register
+    (0xF8100800, 0x016FF73C),  # aligned loads of each size, which may write back
     (0xE8000000, 0x01FFFFFF),  # lists and pairs
     (0xEC000A00, 0x01FFF107),  # FP accesses
     (0xEE000A10, 0x001FF080),  # VMOV of a word
@@ -159,7 +161,7 @@ def run_in_unicorn(uc, core, state, address, end):
     return uc.reg_read(core.registers["pc"])
 
 
-@pytest.mark.parametrize("cases", [5000, pytest.param(60_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("cases", [4000, pytest.param(60_000, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("core", "draw", "names"),
     [(CORTEX_M4, thumb_code, THUMB_NAMES), (CV32E40P, riscv_code, RISCV_NAMES)],
@@ -169,8 +171,10 @@ def test_lifted_instructions_do_what_unicorn_does(core, draw, names, cases):
     rng = random.Random(cases)
     memory = bytearray(rng.randbytes(DATA + PAGE))
     uc = unicorn_with(core, memory)
-    compared = set()
-    for _ in range(cases):
+    missing = set(names.split())
+    for case in range(10 * cases):
+        if case >= cases and not missing:
+            break
         code = draw(rng)
         address = CODE + PAGE + 2 * rng.randrange(2)
         try:
@@ -205,5 +209,5 @@ def test_lifted_instructions_do_what_unicorn_does(core, draw, names, cases):
         assert uc.mem_read(DATA, PAGE) == memory[DATA:], text
         if core is CORTEX_M4:
             assert uc.reg_read(arm.UC_ARM_REG_XPSR) & 0xF00F0000 == status_of(after), text
-        compared |= {instruction.mnemonic.removesuffix(".w") for instruction in instructions}
-    assert set(names.split()) - compared == set()
+        missing -= {instruction.mnemonic.removesuffix(".w") for instruction in instructions}
+    assert missing == set()
