@@ -1,126 +1,299 @@
 """Remake explorer/data/prices-TARGET.json: python -m benchmarks.fit_prices [--sparse] [TARGET ...]
 
-Builds a seeded sample of plans, takes each function's own cycles, bytes and stack from the profile, and fits them to
-its counts by ridge regression. A rule's own prices are drawn towards the general ones, which serve users' rules.
+It builds a seeded sample of plans, takes each function's own cycles, bytes and stack from the profile, and fits them
+to its counts by ridge regression. A rule's prices are drawn towards the general ones, which serve users' rules.
 The sparse rules are fitted apart, so that `--sparse` can remake their prices alone.
-For x86, whole plans are timed on this machine, which needs every path and should be idle.
+
+For x86, whole plans are timed on this machine, which needs every ISA variant. No two such fits are equal, so the
+stored prices of cycles stay for as long as they predict the new samples about as well as a new fit does.
 """
 
 import argparse
-import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-import explorer
-from benchmarks.samples import Sample, built_for_the_host, measured, modelled
-from benchmarks.training import Case, dense_plans, joint_plans, leaf_plans, sparse_plans, x86_plans
-from explorer.model.program.counts import KINDS, Counts
+from benchmarks import host_timing, probes, search_fafft, training
+from benchmarks.digests import ROOT, content_of, digest, recorded_digests
+from benchmarks.host_timing import is_timed_on_host
+from benchmarks.samples import (
+    GroupCounts,
+    Sample,
+    build_case_for_host,
+    counts_of_a_call,
+    host_samples,
+    modelled_samples,
+)
+from benchmarks.training import Case
+from explorer import Plan
+from explorer.model.program.counts import KINDS
 from explorer.model.program.segments import Style
-from explorer.platform.chips import TARGETS
-from explorer.pricing.prices import METRICS, Prices, stored_prices
+from explorer.platform.chips import default_chip, default_chips
+from explorer.pricing.prices import METRICS, Prices
 
-# Where the fit starts: the processor's manual, and four bytes an instruction.
-BOOK_CYCLES = {"alu": 1, "shift": 0, "multiply": 1, "load": 1, "store": 1, "carry": 1, "turn": 5, "loop": 4, "call": 12}
-BOOK_CYCLES |= {"select": 1, "slide": 1, "exchange": 17, "layer": 100}
-OTHER_BOOKS = {"rv32": {"shift": 1, "multiply": 5, "select": 3, "slide": 3, "carry": 0.2, "exchange": 13}}
-OTHER_BOOKS["x86"] = {"alu": 0.2, "shift": 0.2, "select": 0.5, "slide": 0.7, "load": 0.03, "store": 0.06, "carry": 0.05}
-OTHER_BOOKS["x86"] |= {"multiply": 1.4, "turn": 0.5, "call": 0.5, "entry": 0.5, "exchange": 0.4, "layer": 10}
+Tables = dict[str, NDArray[np.float64]]
+"""The matrix of prices of each group."""
+
+# The fit starts from the cycles in the Cortex-M4's manual. The price "turn" is that of one iteration of a loop.
+PRIOR_CYCLES: dict[str, float] = {
+    "alu": 1,
+    "shift": 0,
+    "multiply": 1,
+    "select": 1,
+    "slide": 1,
+    "load": 1,
+    "store": 1,
+    "carry": 1,
+    "turn": 5,
+    "loop": 4,
+    "call": 12,
+    "entry": 8,
+    "exchange": 17,
+    "layer": 100,
+}
+PRIOR_CYCLES_BY_TARGET: dict[str, dict[str, float]] = {
+    "rv32": {"shift": 1, "multiply": 5, "select": 3, "slide": 3, "carry": 0.2, "exchange": 13},
+    "x86": {
+        "alu": 0.2,
+        "shift": 0.2,
+        "multiply": 1.4,
+        "select": 0.5,
+        "slide": 0.7,
+        "load": 0.03,
+        "store": 0.06,
+        "carry": 0.05,
+        "turn": 0.5,
+        "call": 0.5,
+        "entry": 0.5,
+        "exchange": 0.4,
+        "layer": 10,
+    },
+}
+
+# The leaf that a target's best plans have. It is R16 for any target that is not listed.
 MAIN_LEAVES = {"rv32": "R8"}
-NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}  # the relative error that one sample may be expected to have
+
+# The relative error that one sample may be expected to have.
+NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}
+
+_BYTES_PER_CYCLE = 3.5  # Most instructions take one cycle, and two or four bytes.
+_STACK_SPREAD = {"entry": 20, "carry": 2, "call": 2}  # These kinds take stack, by about so many bytes.
+_OTHER_STACK_SPREAD = 0.1
+_MIN_SHARE = 0.3  # A function's cycles weigh by its share of its plan's cycles, but at least by this much.
+_MIN_FIGURE = 50  # The error of a smaller figure is taken relative to this.
+
+# Measured prices stay while they predict at least this fraction as many samples as a new fit does, within this error.
+_KEEP_FRACTION = 0.95
+_KEEP_ERROR = 0.1
 
 
-def _beliefs(target: str) -> dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
-    """For each metric the prior prices, and how far a price may be expected to lie from there."""
-    book = BOOK_CYCLES | OTHER_BOOKS.get(target, {})
-    cycles = np.array([book.get(kind, 8) for kind in KINDS], np.float64)
-    stack = np.array([{"entry": 20, "carry": 2, "call": 2}.get(kind, 0.1) for kind in KINDS])
-    if target == "x86":  # its times are noisy, and its spills are large
-        flash, wide = np.maximum(3.5 * cycles, 5), np.maximum(3 * stack, 1)
-        return {"cycles": (cycles, 0.06 * cycles), "flash": (flash, 0.3 * flash), "stack": (0 * stack, wide)}
-    flash = 3.5 * cycles
-    return {"cycles": (cycles, 0.3 + 0.3 * cycles), "flash": (flash, 1.0 + 0.3 * flash), "stack": (0 * stack, stack)}
+class Prior(NamedTuple):
+    """For each kind of operation, the price that the fit starts from, and how far it may be expected to move."""
+
+    price: NDArray[np.float64]
+    spread: NDArray[np.float64]
 
 
-def fit(samples: list[Sample], target: str) -> Prices:
-    """A price is the prior, plus a correction for its style, plus one for its rule."""
-    general_of = dict(sorted({group for sample in samples for group in sample.counts}))
-    names = [*general_of, *sorted(set(general_of.values()))]
-    tables: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
-    for metric, row in METRICS.items():
-        prior, spread = _beliefs(target)[metric]
-        data = [sample for sample in samples if metric in sample.figures]
-        design = np.zeros((len(data), len(names), len(KINDS)))
-        for i, sample in enumerate(data):
-            for pair, counts in sample.counts.items():
-                design[i, [names.index(name) for name in pair]] += counts[row]
-        figures = np.array([sample.figures[metric] for sample in data])
-        residuals = figures - design[:, : len(general_of)].sum(axis=1) @ prior
-        importance = np.array([max(sample.share, 0.3) if metric == "cycles" else 1 for sample in data])
-        weights = importance / (NOISE[metric] * np.maximum(figures, 50))
-        matrix = (design * spread).reshape(len(data), -1) * weights[:, None]
-        solution = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (residuals * weights))
-        corrections = dict(zip(names, solution.reshape(len(names), -1) * spread))
+def priors(target: str) -> dict[str, Prior]:
+    """Return the prior of each metric."""
+    by_kind = PRIOR_CYCLES | PRIOR_CYCLES_BY_TARGET.get(target, {})
+    cycles = np.array([by_kind[kind] for kind in KINDS], np.float64)
+    flash = _BYTES_PER_CYCLE * cycles
+    stack_spread = np.array([_STACK_SPREAD.get(kind, _OTHER_STACK_SPREAD) for kind in KINDS])
+    no_stack = np.zeros(len(KINDS))
+    if is_timed_on_host(target):
+        # Times are noisy there, so cycles stay close to the prior. Instructions are long, and spills are wide.
+        flash = np.maximum(flash, 5)
+        return {
+            "cycles": Prior(cycles, 0.06 * cycles),
+            "flash": Prior(flash, 0.3 * flash),
+            "stack": Prior(no_stack, np.maximum(3 * stack_spread, 1)),
+        }
+    return {
+        "cycles": Prior(cycles, 0.3 + 0.3 * cycles),
+        "flash": Prior(flash, 1.0 + 0.3 * flash),
+        "stack": Prior(no_stack, stack_spread),
+    }
+
+
+def fit(samples: Sequence[Sample], target: str) -> Tables:
+    """Fit each price as the prior, plus a correction for its style, plus a correction for its rule."""
+    style_of = dict(sorted({pair for sample in samples for pair in sample.counts}))
+    names = [*style_of, *sorted(set(style_of.values()))]
+    rows = defaultdict(list)
+    for metric, prior in priors(target).items():
+        measured = [sample for sample in samples if metric in sample.figures]
+        corrections = _corrections(measured, metric, prior, names, len(style_of))
         for name in names:
-            tables[name].append(prior + corrections[name] + corrections.get(general_of.get(name, ""), 0))
-    return Prices({name: np.array(rows) for name, rows in tables.items()})
+            prices = prior.price + corrections[name]
+            if name in style_of:
+                prices = prices + corrections[style_of[name]]
+            rows[name].append(prices)
+    return {name: np.array(rows[name]) for name in names}
 
 
-def _unrolled(sample: Sample) -> Sample:
-    """On x86, loops have the same prices however they are unrolled: the noise would hide the difference."""
-    counts: dict[tuple[str, str], Counts] = {}
-    for (own, general), each in sample.counts.items():
-        group = own.replace("looped", "unrolled"), general.replace("looped", "unrolled")
-        counts[group] = counts.get(group, 0) + each
-    return sample._replace(counts=counts)
+def _corrections(samples: Sequence[Sample], metric: str, prior: Prior, names: list[str], rule_groups: int) -> Tables:
+    """Solve the ridge regression of one metric. `names` has so many groups of rules, and then those of styles."""
+    counts = np.zeros((len(samples), len(names), len(KINDS)))
+    for i, sample in enumerate(samples):
+        for pair, by_row in sample.counts.items():
+            counts[i, [names.index(name) for name in pair]] += by_row[METRICS[metric]]
+    figures = np.array([sample.figures[metric] for sample in samples])
+    residuals = figures - counts[:, :rule_groups].sum(axis=1) @ prior.price
+    importance = np.array([max(sample.share, _MIN_SHARE) if metric == "cycles" else 1 for sample in samples])
+    weights = importance / (NOISE[metric] * np.maximum(figures, _MIN_FIGURE))
+    # Samples are in units of their noise and corrections in units of their spread, so the penalty is the identity.
+    matrix = (counts * prior.spread).reshape(len(samples), -1) * weights[:, None]
+    solution = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (residuals * weights))
+    return dict(zip(names, solution.reshape(len(names), -1) * prior.spread))
 
 
-def fitted(target: str, cases: Iterable[Case]) -> dict[str, NDArray[np.float64]]:
+def _fit_on_model(target: str, cases: Iterable[Case], jobs: int | None) -> Tables:
     listed = list(cases)
-    with ProcessPoolExecutor() as pool:
-        if target == "x86":
-            built = list(tqdm(pool.map(built_for_the_host, listed), target, len(listed), disable=None))
-            return fit(list(map(_unrolled, measured(built))), target).tables
-        batches = tqdm(pool.map(partial(modelled, target), listed), target, len(listed), disable=None)
-        return fit([sample for batch in batches for sample in batch], target).tables
+    with ProcessPoolExecutor(jobs) as pool:
+        batches = tqdm(pool.map(partial(modelled_samples, target), listed), target, len(listed), disable=None)
+        return fit([sample for batch in batches for sample in batch], target)
 
 
-def radix8_tables(target: str) -> dict[str, NDArray[np.float64]]:
-    """With few registers `R8` spills so much that it would bend the other prices, so it is fitted apart."""
-    tables = fitted(target, leaf_plans("R8", random.Random(1)))
-    return {group: table for group, table in tables.items() if group.endswith(" R8")}
+def _main_leaf(target: str) -> str:
+    return MAIN_LEAVES.get(target, "R16")
 
 
-def dense_tables(target: str) -> dict[str, NDArray[np.float64]]:
-    main = MAIN_LEAVES.get(target, "R16")
-    return fitted(target, dense_plans(main)) | ({} if main == "R8" else radix8_tables(target))
+def dense_tables(target: str, jobs: int | None) -> Tables:
+    tables = _fit_on_model(target, training.dense_plans(_main_leaf(target)), jobs)
+    if _main_leaf(target) != "R8":
+        # With few registers, R8 spills so much that it would bend the other prices, so it is fitted apart.
+        radix8 = _fit_on_model(target, training.radix8_plans(), jobs)
+        tables |= {group: table for group, table in radix8.items() if group.endswith(" R8")}
+    return tables
 
 
-def tables_of(target: str, *, sparse_alone: bool) -> dict[str, NDArray[np.float64]]:
-    if target == "x86":
-        tables = fitted(target, x86_plans())
-        return tables | {name.replace("unrolled", "looped"): table for name, table in tables.items()}
+def sparse_tables(target: str, jobs: int | None) -> Tables:
+    """Fit the groups of the sparse rules. The general groups are left to the dense fit."""
+    tables = _fit_on_model(target, training.joint_plans(), jobs) | _fit_on_model(target, training.sparse_plans(), jobs)
     general = {style.value for style in Style}
-    tables = stored_prices(target).tables if sparse_alone else dense_tables(target)
-    sparse = fitted(target, joint_plans()) | fitted(target, sparse_plans())
-    return tables | {group: table for group, table in sparse.items() if group not in general}
+    return {group: table for group, table in tables.items() if group not in general}
+
+
+def host_tables(target: str, jobs: int | None) -> Tables:
+    cases = list(training.x86_plans())
+    with ProcessPoolExecutor(jobs) as pool:
+        builds = list(tqdm(pool.map(partial(build_case_for_host, target), cases), target, len(cases), disable=None))
+    samples = [_as_unrolled(sample) for sample in host_samples(builds)]
+    tables = keep_measured_cycles(fit(samples, target), _stored_tables(target), samples)
+    return tables | {name.replace("unrolled", "looped"): table for name, table in tables.items()}
+
+
+def _as_unrolled(sample: Sample) -> Sample:
+    """Give loops the same prices however they are unrolled, since the host's noise would hide the difference."""
+    merged: GroupCounts = {}
+    for (specific, general), counts in sample.counts.items():
+        pair = specific.replace("looped", "unrolled"), general.replace("looped", "unrolled")
+        merged[pair] = merged.get(pair, 0) + counts
+    return sample._replace(counts=merged)
+
+
+def keep_measured_cycles(fitted: Tables, stored: Tables, samples: Sequence[Sample]) -> Tables:
+    """Return the fitted tables, but with the stored prices of cycles if those predict the samples about as well."""
+    cycles = METRICS["cycles"]
+    kept = {group: table.copy() for group, table in fitted.items()}
+    for group in kept.keys() & stored.keys():
+        kept[group][cycles] = stored[group][cycles]
+    timed = [sample for sample in samples if "cycles" in sample.figures]
+    by_stored = _well_predicted(kept, timed)
+    by_fitted = _well_predicted(fitted, timed)
+    print(f"within {_KEEP_ERROR:.0%} of {len(timed)} plans: {by_stored} by the stored prices, {by_fitted} by a new fit")
+    return kept if by_stored >= _KEEP_FRACTION * by_fitted else fitted
+
+
+def _well_predicted(tables: Tables, samples: Sequence[Sample]) -> int:
+    """Return the number of samples whose cycles these prices predict closely."""
+    row = METRICS["cycles"]
+    close = 0
+    for sample in samples:
+        predicted = sum(tables[group][row] @ counts[row] for (group, _), counts in sample.counts.items())
+        if abs(predicted / sample.figures["cycles"] - 1) <= _KEEP_ERROR:
+            close += 1
+    return close
+
+
+def file_of(target: str) -> Path:
+    return ROOT / "explorer" / "data" / f"prices-{default_chip(target).prices}.json"
+
+
+def _stored_tables(target: str) -> Tables:
+    """Return the tables that the file has now, or none for a new target."""
+    file = file_of(target)
+    return Prices.from_json(file.read_text("utf-8")).tables if file.exists() else {}
+
+
+def sections(target: str) -> tuple[str, ...]:
+    """Return the sections of a target's prices, in the order in which they are fitted."""
+    return ("all",) if is_timed_on_host(target) else ("dense", "sparse")
+
+
+def _training_plans(target: str, section: str) -> list[Case]:
+    if section == "all":
+        return list(training.x86_plans())
+    if section == "sparse":
+        return [*training.joint_plans(), *training.sparse_plans()]
+    return [*training.dense_plans(_main_leaf(target)), *training.radix8_plans()]
+
+
+def made_from(target: str, section: str) -> str:
+    """Return the digest of a section's training plans with their counts, the fit's settings, and the probes."""
+    inputs: list[object] = [
+        [(case, _counts_as_json(case, target)) for case in _training_plans(target, section)],
+        {metric: [row.round(6).tolist() for row in prior] for metric, prior in priors(target).items()},
+        [NOISE, _MIN_SHARE, _MIN_FIGURE],
+        probes.observations(target, sparse=section == "sparse"),
+    ]
+    if section != "sparse":
+        inputs.append(content_of(search_fafft.FILE))
+    if is_timed_on_host(target):
+        inputs.append([*host_timing.method(), _KEEP_FRACTION, _KEEP_ERROR])
+    return digest(*inputs)
+
+
+def _counts_as_json(case: Case, target: str) -> Mapping[str, object]:
+    plan = case.request(target).given_plan
+    assert plan
+    return _plan_counts_as_json(plan)
+
+
+@cache
+def _plan_counts_as_json(plan: Plan) -> Mapping[str, object]:
+    return {group: counts.tolist() for (group, _), counts in counts_of_a_call(plan).items()}
+
+
+def remake(target: str, section: str, jobs: int | None = None) -> None:
+    """Fit one section of a target's prices anew, and keep the other."""
+    if section == "all":
+        tables = host_tables(target, jobs)
+    elif section == "dense":
+        tables = _stored_tables(target) | dense_tables(target, jobs)
+    else:
+        tables = _stored_tables(target) | sparse_tables(target, jobs)
+    digests = recorded_digests(file_of(target)) | {section: made_from(target, section)}
+    file_of(target).write_bytes(Prices(tables).to_json(dict(sorted(digests.items()))).encode())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", metavar="TARGET", default=list(TARGETS))
+    parser.add_argument("targets", nargs="*", metavar="TARGET", default=list(default_chips()))
     parser.add_argument("--sparse", action="store_true", help="keep the prices of the dense rules")
     options = parser.parse_args()
     for target in options.targets:
-        tables = tables_of(target, sparse_alone=options.sparse)
-        path = Path(explorer.__file__).parent / "data" / f"prices-{target}.json"
-        path.write_bytes(Prices(tables).to_json().encode())
+        for section in sections(target):
+            if not (options.sparse and section == "dense"):
+                remake(target, section)
 
 
 if __name__ == "__main__":

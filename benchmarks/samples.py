@@ -1,4 +1,8 @@
-"""What prices are fitted to: counts of operations, beside the figures of built code."""
+"""What prices are fitted to: the operation counts of a piece of code, beside its figures as built.
+
+The cycle model gives a profile, so each function of a plan makes a sample. The host can time only whole calls, so
+there each plan makes one sample for each metric.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,61 +11,80 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.host_timing import HostBuild, build_for_host, product_call, steady_cycles
 from benchmarks.training import Case
-from codegen.check import check
-from codegen.check.host import Examined
 from codegen.emit.kernels import Listings
-from codegen.emit.product import Folder, emit
-from codegen.run.host.timing import cycles_of
+from codegen.emit.product import emit
+from codegen.places.measure import check
 from codegen.toolchain.compiler import Compiler
-from codegen.tuning.races import emit_alone
-from explorer import Plan, Request
+from explorer import Plan
 from explorer.model.lower import Part, lower
-from explorer.model.program.code import SORT, Invoke, walk
+from explorer.model.program.code import SORT, Function, Invoke, walk
 from explorer.model.program.counts import KINDS, Counts, count
+from explorer.model.program.routines import Routine
 from explorer.model.program.segments import Style
 from explorer.pricing.prices import METRICS, groups, on_limb, set_up_group
 
-_RUNS, _CYCLES_OF_A_RUN = 120, 4 * 10**9  # a neighbour on the same core can slow every call for minutes
+GroupCounts = dict[tuple[str, str], Counts]
+"""Operation counts by the two groups of prices that apply to them: the rule's, and the general one of its style."""
 
 
 class Sample(NamedTuple):
-    counts: dict[tuple[str, str], Counts]  # by group; an inline function spans several
-    figures: dict[str, float]  # of some or all metrics
-    share: float = 1  # of its plan's cycles
+    """Counts, and the figures that they should predict. Inlined code has the counts of several rules."""
+
+    counts: GroupCounts
+    figures: dict[str, float]  # The keys are some or all of `METRICS`.
+    share: float = 1  # This is the fraction of its plan's cycles that the sampled code takes.
 
 
 @cache
 def _listings(target: str) -> Listings:
+    """Return the functions that this process has compiled for a target, since training plans share many."""
     return {}
 
 
-def modelled(target: str, case: Case) -> list[Sample]:
-    """Of the plan's upper levels, its half products and its procedures; what lies below is only there to finish it."""
-    request = Request(n=case.n, weight=case.weight, target=target, plan=case.plan, leakage="cacheless")
+def modelled_samples(target: str, case: Case) -> list[Sample]:
+    """Run a plan on the cycle model, and return a sample for each function that the plan is meant to train."""
+    request = case.request(target, "cacheless")
     plan = request.given_plan
     assert plan
-    measured = check(emit(plan, request, listings=_listings(target)), Compiler())
-    found = []
+    measurement = check(emit(plan, request, listings=_listings(target)), Compiler())
+    samples = []
     for part, function in lower(plan).items():
-        if (
-            isinstance(part, Plan)
-            and part is not plan
-            and (case.weight or not (part in plan.children or part.problem.high))
-        ):
+        if not _is_sampled(part, plan):
             continue
-        names = [function.name, *["mul", "mul_sparse"] * (part is plan)]  # the root pays for the public entry
-        if any(isinstance(call, Invoke) and call.function is SORT for call in walk(function.body)):
-            names += ["sort", "order"]
-        own = [of for name in names for key, of in measured.profile.items() if key.partition(".")[0] == f"hqc_{name}"]
-        figures = {metric: float(sum(each[metric] for each in own)) for metric in METRICS}
-        share = figures["cycles"] / measured.cycles["mul"]
-        figures["cycles"] /= own[0]["calls"]
-        found.append(Sample(_counts([(part, 1)]) | _set_up(part), figures, share))
-    return found
+        rows = []
+        for name in _charged_functions(function, is_root=part is plan):
+            # A compiler may split a function into parts such as hqc_mul.part.0.
+            rows += [row for symbol, row in measurement.profile.items() if symbol.partition(".")[0] == f"hqc_{name}"]
+        figures = {metric: float(sum(row[metric] for row in rows)) for metric in METRICS}
+        share = figures["cycles"] / measurement.cycles["mul"]
+        figures["cycles"] /= rows[0]["calls"]
+        samples.append(Sample(_counts([(part, 1)]) | _set_up_counts(part), figures, share))
+    return samples
 
 
-def _set_up(part: Part) -> dict[tuple[str, str], Counts]:
+def _is_sampled(part: Part, root: Plan) -> bool:
+    """Sample the upper levels, the half products and the procedures. What lies below only finishes the plan."""
+    if not isinstance(part, Plan) or part is root:
+        return True
+    if root.problem.weight:
+        return False
+    return part in root.children or part.problem.high
+
+
+def _charged_functions(function: Function, *, is_root: bool) -> list[str]:
+    """Return the name of a function, and of the fixed code that it pays for: the public entry, and the sort."""
+    names = [function.name]
+    if is_root:
+        names += ["mul", "mul_sparse"]
+    if any(isinstance(call, Invoke) and call.function is SORT for call in walk(function.body)):
+        names += ["sort", "order"]
+    return names
+
+
+def _set_up_counts(part: Part) -> GroupCounts:
+    """Count one set-up for each kind of leaf that is inlined in a function."""
     if not isinstance(part, Plan) or part.style is not Style.INLINE:
         return {}
     counts = np.zeros((len(METRICS), len(KINDS)), np.int64)
@@ -69,66 +92,77 @@ def _set_up(part: Part) -> dict[tuple[str, str], Counts]:
     return {(set_up_group(node.rule.kind), "set-up"): counts for node in part.nodes() if not node.children}
 
 
-def built_for_the_host(case: Case) -> tuple[Request, Folder]:
-    """For the least path that runs it."""
-    asked = Request(n=case.n, weight=case.weight, target="x86", plan=case.plan, leakage="variable-time")
-    request = asked.by_path[str(asked.priced_path)]
+def build_case_for_host(target: str, case: Case) -> HostBuild:
+    """Build a plan for the lowest ISA variant that can run it."""
+    any_variant = case.request(target)
+    request = any_variant.by_path[str(any_variant.priced_path)]
     assert request.given_plan
-    folder = emit_alone(request.given_plan, request)
-    Compiler().for_host(folder.sources)
-    return request, folder
+    return build_for_host(request.given_plan, request)
 
 
-def measured(built: Sequence[tuple[Request, Folder]]) -> Iterator[Sample]:
-    """The host gives no profile, so these are of whole plans, which are all timed together."""
+def host_samples(builds: Sequence[HostBuild]) -> Iterator[Sample]:
+    """Time all plans together on this machine, and yield the samples of each."""
     compiler = Compiler()
-    examined = [Examined(folder, compiler, [str(request.path)]) for request, folder in built]
-    calls = [own.calls(str(request.path))["mul"][0] for (request, _), own in zip(built, examined)]
-    runs = [cycles_of(calls, _CYCLES_OF_A_RUN) for _ in range(_RUNS)]
-    for (request, _), own, cycles in zip(built, examined, map(min, *runs)):
-        plan, path = request.given_plan, str(request.path)
-        assert plan
+    checked = [build.checked(compiler) for build in builds]
+    calls = [product_call(folder, build.path) for build, folder in zip(builds, checked)]
+    for (plan, path, _), folder, cycles in zip(builds, checked, steady_cycles(calls)):
         functions = lower(plan)
-        flash = sum(len(own.library.functions.get(f"hqc_{each.name}", ())) for each in functions.values())
-        yield Sample(_counts(_runs(plan).items()), {"cycles": cycles})
+        flash = sum(len(folder.library.functions.get(f"hqc_{function.name}", ())) for function in functions.values())
+        stack = folder.checkers[path].runs["mul"][0].stack
+        yield Sample(counts_of_a_call(plan), {"cycles": cycles})
         yield Sample(_counts((part, 1) for part in functions), {"flash": flash})
-        yield Sample(_counts((part, 1) for part in _descent(plan)), {"stack": own.checkers[path].runs["mul"][0].stack})
+        yield Sample(_counts((part, 1) for part in _deepest_calls(plan)), {"stack": stack})
+
+
+def counts_of_a_call(plan: Plan) -> GroupCounts:
+    """Count all that one call of a plan runs."""
+    return _counts(_times_run(plan).items())
+
+
+def _routine_and_style(part: Part) -> tuple[Routine, Style]:
+    if isinstance(part, Plan):
+        return part.routine, part.style
+    procedure, style = part
+    return procedure.routine, style
 
 
 def _callees(part: Part) -> dict[Part, int]:
-    """With how often each runs."""
-    routine, style, children = (
-        (part.routine, part.style, part.children) if isinstance(part, Plan) else (part[0].routine, part[1], ())
-    )
+    """Return the functions that a part calls, each with its number of calls. The longest subproblem comes first."""
+    routine, style = _routine_and_style(part)
     if style is Style.INLINE:
         return {}
-    plans: dict[Part, int] = {child: routine.calls[child.problem] for child in children}
-    return plans | {(procedure, style): times for procedure, times in routine.procedures.items()}
+    callees: dict[Part, int] = {}
+    if isinstance(part, Plan):
+        callees |= {child: routine.calls[child.problem] for child in part.children}
+    return callees | {(procedure, style): times for procedure, times in routine.procedures.items()}
 
 
-def _runs(part: Part) -> Counter[Part]:
+def _times_run(part: Part) -> Counter[Part]:
+    """Return how often each function runs in one call of a part."""
     total = Counter([part])
-    for callee, times in _callees(part).items():
-        total.update({each: times * own for each, own in _runs(callee).items()})
+    for callee, calls in _callees(part).items():
+        for function, times in _times_run(callee).items():
+            total[function] += calls * times
     return total
 
 
-def _descent(part: Part) -> list[Part]:
-    """Along the longest subproblems."""
-    return [part, *(each for first in [*_callees(part)][:1] for each in _descent(first))]
+def _deepest_calls(part: Part) -> list[Part]:
+    """Return the chain of calls along the longest subproblems, which is taken to need the most stack."""
+    chain = [part]
+    while callees := _callees(chain[-1]):
+        chain.append(next(iter(callees)))
+    return chain
 
 
-def _counts(parts: Iterable[tuple[Part, int]]) -> dict[tuple[str, str], Counts]:
-    """Of so many times each part, with what is inlined in it."""
-    total: dict[tuple[str, str], Counts] = {}
+def _counts(parts: Iterable[tuple[Part, int]]) -> GroupCounts:
+    """Add up the counts of some parts, each taken so many times, with all that is inlined in them."""
+    total: GroupCounts = {}
     for part, times in parts:
-        kind, routine, style = (
-            (part.rule.kind, part.routine, part.style)
-            if isinstance(part, Plan)
-            else (part[0].kind, part[0].routine, part[1])
-        )
-        inlined = part.children if isinstance(part, Plan) and style is Style.INLINE else ()
-        below = _counts((child, routine.calls[child.problem]) for child in inlined)
-        for group, counts in [(groups(on_limb(kind, routine.limb), style), count(routine, style)), *below.items()]:
+        routine, style = _routine_and_style(part)
+        kind = part.rule.kind if isinstance(part, Plan) else part[0].kind
+        found = [(groups(on_limb(kind, routine.limb), style), count(routine, style))]
+        if isinstance(part, Plan) and style is Style.INLINE:
+            found += _counts((child, routine.calls[child.problem]) for child in part.children).items()
+        for group, counts in found:
             total[group] = total.get(group, 0) + times * counts
     return total

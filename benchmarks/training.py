@@ -1,14 +1,25 @@
-"""The seeded plans that prices are fitted on. No level of HQC is among them."""
+"""The seeded plans that prices are fitted on. No ring of HQC is among them, so the stored plans are held out.
+
+The order of the random draws is part of the data: a draw that moves changes every plan after it.
+"""
 
 import random
 from collections.abc import Iterable, Iterator
 from itertools import product
+from math import ceil
 from typing import NamedTuple
 
+from explorer import Request
 from explorer.model.plan import MAX_INLINE_WORDS
 
+# For each rule that splits a product, the number of blocks that it cuts an operand into.
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
+TOOM_RULES = ("TC3", "TC4")
+
+# For each length in words that can be inlined, the rule that splits it.
 KERNELS = {2: "KA2", 3: "KA3", 4: "KA2", 5: "KA5", 6: "KA2", 7: "KA2", 8: "KA2"}
+
+# Each transform comes with the length in words that it is trained on. STYLE stands for "unrolled" or "looped".
 TRANSFORMS = [
     (20, "FAFFT[STYLE]"),
     (40, "CRT[STYLE](HALF[STYLE])"),
@@ -25,117 +36,188 @@ TRANSFORMS = [
     (4000, "FAFFT[STYLE]"),
 ]
 LEAVES = ("R16", "WIN", "BIT")
+STYLES = ("unrolled", "looped")
+
+_MOSTLY_UNROLLED = ("unrolled", "unrolled", "looped")
+_UNROLL_FACTORS = (4, 8, 16, 32, 64)
+_WEIGHTS = range(10, 160)  # The weights of HQC lie between 66 and 150.
 
 
 class Case(NamedTuple):
+    """The text of a plan for the ring of length `n`. With a weight, the secret operand is sparse."""
+
     n: int
     plan: str
     weight: int | None = None
 
+    def request(self, target: str, leakage: str = "variable-time") -> Request:
+        """Return the request for this plan, by default in the class that allows every rule."""
+        return Request(n=self.n, weight=self.weight, target=target, plan=self.plan, leakage=leakage)
 
-def _ring(rng: random.Random, words: int) -> int:
+
+def _ring_length(rng: random.Random, words: int) -> int:
+    """Return a random length in bits that takes so many words."""
     return 32 * words - rng.randrange(32)
 
 
 def leaf_plans(leaf: str, rng: random.Random, *, under_toom: bool = False) -> Iterator[Case]:
-    kernels = " ".join([*(f"{rule}@{words}" for words, rule in KERNELS.items()), f"{leaf}@1"])
+    """Yield plans that show what a leaf costs: inlined under each rule, called by a rule, and on its own."""
+    kernels = " ".join(f"{rule}@{words}" for words, rule in KERNELS.items())
+    splits = [rule for rule in BLOCKS if under_toom or rule not in TOOM_RULES]
     for words in range(1, MAX_INLINE_WORDS + 1):
-        tops = [rule for rule, blocks in BLOCKS.items() if blocks <= words and (under_toom or rule[0] != "T")]
+        tops = [rule for rule in splits if BLOCKS[rule] <= words]
         for top in [leaf, *tops]:
-            yield Case(_ring(rng, words), f"{top} {kernels}")
+            yield Case(_ring_length(rng, words), f"{top} {kernels} {leaf}@1")
         if words > 3:
-            yield Case(_ring(rng, words), f"KA2({leaf})")
+            yield Case(_ring_length(rng, words), f"KA2({leaf})")
     for rule in ("KA2", "KA3", "KA5"):
         yield Case(32 * BLOCKS[rule] - 1, f"{rule}[looped]({leaf})")
-    for style in ("unrolled", "looped"):
+    for style in STYLES:
         for words in (1, 2, 3, 4, 5, 7, 9, 12, 17, 23, 40, 90):
-            yield Case(_ring(rng, words), f"{leaf}[{style}]")
+            yield Case(_ring_length(rng, words), f"{leaf}[{style}]")
 
 
-def dense_plans(main: str = "R16") -> Iterator[Case]:
-    """`main` is the leaf that the target's best plans have."""
+def radix8_plans() -> Iterator[Case]:
+    """Yield the plans for the leaf `R8`, for a target that fits it apart from the other rules."""
+    return leaf_plans("R8", random.Random(1))
+
+
+def dense_plans(main_leaf: str = "R16") -> Iterator[Case]:
+    """Yield plans for all dense rules. `main_leaf` is the leaf that the target's best plans have."""
     rng = random.Random(1)
-    for leaf in dict.fromkeys([main, *LEAVES]):
-        yield from leaf_plans(leaf, rng, under_toom=leaf == main)
-    for style in ("unrolled", "looped"):
-        for rule, blocks in BLOCKS.items():
-            for cut in (1, 2, 3, 4, 5, 6, 8, 11, 15, 22, 33, 50, 90, 200):
-                for _ in range(2 if 2 < cut < 10 else 1):
-                    words = max(blocks * cut - rng.randrange(blocks + 2), (blocks - 1) * cut + 1)
-                    options = f"{style},cut={rng.choice([cut, -(-cut // 2), -(-cut // 5)]) if rule == 'SB' else cut}"
-                    yield Case(_ring(rng, words), f"{rule}[{options}](*) KA2[{style}]@25-999 {main}[looped]@1-24")
-        for words, text in TRANSFORMS:
-            yield Case(_ring(rng, words), text.replace("STYLE", style) + f" KA2@25-999 {main}[looped]@1-24")
+    for leaf in dict.fromkeys([main_leaf, *LEAVES]):
+        yield from leaf_plans(leaf, rng, under_toom=leaf == main_leaf)
+    short_products = f"{main_leaf}[looped]@1-24"
+    for style in STYLES:
+        for rule in BLOCKS:
+            for n, top in _splits(rule, style, rng):
+                yield Case(n, f"{top}(*) KA2[{style}]@25-999 {short_products}")
+        for words, transform in TRANSFORMS:
+            top = transform.replace("STYLE", style)
+            yield Case(_ring_length(rng, words), f"{top} KA2@25-999 {short_products}")
+
+
+def _splits(rule: str, style: str, rng: random.Random) -> Iterator[tuple[int, str]]:
+    """Yield ring lengths, each with the text of a rule that splits it, for blocks from short to long."""
+    blocks = BLOCKS[rule]
+    for block_words in (1, 2, 3, 3, 4, 4, 5, 5, 6, 6, 8, 8, 11, 15, 22, 33, 50, 90, 200):
+        # The top block may be short, but it must not be empty.
+        words = max(blocks * block_words - rng.randrange(blocks + 2), (blocks - 1) * block_words + 1)
+        cut = block_words
+        if rule == "SB":  # Schoolbook takes any number of blocks.
+            cut = rng.choice([block_words, ceil(block_words / 2), ceil(block_words / 5)])
+        yield _ring_length(rng, words), f"{rule}[{style},cut={cut}]"
 
 
 def sparse_plans() -> Iterator[Case]:
-    rng, styles = random.Random(2), ("unrolled", "looped")
+    """Yield plans for the sparse rules, on long rings and on very short ones."""
+    rng = random.Random(2)
 
-    def case(text: str, most_words: int = 1500) -> Case:
-        return Case(rng.randrange(most_words * 4, most_words * 32), text, rng.randrange(10, 160))
+    def on_random_ring(plan: str, max_words: int = 1500) -> Case:
+        return Case(rng.randrange(max_words * 4, max_words * 32), plan, rng.choice(_WEIGHTS))
 
-    for style, count, unroll in product(styles, (1, 2, 3), (4, 8, 16, 32, 64)):
+    for style, count, unroll in product(STYLES, (1, 2, 3), _UNROLL_FACTORS):
         stages = count + rng.choice([3, 4, 5])
-        yield case(f"GAPS[{style},stages={stages},fine={count},coarse={rng.choice([2, 3])},unroll={unroll}]")
-        yield case(f"GAPS[{style},stages={2 * count},fine={count},unroll={unroll}]", 600)
-        yield case(f"DIRECT[{style},group={count},unroll={unroll}]")
-    for style, n, weight in product(styles, (40, 150, 500, 1300), (2, 12, 30)):
+        coarse = rng.choice([2, 3])
+        yield on_random_ring(f"GAPS[{style},stages={stages},fine={count},coarse={coarse},unroll={unroll}]")
+        yield on_random_ring(f"GAPS[{style},stages={2 * count},fine={count},unroll={unroll}]", 600)
+        yield on_random_ring(f"DIRECT[{style},group={count},unroll={unroll}]")
+    for style, n, weight in product(STYLES, (40, 150, 500, 1300), (2, 12, 30)):
         for rule in ("GAPS", "DIRECT", "BARREL"):
             yield Case(n + rng.randrange(n), f"{rule}[{style}]", weight + rng.randrange(weight // 2))
-    for style in styles:
+    for style in STYLES:
         yield Case(rng.randrange(60_000, 70_000), f"GAPS[{style},unroll=64]", 90)
-    for style, most_words in product(styles, (10, 30, 100, 200, 400)):
-        yield case(f"BARREL[{style}]", 4 * most_words)
-        yield case(f"ROUTE[{style}] KA2@25-999 R16[looped]@1-24", most_words + 40)
+    for style, max_words in product(STYLES, (10, 30, 100, 200, 400)):
+        yield on_random_ring(f"BARREL[{style}]", 4 * max_words)
+        yield on_random_ring(f"ROUTE[{style}] KA2@25-999 R16[looped]@1-24", max_words + 40)
 
 
 def joint_plans() -> Iterator[Case]:
+    """Yield plans for `DIRECT` with the setting `joint`, which has prices of its own."""
     rng = random.Random(3)
-    for style, group, unroll in product(("unrolled", "looped"), (5, 6, 7), (4, 16, 64)):
-        text = f"DIRECT[{style},group={group},joint=1,unroll={unroll}]"
-        yield Case(rng.randrange(6_000, 48_000), text, rng.randrange(10, 160))
+    for style, group, unroll in product(STYLES, (5, 6, 7), (4, 16, 64)):
+        plan = f"DIRECT[{style},group={group},joint=1,unroll={unroll}]"
+        yield Case(rng.randrange(6_000, 48_000), plan, rng.choice(_WEIGHTS))
 
 
 def x86_plans() -> Iterator[Case]:
-    """Random trees on each limb, as the times of whole plans must tell their rules apart."""
+    """Yield random trees on each limb. The host times only whole plans, so their variety must tell the rules apart."""
     rng = random.Random(4)
+    yield from _vector_plans(rng)
+    yield from _scalar_plans(rng)
+    yield from _routed_plans(rng)
+    for words, transform in TRANSFORMS[3:9]:
+        yield Case(32 * words - 5, transform.replace("STYLE", "unrolled") + " KA2@25-999 WIN[looped]@1-24")
+    yield from _wide_sparse_plans(rng)
 
-    def rule(names: Iterable[str]) -> str:
-        return f"{rng.choice([*names])}[{rng.choice(['unrolled', 'unrolled', 'looped'])}]"
 
-    def tree(leaf: str, longest: int) -> str:
-        """Toom's factors are longer than its blocks, so it is not for the shortest operands."""
-        return f"{rule(('TC3', 'TC4', 'KA2', 'KA3'))}@{3 * longest + 9}-9999 " + (
-            f"{rule(BLOCKS if longest > 4 else ('KA2', 'KA3'))}@{longest + 1}-{3 * longest + 8} {leaf}@1-{longest}"
-        )
+def _random_rule(rng: random.Random, names: Iterable[str]) -> str:
+    name = rng.choice(list(names))
+    return f"{name}[{rng.choice(_MOSTLY_UNROLLED)}]"
 
-    def vector_tree(bits: int, *, in_lanes: bool) -> str:
-        products = f"[products={rng.choice((3, 3, 4))}]"
-        if in_lanes:
-            return (
-                f"L{bits}({rule(('KA2L', 'KA3L', 'TC3L', 'TC4L'))}(*)) {tree('VCLMUL' + products, rng.randint(3, 20))}"
-            )
-        return f"L{bits} {tree('CLMUL' + products, rng.randint(4, 20) * 128 // bits)}"
 
-    for bits, in_lanes, count in (128, False, 40), (256, False, 40), (512, False, 16), (256, True, 36), (512, True, 48):
+def _upper_levels(rng: random.Random, leaf_limbs: int) -> str:
+    """Return random clauses for all lengths above `leaf_limbs`.
+
+    Some of Toom's factors are longer than its blocks, so it is not used on the shortest operands.
+    """
+    upper = _random_rule(rng, ("TC3", "TC4", "KA2", "KA3"))
+    lower = _random_rule(rng, BLOCKS if leaf_limbs > 4 else ("KA2", "KA3"))
+    boundary = 3 * leaf_limbs + 8
+    return f"{upper}@{boundary + 1}-9999 {lower}@{leaf_limbs + 1}-{boundary}"
+
+
+def _random_tree(rng: random.Random, leaf: str, leaf_limbs: int) -> str:
+    return f"{_upper_levels(rng, leaf_limbs)} {leaf}@1-{leaf_limbs}"
+
+
+def _vector_plans(rng: random.Random) -> Iterator[Case]:
+    """Yield trees on the carry-less multiplier, with whole limbs and with products side by side in lanes."""
+    batches = [(128, False, 40), (256, False, 40), (512, False, 16), (256, True, 36), (512, True, 48)]
+    for bits, in_lanes, count in batches:
         for i in range(count):
-            weight = rng.randrange(10, 160) if i % 6 == 0 else None
-            yield Case(rng.randrange(bits * 16, bits * 100), vector_tree(bits, in_lanes=in_lanes), weight)
+            weight = rng.choice(_WEIGHTS) if i % 6 == 0 else None
+            n = rng.randrange(bits * 16, bits * 100)
+            options = f"[products={rng.choice((3, 3, 4))}]"
+            if in_lanes:
+                top = _random_rule(rng, ("KA2L", "KA3L", "TC3L", "TC4L"))
+                tree = _random_tree(rng, f"VCLMUL{options}", rng.randint(3, 20))
+                yield Case(n, f"L{bits}({top}(*)) {tree}", weight)
+            else:
+                tree = _random_tree(rng, f"CLMUL{options}", rng.randint(4, 20) * 128 // bits)
+                yield Case(n, f"L{bits} {tree}", weight)
+
+
+def _scalar_plans(rng: random.Random) -> Iterator[Case]:
+    """Yield trees on 64-bit integers."""
     for i, leaf in product(range(14), LEAVES):
-        longest, style = rng.choice([(1, "inline"), (1, "inline"), (3, "unrolled"), (6, "looped")])
-        kernels = f"KA2@4 KA3@3 KA2@2 {leaf}@1" if style == "inline" else f"{leaf}[{style}]@1-{longest}"
-        upper = tree("", 4 if style == "inline" else longest).rpartition(" ")[0]
-        yield Case(rng.randrange(1000, 12_000), f"L64 {upper} {kernels}", 30 if i == 0 else None)
-    for bits in (64, 256, 256, 256):
-        routed = tree("CLMUL" if bits > 64 else "WIN", 4)
-        yield Case(rng.randrange(2000, bits * 100), f"ROUTE(L{bits}(*)) {routed}", rng.randrange(60, 160))
-    for words, text in TRANSFORMS[3:9]:
-        yield Case(32 * words - 5, text.replace("STYLE", "unrolled") + " KA2@25-999 WIN[looped]@1-24")
+        leaf_limbs, style = rng.choice([(4, "inline"), (4, "inline"), (3, "unrolled"), (6, "looped")])
+        if style == "inline":
+            plan = f"L64 {_upper_levels(rng, leaf_limbs)} KA2@4 KA3@3 KA2@2 {leaf}@1"
+        else:
+            plan = f"L64 {_random_tree(rng, f'{leaf}[{style}]', leaf_limbs)}"
+        yield Case(rng.randrange(1000, 12_000), plan, 30 if i == 0 else None)
+
+
+def _routed_plans(rng: random.Random) -> Iterator[Case]:
+    """Yield dense plans for a sparse operand, which `ROUTE` makes dense first."""
+    for bits, leaf in ((64, "WIN"), (256, "CLMUL"), (256, "CLMUL"), (256, "CLMUL")):
+        tree = _random_tree(rng, leaf, 4)
+        yield Case(rng.randrange(2000, bits * 100), f"ROUTE(L{bits}(*)) {tree}", rng.randrange(60, 160))
+
+
+def _wide_sparse_plans(rng: random.Random) -> Iterator[Case]:
+    """Yield the sparse rules on wide limbs. Most are `GAPS`, which wins at the weights of HQC."""
     for limb, i in product(("L64", "D256", "D512"), range(30)):
-        stages, style = rng.randint(1, 4) + 2 * (limb == "L64"), f"{rng.choice(['unrolled', 'unrolled', 'looped'])}"
-        options = f"{style},unroll={rng.choice((4, 8, 16, 32, 64))}"
-        text = (
-            f"DIRECT[{options},group={rng.randint(1, 3)}]" if i % 5 == 0 else f"BARREL[{style}]" if i % 14 == 1 else ""
-        )
-        text = text or f"GAPS[{options},stages={stages},fine={rng.randint(1, 3)},coarse={rng.randint(2, 3)}]"
-        yield Case(rng.randrange(9_000, 64_000), f"{limb}({text})", rng.randrange(10, 160))
+        stages = rng.randint(1, 4)
+        if limb == "L64":  # A gap between positions spans more of these short limbs.
+            stages += 2
+        style = rng.choice(_MOSTLY_UNROLLED)
+        options = f"{style},unroll={rng.choice(_UNROLL_FACTORS)}"
+        if i % 5 == 0:
+            rule = f"DIRECT[{options},group={rng.randint(1, 3)}]"
+        elif i % 14 == 1:
+            rule = f"BARREL[{style}]"
+        else:
+            rule = f"GAPS[{options},stages={stages},fine={rng.randint(1, 3)},coarse={rng.randint(2, 3)}]"
+        yield Case(rng.randrange(9_000, 64_000), f"{limb}({rule})", rng.choice(_WEIGHTS))

@@ -1,8 +1,14 @@
-"""What a target charges for each kind of operation. `python -m benchmarks.fit_prices` remakes the stored tables."""
+"""Price tables: what each kind of operation costs on a target, in cycles, bytes of flash and bytes of stack.
+
+The cost of a routine is the sum of its operation counts times their prices. Prices come in groups: "looped KA2" is
+for the rule KA2 in the style looped, and "looped" serves every rule that has no group of its own.
+`python -m benchmarks.fit_prices` remakes the stored tables.
+"""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -20,81 +26,114 @@ from hqcpy.files import read_text, write_atomically
 
 FORMAT = 1
 METRICS = {"cycles": 0, "flash": 1, "stack": 1}
-"""What is priced, and by which row of the counts: operations that run, or that stand in the code."""
+"""For each metric, the row of the counts that it is priced by: operations that run, or that stand in the code."""
+
+_MAX_FILE_BYTES = 1 << 24
+_MAX_PRICE = 1e9
+_STORED_DECIMALS = 3
 
 
 def on_limb(kind: str, limb: Limb) -> str:
-    """A rule has other prices on each limb."""
+    """Return the name that a kind of rule is priced under, since it has other prices on each limb."""
     return kind if limb == WORD else f"{kind}:{limb}"
 
 
 def groups(kind: str, style: Style) -> tuple[str, str]:
-    """The names of the prices for a rule or a kind of procedure, with its spills and stalls, and for any other."""
+    """Return the group of a kind of rule or procedure, and the general group that serves if a table lacks that one.
+
+    The prices of a kind's own group include the spills and stalls that are typical of it.
+    """
     return f"{style.value} {kind}", style.value
 
 
 def set_up_group(kind: str) -> str:
-    """Its `entry` is what a function pays once for all the inlined steps of that kind, such as a leaf's constants."""
+    """Return the group whose price `entry` a function pays once for all its inlined steps of that kind.
+
+    That covers work that the steps share, such as loading a leaf's constants.
+    """
     return f"set-up {kind}"
 
 
 class Price(NamedTuple):
-    """Of one routine, without its callees."""
+    """What one routine costs, without its callees."""
 
     cycles: float
     flash: int
     stack: float
-    loop: int  # bytes of its largest loop
+    loop: int  # This is the size of its largest loop, in bytes.
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """What each kind of operation costs in cycles, flash and stack, for each rule and in general."""
+    """What each kind of operation costs in cycles, flash and stack, for each rule and in general.
 
-    tables: dict[str, NDArray[np.float64]]  # for each group, a row for each metric and a column for each kind
+    `tables` has a matrix for each group, with a row for each metric and a column for each kind of operation.
+    """
+
+    tables: dict[str, NDArray[np.float64]]
 
     def __call__(self, kind: str, style: Style, counts: Counts) -> Price:
-        own, general = groups(kind, style)
-        cycles, flash, stack = (self.tables.get(own, self.tables[general]) @ counts.T).clip(0).tolist()
+        """Return the cost of a routine with these counts."""
+        specific, general = groups(kind, style)
+        table = self.tables.get(specific, self.tables[general])
+        # Each metric gets three totals: for the operations that run, those in the code, and those in the largest loop.
+        cycles, flash, stack = (table @ counts.T).clip(0).tolist()
         return Price(cycles[0], round(flash[1]), stack[1], round(flash[2]))
 
     def set_up(self, kind: str) -> float:
+        """Return the cycles that a function pays once if it has steps of that kind inlined."""
         table = self.tables.get(set_up_group(kind))
-        return 0 if table is None else max(0, float(table[METRICS["cycles"], KINDS.index("entry")]))
+        if table is None:
+            return 0
+        return max(0, float(table[METRICS["cycles"], KINDS.index("entry")]))
 
     @classmethod
     def from_json(cls, text: str) -> Prices:
+        """Read what `to_json` wrote. Raises `RequestError` for any other text."""
         try:
             data = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise RequestError(f"it is not JSON: {error}") from None
-        if (found := _member(data, "format", "the price table")) != FORMAT:
+        found = _member(data, "format", "the price table")
+        if found != FORMAT:
             raise RequestError(f"the price table has format {quoted(found)}; this version reads format {FORMAT}")
-        groups = _member(data, "groups", "the price table")
+        listed = _member(data, "groups", "the price table")
         for style in Style:
-            _member(groups, style.value, "groups")
-        return cls({name: np.array([_row(table, each, name) for each in METRICS]) for name, table in groups.items()})
+            _member(listed, style.value, "groups")
+        tables = {}
+        for group, table in listed.items():
+            tables[group] = np.array([_row(table, metric, group) for metric in METRICS])
+        return cls(tables)
 
     def save(self, path: str | Path) -> None:
-        """As JSON, for `--prices`. Only an earlier price table is replaced."""
+        """Write the table as JSON, for `--prices`. A file that exists is replaced only if it is a price table."""
+        path = Path(path)
         try:
-            if (path := Path(path)).exists():
-                Prices.from_json(read_text(path, 1 << 24))
+            if path.exists():
+                Prices.from_json(read_text(path, _MAX_FILE_BYTES))
             write_atomically(path, self.to_json().encode())
         except RequestError:
             raise RequestError(f"{path} exists and is no price table, so it is left alone") from None
         except OSError as error:
             raise RequestError(f"cannot write {path}: {error.strerror}") from None
 
-    def to_json(self) -> str:
-        def rows(table: NDArray[np.float64]) -> str:
-            named = [{kind: price for kind, price in zip(KINDS, row) if price} for row in table.round(3).tolist()]
-            return ",\n".join(f'   "{metric}": {json.dumps(row)}' for metric, row in zip(METRICS, named))
+    def to_json(self, made_from: Mapping[str, str] | None = None) -> str:
+        """Return the table as JSON. A stored table also records the digests of what it was `made_from`."""
+        members = [f' "format": {FORMAT}']
+        if made_from:
+            members.append(f' "made_from": {json.dumps(dict(made_from))}')
+        body = ",\n".join(_group_text(group, self.tables[group]) for group in sorted(self.tables))
+        members.append(f' "groups": {{\n{body}\n }}')
+        return "{\n" + ",\n".join(members) + "\n}\n"
 
-        body = ",\n".join(
-            f"  {json.dumps(group)}: {{\n{rows(self.tables[group])}\n  }}" for group in sorted(self.tables)
-        )
-        return f'{{\n "format": {FORMAT},\n "groups": {{\n{body}\n }}\n}}\n'
+
+def _group_text(group: str, table: NDArray[np.float64]) -> str:
+    """Return a group as a member of a JSON object, with a line for each metric. Prices of zero are left out."""
+    lines = []
+    for metric, row in zip(METRICS, table.round(_STORED_DECIMALS).tolist()):
+        prices = {kind: price for kind, price in zip(KINDS, row) if price}
+        lines.append(f'   "{metric}": {json.dumps(prices)}')
+    return f"  {json.dumps(group)}: {{\n" + ",\n".join(lines) + "\n  }"
 
 
 def _member(data: Any, key: str, where: str) -> Any:
@@ -104,13 +143,18 @@ def _member(data: Any, key: str, where: str) -> Any:
 
 
 def _row(table: Any, metric: str, group: str) -> list[float]:
-    prices, where = _member(table, metric, f"the group {quoted(group)}"), f"{metric} of {quoted(group)}"
-    for kind, price in prices.items() if isinstance(prices, dict) else [("", None)]:
-        if kind not in KINDS or not isinstance(price, int | float) or not abs(price) < 1e9:
-            raise RequestError(f"{where} must map some of {', '.join(KINDS)} to numbers; see {quoted(kind)}")
+    """Return one metric's prices in the order of `KINDS`."""
+    prices = _member(table, metric, f"the group {quoted(group)}")
+    expected = f"{metric} of {quoted(group)} must map some of {', '.join(KINDS)} to numbers"
+    if not isinstance(prices, dict):
+        raise RequestError(expected)
+    for kind, price in prices.items():
+        if kind not in KINDS or not isinstance(price, int | float) or not abs(price) < _MAX_PRICE:
+            raise RequestError(f"{expected}; see {quoted(kind)}")
     return [float(prices.get(kind, 0)) for kind in KINDS]
 
 
 @cache
 def stored_prices(target: str) -> Prices:
+    """Return the table that comes with the package."""
     return Prices.from_json((files("explorer") / "data" / f"prices-{target}.json").read_text("utf-8"))

@@ -1,0 +1,1 @@
+"""The known answers, and the script that remakes them."""
