@@ -1,4 +1,4 @@
-"""python -m hqc_cli, for when the scripts folder is not on the PATH."""
+"""`python -m hqc_cli` runs the `hqc` command, even if the scripts folder is not on the PATH."""
 
 import sys
 

@@ -1,4 +1,7 @@
-"""The command's options. Those that are left out are not passed on, so every default is the library's."""
+"""This module declares and parses the options of every command.
+
+An option that the user leaves out is missing from the result, so that the library's own default applies.
+"""
 
 import argparse
 import sys
@@ -8,16 +11,40 @@ from typing import Any, NoReturn
 from hqc_cli import pqm4
 from hqc_cli.seeing import explain_options, report_options
 
+_MAX_ERROR_CHARACTERS = 300  # An error quotes the user's words, which may be of any length.
+_LEVEL_HELP = "1, 3 or 5; also 128, 192, 256 or a name such as HQC-1"
+_REVISION_HELP = "2023-04-30, 2024-10-30, v5.0, v5.0-next or v5.1"
+
+Subcommands = Any  # The type that `add_subparsers` returns is private to argparse.
+
+
+def parse(argv: Sequence[str] | None) -> dict[str, Any]:
+    """Return the given options by name, with the name of the command under "command"."""
+    if argv is None:
+        argv = sys.argv[1:]
+    words: list[str] = []
+    for word in argv:
+        if words and words[-1] == "--cflags":
+            words[-1] += f"={word}"  # argparse would take the value in `--cflags -Os` for another option.
+        else:
+            words.append(word)
+    return vars(_parser().parse_args(words))
+
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that invents no defaults, accepts no abbreviations, and reports an error in one line."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"hqc: error: {' '.join(message.split())[:300]} (see '{self.prog} --help')\n")
+        line = " ".join(message.split())[:_MAX_ERROR_CHARACTERS]
+        self.exit(2, f"hqc: error: {line} (see '{self.prog} --help')\n")
 
 
 class _Version(argparse.Action):
+    """Print the version. argparse's own action would need `hqcpy` to be imported for every `--help`."""
+
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         from hqcpy.version import VERSION
 
@@ -26,7 +53,7 @@ class _Version(argparse.Action):
 
 
 def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
+    if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)
 
@@ -37,10 +64,6 @@ def _path(text: str) -> str:
     return text
 
 
-_LEVEL = "1, 3 or 5; also 128, 192, 256 or a name such as HQC-1"
-_REVISION = "2023-04-30, 2024-10-30, v5.0, v5.0-next or v5.1"
-
-
 def _parser() -> argparse.ArgumentParser:
     root = _Parser(
         prog="hqc",
@@ -49,100 +72,131 @@ def _parser() -> argparse.ArgumentParser:
     )
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
+    _add_explore(commands)
+    _add_tune(commands)
+    _add_generate(commands)
+    _add_measure(commands)
+    _add_refit(commands)
+    _add_export(commands)
+    _add_explain(commands)
+    _add_report(commands)
+    _add_xor(commands)
+    _add_kat(commands)
+    return root
 
+
+def _add_explore(commands: Subcommands) -> None:
     explore = _command(commands, "explore", "rank plans by predicted cost")
-    _request(explore)
+    _request_options(explore)
     explore.add_argument("--top", type=int, metavar="K", help="how many plans to list (default: 10)")
     explore.add_argument("--pareto", action="store_true", help="list the Pareto set of cycles, RAM and flash")
-    _format(explore)
+    _format_option(explore)
 
+
+def _add_tune(commands: Subcommands) -> None:
     tune = _command(commands, "tune", "build, check and time the best plans")
-    _request(tune)
+    _request_options(tune)
     tune.add_argument("--top", type=int, metavar="K", help="how many plans to try (default: 5)")
-    _output(tune, "write the winner to this folder", required=False)
+    _output_options(tune, "write the winner to this folder", required=False)
 
-    kinds = commands.add_parser("generate", help="write a checked product or KEM").add_subparsers(
-        required=True, metavar="KIND"
-    )
+
+def _add_generate(commands: Subcommands) -> None:
+    kinds = _command_group(commands, "generate", "write a checked product or KEM", "KIND")
     generate = _command(kinds, "generate mul", "write one product modulo x^n - 1")
-    _request(generate)
-    _output(generate, "the folder to write", required=True)
+    _request_options(generate)
+    _output_options(generate, "the folder to write", required=True)
 
     kem = _command(kinds, "generate kem", "write all of HQC: keygen, encaps and decaps")
-    _request(kem)
+    _request_options(kem)
     design = kem.add_argument_group("a design, in place of a search")
     for operation, products in (("keygen", "h y"), ("encaps", "h r2 and s r2"), ("decaps", "u y")):
         design.add_argument(f"--{operation}-plan", metavar="TEXT", help=f"the plan of {products}")
     design.add_argument("--features", metavar="LIST", help="such as compact-keccak,share-r2, or none")
-    _output(kem, "the folder to write", required=True)
+    _output_options(kem, "the folder to write", required=True)
 
+
+def _add_measure(commands: Subcommands) -> None:
     measure = _command(commands, "measure", "build, check and time a generated folder")
     measure.add_argument("folder", metavar="DIR")
     pqm4.measure_options(measure)
     measure.add_argument("--elf", type=_path, metavar="FILE", help="check the image that you linked from the folder")
-    _compiler(measure)
-    _format(measure)
+    _compiler_options(measure)
+    _format_option(measure)
 
+
+def _add_refit(commands: Subcommands) -> None:
     refit = _command(commands, "refit", "fit a target's prices to cycles that you measured")
     refit.add_argument("measurements", metavar="FILE", help="a sheet with the columns plan, cycles, and n or level")
     refit.add_argument("--out", type=_path, metavar="FILE", required=True, help="the price table to write")
     refit.add_argument("--target", help="m4f (the default), m4, c, rv32 or x86")
     refit.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
-    _format(refit)
+    _format_option(refit)
 
-    exports = commands.add_parser("export", help="write for pqm4 or a board").add_subparsers(
-        required=True, metavar="WHAT"
-    )
+
+def _add_export(commands: Subcommands) -> None:
+    exports = _command_group(commands, "export", "write for pqm4 or a board", "WHAT")
     scheme = _command(exports, "export pqm4", "write scheme folders into a pqm4 checkout")
     pqm4.scheme_options(scheme)
-    _compiler(scheme)
+    _compiler_options(scheme)
     firmware = _command(exports, "export firmware", "write an image that runs pqm4's programs on a board")
     pqm4.firmware_options(firmware)
-    _compiler(firmware)
+    _compiler_options(firmware)
 
+
+def _add_explain(commands: Subcommands) -> None:
     explain = _command(commands, "explain", "say where a plan's cycles and bytes go, and how two plans differ")
     explain_options(explain)
-    _request(explain)
-    _format(explain)
+    _request_options(explain)
+    _format_option(explain)
 
+
+def _add_report(commands: Subcommands) -> None:
     report = _command(commands, "report", "write tables and plots to one HTML page, and to a paper's artifact")
-    _request(report)
+    _request_options(report)
     report_options(report)
-    _compiler(report)
+    _compiler_options(report)
 
+
+def _add_xor(commands: Subcommands) -> None:
     xor = _command(commands, "xor", "find a short XOR program for a bit matrix")
     xor.add_argument("matrix", metavar="FILE", help="a row of 0 and 1 on each line")
     xor.add_argument("--registers", type=int, help="how many the processor has (default: 14, as the Cortex-M4)")
     xor.add_argument("--effort", type=int, help="the width of the search; time grows with it (default: 200)")
 
-    kat = commands.add_parser("kat", help="write or check known-answer files").add_subparsers(
-        required=True, metavar="ACTION"
-    )
+
+def _add_kat(commands: Subcommands) -> None:
+    kat = _command_group(commands, "kat", "write or check known-answer files", "ACTION")
     write = _command(kat, "kat write", "write a .rsp file")
-    write.add_argument("--level", required=True, help=_LEVEL)
-    write.add_argument("--revision", default="v5.1", help=f"{_REVISION} (the default)")
+    write.add_argument("--level", required=True, help=_LEVEL_HELP)
+    write.add_argument("--revision", default="v5.1", help=f"{_REVISION_HELP} (the default)")
     write.add_argument("--count", type=int, help="how many records (default: 100, as in the official files)")
     write.add_argument("--out", type=_path, metavar="FILE", help="a file or a folder (default: standard output)")
     check = _command(kat, "kat check", "check a .rsp file against the reference")
     check.add_argument("path", metavar="FILE")
-    check.add_argument("--level", help=f"{_LEVEL} (default: worked out from the file)")
-    check.add_argument("--revision", help=f"{_REVISION} (default: worked out from the file)")
-    _format(check)
-    return root
+    check.add_argument("--level", help=f"{_LEVEL_HELP} (default: worked out from the file)")
+    check.add_argument("--revision", help=f"{_REVISION_HELP} (default: worked out from the file)")
+    _format_option(check)
 
 
-def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+def _command_group(commands: Subcommands, name: str, summary: str, metavar: str) -> Subcommands:
+    """Add a word, such as "generate", that a second word must follow."""
+    return commands.add_parser(name, help=summary).add_subparsers(required=True, metavar=metavar)
+
+
+def _command(commands: Subcommands, name: str, summary: str) -> argparse.ArgumentParser:
+    """Add a command. Its full `name`, such as "generate mul", is its key in `commands.COMMANDS`."""
     command: argparse.ArgumentParser = commands.add_parser(name.split()[-1], help=summary, description=summary)
     command.set_defaults(command=name)
     return command
 
 
-def _request(command: argparse.ArgumentParser) -> None:
+def _request_options(command: argparse.ArgumentParser) -> None:
+    """Add the options that become the fields of a `Request`."""
     group = command.add_argument_group("what to compute")
-    group.add_argument("--level", help=_LEVEL)
+    group.add_argument("--level", help=_LEVEL_HELP)
     group.add_argument("--n", type=int, help="any ring length, in place of --level")
     group.add_argument("--weight", type=int, help="give the secret operand as so many positions")
-    group.add_argument("--revision", help=f"{_REVISION} (the default)")
+    group.add_argument("--revision", help=f"{_REVISION_HELP} (the default)")
     group.add_argument("--target", help="m4f (the default), m4 (no FPU), c (portable C99), x86 or rv32")
     group.add_argument("--chip", help="a chip, which implies its target (default: the target's own)")
     group.add_argument("--path", help="of x86: portable, avx2, vpclmul, avx512 or avx512_vpclmul (default: each)")
@@ -161,27 +215,19 @@ def _request(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _output(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:
+def _output_options(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:
     command.add_argument("--out", type=_path, metavar="DIR", required=required, help=purpose)
     command.add_argument("--prefix", help="of all C names (default: hqc)")
-    _compiler(command)
-    _format(command)
+    _compiler_options(command)
+    _format_option(command)
 
 
-def _compiler(command: argparse.ArgumentParser) -> None:
+def _compiler_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--cc", help="a GCC or Clang for the target (default: the built-in Clang)")
     command.add_argument("--cflags", metavar="FLAGS", help="further compiler flags, as in --cflags=-Os")
     command.add_argument("--jobs", type=_positive, help="plans that tune works on at once (default: one a core)")
 
 
-def _format(command: argparse.ArgumentParser) -> None:
+def _format_option(command: argparse.ArgumentParser) -> None:
     formats = ["table", "json", "csv", "markdown", "latex"]
     command.add_argument("--format", type=str.lower, choices=formats, default="table", help="default: table")
-
-
-def parse(argv: Sequence[str] | None) -> dict[str, Any]:
-    """argparse would take the value in `--cflags -Os` for an option, so the two are joined first."""
-    words: list[str] = []
-    for word in sys.argv[1:] if argv is None else argv:
-        words.append(f"{words.pop()}={word}" if words[-1:] == ["--cflags"] else word)
-    return vars(_parser().parse_args(words))

@@ -1,4 +1,7 @@
-"""Each command as one call of the library. It returns what goes to standard output."""
+"""Each command is a function that calls the library and returns the text for standard output.
+
+A command takes the parsed options, removes those that it uses itself, and passes the rest on as keyword arguments.
+"""
 
 from __future__ import annotations
 
@@ -18,22 +21,30 @@ Options = dict[str, Any]
 
 
 def _say(message: str) -> None:
+    """Print a remark to standard error, so that standard output holds only the result."""
     print(message, file=sys.stderr)
 
 
-def _request(options: Options) -> Request:
+def _pop_request(options: Options) -> Request:
+    """Remove the options that are fields of a request, and return that request."""
     from explorer import Request
 
-    return Request(**{field.name: options.pop(field.name) for field in fields(Request) if field.name in options})
+    given = {field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
+    return Request(**given)
 
 
 def _explore(options: Options) -> str:
     from explorer import explore
 
-    style, request = options.pop("format"), _request(options)
-    on_path = f" on the path {request.priced_path}" * bool(request.priced_path)
-    caption = f"{request}\nPredicted cycles of one product{on_path}, and bytes."
-    caption += " keygen, encaps and decaps count their products alone." * bool(request.level)
+    style = options.pop("format")
+    request = _pop_request(options)
+    caption = f"{request}\nPredicted cycles of one product"
+    if request.priced_path:
+        caption += f" on the path {request.priced_path}"
+    caption += ", and bytes."
+    if request.level:
+        caption += " keygen, encaps and decaps count their products alone."
+
     table = explore(request, **options)
     if weight := table.attrs.get("crossover"):
         caption += f"\nCrossover: weight {weight:,} is the least at which a dense plan is faster than the sparse ones."
@@ -45,20 +56,24 @@ def _explore(options: Options) -> str:
 def _tune(options: Options) -> str:
     from codegen import tune
 
-    style, request = options.pop("format"), _request(options)
+    style = options.pop("format")
+    request = _pop_request(options)
     table = tune(request, **options)
     if "out" in options:
         _say(f"Wrote the winner to {options['out']}")
-    kind = table.attrs["kind"] + (f" on {table.attrs['host']}" if "host" in table.attrs else "")
+    kind = table.attrs["kind"]
+    if "host" in table.attrs:
+        kind += f" on {table.attrs['host']}"
     caption = f"{request}\nCycles of one product, predicted and {kind}; bytes as built by {table.attrs['compiler']}."
     return show_frame(table, caption, style)
 
 
-def _generate(options: Options) -> str:
+def _generate_product(options: Options) -> str:
     from codegen import generate
 
-    style, request = options.pop("format"), _request(options)
-    options.pop("jobs", None)  # one plan is built at a time
+    style = options.pop("format")
+    request = _pop_request(options)
+    options.pop("jobs", None)  # Every command that compiles accepts --jobs, but this one builds one plan at a time.
     measurement = generate(request, **options)
     _say(f"Wrote {options['out']}: {request}")
     return show_measurement(measurement, style, profile=False)
@@ -71,12 +86,17 @@ def _generate_kem(options: Options) -> str:
 
     if "level" not in options:
         raise hqcpy.RequestError("a KEM needs a --level: 1, 3 or 5")
-    if "plan" in options:  # a request would read it for a dense product
-        options = dict.fromkeys(("keygen_plan", "encaps_plan", "decaps_plan"), options.pop("plan")) | options
-    style, request = options.pop("format"), _request(options)
+    if "plan" in options:
+        # --plan stands for each operation that has no plan of its own. A request would read it as a dense product's.
+        plan = options.pop("plan")
+        for name in ("keygen_plan", "encaps_plan", "decaps_plan"):
+            options.setdefault(name, plan)
+    style = options.pop("format")
+    request = _pop_request(options)
     options.pop("jobs", None)
     measurement = generate_kem(request, **options)
     _say(f"Wrote {options['out']}: {request}")
+
     text = show_measurement(measurement, style, profile=False)
     if style in FOR_READING and not measurement.host:
         caption = f"Our modelled cycles, and the fewest that were published for a {request.target_chip.core} board:"
@@ -99,7 +119,8 @@ def _measure(options: Options) -> str:
 def _refit(options: Options) -> str:
     from explorer import refit
 
-    style, out = options.pop("format"), options.pop("out")
+    style = options.pop("format")
+    out = options.pop("out")
     prices, table = refit(**options)
     prices.save(out)
     _say(f"Wrote {out}: give it to --prices")
@@ -118,7 +139,9 @@ def _xor(options: Options) -> str:
 def _kat_write(options: Options) -> str:
     kem = hqcpy.HQC(options.pop("level"), options.pop("revision"))
     if "out" in options:
-        _say(f"Wrote {hqcpy.write_kat(kem, options.pop('out'), **options)}: {kem}")
+        out = options.pop("out")
+        path = hqcpy.write_kat(kem, out, **options)
+        _say(f"Wrote {path}: {kem}")
         return ""
     text = hqcpy.kat_text(kem, **options)
     _say(str(kem))
@@ -128,21 +151,23 @@ def _kat_write(options: Options) -> str:
 def _kat_check(options: Options) -> str:
     style = options.pop("format")
     report = hqcpy.check_kat(**options)
+    if style != "table":
+        return show_record(asdict(report), style)
     kem = hqcpy.HQC(report.level, report.revision)
-    return f"{kem}: all {report.records} records agree\n" if style == "table" else show_record(asdict(report), style)
+    return f"{kem}: all {report.records} records agree\n"
 
 
 COMMANDS: dict[str, Callable[[Options], str]] = {
     "explore": _explore,
     "tune": _tune,
-    "generate mul": _generate,
+    "generate mul": _generate_product,
     "generate kem": _generate_kem,
     "measure": _measure,
     "export pqm4": pqm4.export_scheme,
     "export firmware": pqm4.export_firmware,
     "refit": _refit,
-    "explain": lambda options: seeing.explain(_request(options), options),
-    "report": lambda options: seeing.report(_request(options), options),
+    "explain": lambda options: seeing.explain(_pop_request(options), options),
+    "report": lambda options: seeing.report(_pop_request(options), options),
     "xor": _xor,
     "kat write": _kat_write,
     "kat check": _kat_check,

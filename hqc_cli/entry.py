@@ -1,4 +1,4 @@
-"""Running a command, and turning whatever goes wrong into one line and an exit status."""
+"""`main` runs a command, and turns whatever goes wrong into one line of text and an exit status."""
 
 import atexit
 import gc
@@ -9,37 +9,54 @@ from collections.abc import Sequence
 
 from hqc_cli.arguments import parse
 
+_CHECK_FAILED = 1
+_BAD_REQUEST = 2
+_INTERRUPTED = 130  # A shell reports this status for a program that Ctrl-C has ended.
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = parse(argv)  # before the library is imported, so that --help is quick
-    atexit.register(gc.freeze)  # taking the tables of a search apart would add a second to the exit
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    """Run the command in `argv`, or else the one on the command line, and return its exit status."""
+    options = parse(argv)  # The library is not imported yet, so --help is quick.
+    atexit.register(gc.freeze)  # Collecting the tables of a search would add a second to the exit.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # SIGTERM cleans up as Ctrl-C does.
     try:
         return _run(options)
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
+        return _fail("interrupted", _INTERRUPTED)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        signal.signal(signal.SIGTERM, previous_handler)
 
 
 def _run(options: dict[str, object]) -> int:
     from hqc_cli.commands import COMMANDS
     from hqcpy import CheckFailed, RequestError
 
+    command = COMMANDS[str(options.pop("command"))]
     try:
-        sys.stdout.write(COMMANDS[str(options.pop("command"))](options))
+        sys.stdout.write(command(options))
         sys.stdout.flush()
     except CheckFailed as failure:
-        return _fail(f"check failed: {failure}", 1)
+        return _fail(f"check failed: {failure}", _CHECK_FAILED)
     except RequestError as error:
-        return _fail(f"error: {error}", 2)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return _fail(f"error: {error}", _BAD_REQUEST)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python flushes once more at exit, and that must not fail.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        return _fail(f"error: {error.strerror or error}" + f": {error.filename}" * bool(error.filename), 2)
+        message = f"error: {error.strerror or error}"
+        if error.filename:
+            message += f": {error.filename}"
+        return _fail(message, _BAD_REQUEST)
     return 0
 
 
 def _fail(message: str, status: int) -> int:
-    print("hqc:", "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), file=sys.stderr)
+    """Print the message and return the status. Escapes keep it to one line that cannot control the terminal."""
+    print("hqc:", "".join(_escaped(character) for character in message), file=sys.stderr)
     return status
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable():
+        return character
+    return ascii(character).strip("'")

@@ -1,4 +1,7 @@
-"""What the commands print of frames, records and measurements. The formats themselves are the library's."""
+"""These functions turn frames, records and measurements into the text that a command prints.
+
+A `style` is a value of --format. This module chooses the rows and the captions, and `explorer.tables` lays them out.
+"""
 
 from __future__ import annotations
 
@@ -22,13 +25,103 @@ def show_frame(table: pd.DataFrame, caption: str, style: str) -> str:
 
 
 def show_rows(rows: Sequence[Row], caption: str, style: str, kind: str = "modelled") -> str:
+    """Return the rows as a table. The styles for programs, JSON and CSV, have no caption."""
     from explorer.tables.text import FOR_READING, for_programs, for_reading
 
-    return for_reading(rows, caption, style, kind) if style in FOR_READING else for_programs(rows, style)
+    if style in FOR_READING:
+        return for_reading(rows, caption, style, kind)
+    return for_programs(rows, style)
 
 
 def show_record(record: Row, style: str) -> str:
-    return json.dumps(record, indent=2) + "\n" if style == "json" else show_rows([record], "", style)
+    """Return one record as a JSON object, or as a table of one row."""
+    if style == "json":
+        return json.dumps(record, indent=2) + "\n"
+    return show_rows([record], "", style)
+
+
+def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
+    """Return the figures of a built folder. With `profile`, a style for reading also lists them by function."""
+    if style == "json":
+        return show_record(_provenance(measured) | _all_figures(measured), style)
+    rows = _operation_rows(measured)
+    if style == "csv":
+        return show_rows([{**_provenance(measured), **row} for row in rows], "", style)
+
+    tables = [show_rows(rows, _caption(measured), style, measured.kind)]
+    if cycles := measured.other_cycles.get("decaps_expanded"):
+        row = {"operation": "decaps", "cycles": cycles}
+        tables.append(show_rows([row], "With an expanded key:", style, measured.kind))
+    if measured.paths:
+        tables.append(_show_variants(measured, style))
+    if profile and measured.profile:
+        tables.append(_show_profile(measured, style))
+    return "\n".join(tables)
+
+
+def _provenance(measured: Measurement) -> dict[str, object]:
+    """Return the fields that tell a program what was measured, and how. They stand in for the caption."""
+    manifest = measured.manifest
+    fields: dict[str, object] = {"kind": measured.kind, "compiler": measured.compiler}
+    if manifest.level:
+        fields |= {"level": manifest.level, "revision": manifest.revision, "n": manifest.n}
+    else:
+        fields |= {"n": manifest.n, "weight": manifest.weight}
+    fields["target"] = manifest.target
+    if measured.host:
+        fields["host"] = measured.host
+    if manifest.chip:
+        fields["chip"] = manifest.chip
+    if measured.unchecked:
+        fields["unchecked"] = ", ".join(measured.unchecked)
+    return fields
+
+
+def _sizes(measured: Measurement) -> dict[str, int]:
+    """Return the sizes in bytes. The size of the largest loop is not measured on the host."""
+    sizes = {"ram": measured.ram, "flash": measured.flash}
+    if not measured.host:
+        sizes["loop"] = measured.loop
+    return sizes
+
+
+def _all_figures(measured: Measurement) -> dict[str, object]:
+    """Return every figure as JSON shows it, nested and not in rows."""
+    figures: dict[str, object] = {"cycles": measured.cycles}
+    if measured.other_cycles:
+        figures["other_cycles"] = measured.other_cycles
+    if measured.paths:
+        figures["paths"] = {name: asdict(variant) for name, variant in measured.paths.items()}
+    return {**figures, **_sizes(measured), "plan": measured.manifest.plan, "profile": measured.profile}
+
+
+def _operation_rows(measured: Measurement) -> list[Row]:
+    """Return one row for a product, or one for each operation of a KEM."""
+    plan = measured.manifest.plan
+    sizes = _sizes(measured)
+    if isinstance(plan, dict):
+        return [
+            {"operation": operation, "cycles": cycles, **sizes, "plan": plan.get(operation, "")}
+            for operation, cycles in measured.cycles.items()
+        ]
+    return [{"cycles": cycles, **sizes, "plan": plan} for cycles in measured.cycles.values()]
+
+
+def _caption(measured: Measurement) -> str:
+    """Return two lines: what was checked and with what result, and where the figures come from."""
+    manifest = measured.manifest
+    subject = f"n = {manifest.n}"
+    bytes_of = "bytes"
+    if manifest.level:
+        subject = f"HQC-{manifest.level}, revision {manifest.revision}, {subject}"
+        bytes_of = "bytes of the whole KEM,"
+    if manifest.weight:
+        subject += f", weight {manifest.weight}"
+    cycles = f"Measured time-stamp cycles on {measured.host}" if measured.host else f"{measured.kind.title()} cycles"
+    return (
+        f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}\n"
+        f"{cycles}; {bytes_of} as built by {measured.compiler}."
+    )
 
 
 def _verdict(measured: Measurement) -> str:
@@ -37,52 +130,23 @@ def _verdict(measured: Measurement) -> str:
     return f"the results are right, but leakage is unchecked here ({', '.join(measured.unchecked)})"
 
 
-def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
-    """A product has one row, and a KEM one for each operation."""
-    manifest, sizes = measured.manifest, {"ram": measured.ram, "flash": measured.flash}
-    sizes |= {} if measured.host else {"loop": measured.loop}
-    ring = {"level": manifest.level, "revision": manifest.revision} if manifest.level else {}
-    ring |= {"n": manifest.n} | ({} if manifest.level else {"weight": manifest.weight})
-    origin = {"kind": measured.kind, "compiler": measured.compiler, **ring, "target": manifest.target}
-    origin |= {"host": measured.host} if measured.host else {}
-    if manifest.chip:
-        origin["chip"] = manifest.chip
-    if measured.unchecked:
-        origin["unchecked"] = ", ".join(measured.unchecked)
-    if style == "json":
-        others: dict[str, object] = {"other_cycles": measured.other_cycles} if measured.other_cycles else {}
-        others |= {"paths": {name: asdict(path) for name, path in measured.paths.items()}} if measured.paths else {}
-        figures = {"cycles": measured.cycles, **others, **sizes, "plan": manifest.plan, "profile": measured.profile}
-        return show_record(origin | figures, style)
+def _show_variants(measured: Measurement, style: str) -> str:
+    """Return a table of the ISA variants that ran on the host. The command calls them paths."""
     rows: list[Row] = [
-        {"operation": operation, "cycles": cycles, **sizes, "plan": manifest.plan.get(operation, "")}
-        if isinstance(manifest.plan, dict)
-        else {"cycles": cycles, **sizes, "plan": manifest.plan}
-        for operation, cycles in measured.cycles.items()
+        {"path": name, **variant.cycles, "leakage checked by": ", ".join(variant.leakage_checks) or "nothing"}
+        for name, variant in measured.paths.items()
     ]
-    if style == "csv":
-        return show_rows([{**origin, **row} for row in rows], "", style)
-    subject = f"HQC-{manifest.level}, revision {manifest.revision}, " * bool(manifest.level) + f"n = {manifest.n}"
-    subject += f", weight {manifest.weight}" * bool(manifest.weight)
-    caption = f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}\n"
-    caption += (
-        f"Measured time-stamp cycles on {measured.host}; " if measured.host else f"{measured.kind.title()} cycles; "
-    )
-    caption += f"bytes {'of the whole KEM, ' * bool(manifest.level)}as built by {measured.compiler}."
-    text = show_rows(rows, caption, style, measured.kind)
-    if expanded := measured.other_cycles.get("decaps_expanded"):
-        text += "\n" + show_rows(
-            [{"operation": "decaps", "cycles": expanded}], "With an expanded key:", style, measured.kind
-        )
-    if measured.paths:
-        paths: list[Row] = [
-            {"path": name, **path.cycles, "leakage checked by": ", ".join(path.leakage_checks) or "nothing"}
-            for name, path in measured.paths.items()
-        ]
-        text += "\n" + show_rows(paths, "The cycles of each path that this processor has:", style)
-    if profile and measured.profile:
-        functions = [{"function": name, **own} for name, own in measured.profile.items()]
-        slowest = f" in {max(measured.cycles, key=measured.cycles.__getitem__)}" * (len(rows) > 1)
-        source = ", as modelled" * (measured.kind != "modelled")
-        text += "\n" + show_rows(functions, f"By function{slowest}, without callees{source}:", style, "modelled")
-    return text
+    return show_rows(rows, "The cycles of each path that this processor has:", style)
+
+
+def _show_profile(measured: Measurement, style: str) -> str:
+    """Return a table of the slowest operation by function. It comes from the cycle model, even if the totals do not."""
+    caption = "By function"
+    if len(measured.cycles) > 1:
+        slowest = max(measured.cycles, key=lambda operation: measured.cycles[operation])
+        caption += f" in {slowest}"
+    caption += ", without callees"
+    if measured.kind != "modelled":
+        caption += ", as modelled"
+    rows = [{"function": name, **figures} for name, figures in measured.profile.items()]
+    return show_rows(rows, f"{caption}:", style, "modelled")

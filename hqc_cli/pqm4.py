@@ -1,4 +1,4 @@
-"""The options and the calls of the commands that run pqm4's programs or export to pqm4."""
+"""This module has the options and the output of the commands that run pqm4's programs or export to pqm4."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ _BOARDS = "nucleo-l4r5zi or stm32f4discovery"
 
 
 def measure_options(command: ArgumentParser) -> None:
+    """Add the options of `hqc measure` that choose a place to run, and pqm4's programs."""
     group = command.add_argument_group("pqm4's programs", "Any of these runs them, and so does --on qemu or serial.")
     command.add_argument(
         "--on", metavar="PLACE", help="model, host, rtl, qemu or serial (default: the cycle model, or for x86 the host)"
@@ -27,6 +28,7 @@ def measure_options(command: ArgumentParser) -> None:
 
 
 def scheme_options(command: ArgumentParser) -> None:
+    """Add the options of `hqc export pqm4`."""
     command.add_argument("checkout", metavar="DIR", help="your clone of pqm4")
     command.add_argument("--level", required=True, help="1, 3 or 5")
     command.add_argument("--revision", help="default: v5.1")
@@ -35,6 +37,7 @@ def scheme_options(command: ArgumentParser) -> None:
 
 
 def firmware_options(command: ArgumentParser) -> None:
+    """Add the options of `hqc export firmware`."""
     command.add_argument("folder", metavar="DIR")
     command.add_argument("--board", required=True, help=f"{_BOARDS}, or mps2-an386 for QEMU")
     command.add_argument("--out", required=True, metavar="FILE", help="the image, as .elf or .bin")
@@ -68,6 +71,7 @@ def export_firmware(options: Options) -> str:
 
 
 def show_report(report: Report, style: str) -> str:
+    """Return the figures of pqm4's programs, in a style that --format names."""
     from explorer.tables.text import for_reading
     from hqc_cli.formats import show_record, show_rows
 
@@ -78,8 +82,19 @@ def show_report(report: Report, style: str) -> str:
     rows = [{"operation": name, **figures} for name, figures in report.operations.items()]
     if style == "csv":
         return show_rows([row | shared | {"scheme": report.scheme} for row in rows], "", style)
-    sizes = [f"{name} {size:,} bytes" for name, size in (("RAM", report.ram), ("flash", report.flash)) if size]
-    facts = [f"{report.kind.capitalize()}{', so no cycles' * (report.kind == 'emulated')}", *sizes]
-    facts += [f"built by {report.compiler}"] * bool(report.compiler)
-    caption = f"{report.scheme} on {report.platform}: passed {', '.join(report.programs)}\n{'; '.join(facts)}."
-    return for_reading(rows, caption, style, report.kind)
+    return for_reading(rows, _caption(report), style, report.kind)
+
+
+def _caption(report: Report) -> str:
+    """Return two lines: what passed and where, and what else is known of the figures."""
+    kind = report.kind.capitalize()
+    if report.kind == "emulated":
+        kind += ", so no cycles"
+    facts = [kind]
+    if report.ram:
+        facts.append(f"RAM {report.ram:,} bytes")
+    if report.flash:
+        facts.append(f"flash {report.flash:,} bytes")
+    if report.compiler:
+        facts.append(f"built by {report.compiler}")
+    return f"{report.scheme} on {report.platform}: passed {', '.join(report.programs)}\n{'; '.join(facts)}."

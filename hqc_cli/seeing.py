@@ -1,4 +1,4 @@
-"""The options and the calls of `hqc explain` and `hqc report`."""
+"""This module has the options and the output of `hqc explain` and `hqc report`, which show results in depth."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ def _lengths(text: str) -> list[int]:
 
 
 def explain(request: Request, options: Options) -> str:
+    """Return a plan's whole explanation as text or, in any other style than "table", only its table of parts."""
     from dataclasses import replace
 
     import explorer
@@ -45,10 +46,13 @@ def explain(request: Request, options: Options) -> str:
             raise RequestError("give the plan either as PLAN or with --plan")
         request = replace(request, plan=options["first"])
     explained = explorer.explain(request, options.get("other"))
-    return str(explained) if options["format"] == "table" else explorer.export(explained.parts, options["format"])
+    if options["format"] == "table":
+        return str(explained)
+    return explorer.export(explained.parts, options["format"])
 
 
 def report(request: Request, options: Options) -> str:
+    """Write the report's files. Nothing goes to standard output."""
     from codegen import write_report
 
     write_report(request, **options)
