@@ -1,4 +1,9 @@
-"""pqm4's five programs on the cycle model, QEMU and boards; pqm4's scheme folders; and its result files."""
+"""This package connects generated code to pqm4, the usual benchmark suite for the Cortex-M4.
+
+It runs a harness with the output of pqm4's five programs (test, testvectors, speed, stack and hashing) on the cycle
+model, QEMU or a board. `firmware` builds the image, `listen` collects its output, `protocol` checks that, and `report`
+gives the figures. Apart from that, `export` writes scheme folders for pqm4, and `results` reads its result files.
+"""
 
 from codegen.pqm4.commands import export_firmware, read_log, run
 from codegen.pqm4.export import COMMIT, export_scheme

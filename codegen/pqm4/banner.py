@@ -1,4 +1,11 @@
-"""The line that an image sends first. pqm4's output names neither platform, compiler nor code, so ours does."""
+"""The banner is the first line that our images send. It says where the log comes from, which pqm4's does not.
+
+>>> banner = Banner("stm32f4discovery", ("test", "speed"), "0123456789abcdef", 4096, "gcc 13")
+>>> print(banner)
+hqc-harness stm32f4discovery test,speed 0123456789abcdef 4096 gcc%2013
+>>> Banner.parse(f"noise {banner}") == banner
+True
+"""
 
 from __future__ import annotations
 
@@ -11,30 +18,44 @@ from codegen.pqm4.schemes import PROGRAMS
 from codegen.run.platforms import PLATFORMS
 from codegen.toolchain.compiler import Sources
 
+MARK = "hqc-harness "
+"""Every banner starts with this text, and so every image of ours contains it."""
+
+_DIGEST_DIGITS = 16
 _PROGRAM = f"(?:{'|'.join(PROGRAMS)})"
 _PATTERN = re.compile(
-    rf"hqc-harness ({'|'.join(PLATFORMS)}) ({_PROGRAM}(?:,{_PROGRAM})*) ([0-9a-f]{{16}}) ([0-9]{{1,9}}) (\S+)$"
+    rf"{MARK}(?P<platform>{'|'.join(PLATFORMS)})"
+    rf" (?P<programs>{_PROGRAM}(?:,{_PROGRAM})*)"
+    rf" (?P<digest>[0-9a-f]{{{_DIGEST_DIGITS}}})"
+    r" (?P<flash>[0-9]{1,9})"
+    r" (?P<compiler>\S+)$"
 )
 
 
 class Banner(NamedTuple):
+    """What an image says of itself. `digest` and `flash` are those of the generated folder, without the harness."""
+
     platform: str
     programs: tuple[str, ...]
-    digest: str  # of the folder's sources
-    flash: int  # bytes of the folder
+    digest: str
+    flash: int
     compiler: str
 
     def __str__(self) -> str:
-        """Quoted, so that it holds no character with a meaning in the protocol or in a C string."""
-        fields = self.platform, ",".join(self.programs), self.digest, str(self.flash), quote(self.compiler)
-        return " ".join(["hqc-harness", *fields])
+        """Return the line. The compiler is URL-quoted, so it cannot upset the protocol or a C string."""
+        return f"{MARK}{self.platform} {','.join(self.programs)} {self.digest} {self.flash} {quote(self.compiler)}"
 
     @classmethod
     def parse(cls, line: str) -> Banner | None:
+        """Return the banner with which the line ends, if there is one."""
         match = _PATTERN.search(line)
-        return match and cls(match[1], tuple(match[2].split(",")), match[3], int(match[4]), unquote(match[5]))
+        if match is None:
+            return None
+        programs = tuple(match["programs"].split(","))
+        return cls(match["platform"], programs, match["digest"], int(match["flash"]), unquote(match["compiler"]))
 
 
 def digest(sources: Sources) -> str:
-    """Line ends do not count, since version control may have changed them."""
-    return sha256(b"\0".join(sources[name].replace(b"\r\n", b"\n") for name in sorted(sources))).hexdigest()[:16]
+    """Return a short hash of the sources. It ignores line ends, since version control may have changed them."""
+    texts = [sources[name].replace(b"\r\n", b"\n") for name in sorted(sources)]
+    return sha256(b"\0".join(texts)).hexdigest()[:_DIGEST_DIGITS]

@@ -1,4 +1,4 @@
-"""Running the programs on a folder, writing their image, and reading their log."""
+"""These functions run pqm4's programs on a generated folder, write their image, and read their log."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from codegen.emit.folder import Folder, read_folder
 from codegen.emit.manifest import Manifest
 from codegen.places.place import BoardOptions, BootingPlace, Launcher
 from codegen.places.registry import find_place
+from codegen.pqm4.banner import MARK
 from codegen.pqm4.firmware import build
 from codegen.pqm4.listen import listen
 from codegen.pqm4.protocol import MAX_LOG_BYTES
@@ -21,7 +22,8 @@ from hqcpy.errors import choose, quoted, require_int
 from hqcpy.files import read_text, write_atomically
 
 MAX_ITERATIONS = 10_000
-_MAX_TIMEOUT = 24 * 3600
+_MAX_TIMEOUT_SECONDS = 24 * 3600
+_QEMU_SPELLINGS = ("qemu", "mps", "an386")  # A board whose name holds one of these is taken for QEMU.
 
 
 def run(
@@ -39,21 +41,25 @@ def run(
 ) -> Report:
     """Run pqm4's programs on a generated folder: `on` the "model", "qemu", or a `board` at a "serial" `port`.
 
-    `iterations` is of speed and hashing. A program that says nothing for `timeout` seconds has hung.
+    The speed and hashing programs repeat `iterations` times. A program that is silent for `timeout` seconds has hung.
     """
     manifest = Manifest.read(Path(folder))
-    scheme_of(manifest)  # A folder for another processor is refused before any tool is missed.
+    scheme_of(manifest)  # A folder for another processor is refused before we look for any tool.
     platform, start = _launcher(on, manifest.target_chip, BoardOptions(board, port, flasher))
-    require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT)
+    require_int("the timeout, in seconds,", timeout, 1, _MAX_TIMEOUT_SECONDS)
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
-    found = read_folder(Path(folder))
-    chosen, compiler, log = _programs(programs, found, platform), Compiler(cc, cflags), ""
-    groups = [[name for name in chosen if (name == "hashing") == apart] for apart in (False, True)]
-    with _blaming(f"{folder} on {platform.name}"):
-        for firmware, banner in [build(found, platform, group, iterations, compiler) for group in groups if group]:
+    generated = read_folder(Path(folder))
+    chosen = _choose_programs(programs, generated, platform)
+    compiler = Compiler(cc, cflags)
+
+    log = ""
+    with _prefix_failures(f"{folder} on {platform.name}"):
+        harnesses = [build(generated, platform, group, iterations, compiler) for group in _group_by_image(chosen)]
+        for firmware, banner in harnesses:
             with start(firmware) as read:
                 log += listen(read, banner, timeout)
-            report = judge(log, found.manifest, lambda: found.sources)
+            # The log so far is judged after each image, so that no image runs after a failure.
+            report = judge(log, generated.manifest, lambda: generated.sources)
     return report
 
 
@@ -68,18 +74,22 @@ def export_firmware(
     cflags: str = "",
 ) -> tuple[str, ...]:
     """Write an image to flash by hand, as .elf or .bin, and return its programs. "all" leaves out hashing."""
-    path, platform = Path(out), choose("board", board, BOARDS | {QEMU.name: QEMU})
+    path = Path(out)
+    platform = choose("board", board, BOARDS | {QEMU.name: QEMU})
     if path.suffix.lower() not in (".elf", ".bin"):
         raise RequestError(f"the name of the image must end in .elf or .bin, and {quoted(path.name)} does not")
     require_int("iterations", iterations, 1, MAX_ITERATIONS)
-    found = read_folder(Path(folder))
-    chosen = [name for name in _programs(programs, found, platform) if name != "hashing" or programs != "all"]
-    if {"speed", "hashing"} <= set(chosen) or {"stack", "hashing"} <= set(chosen):
+    generated = read_folder(Path(folder))
+    chosen = _choose_programs(programs, generated, platform)
+    if programs == "all" and "hashing" in chosen:
+        chosen.remove("hashing")
+    if "hashing" in chosen and ("speed" in chosen or "stack" in chosen):
         raise RequestError("hashing needs an image of its own, since its timers would add to speed and stack")
-    if path.exists() and not (path.is_file() and b"hqc-harness " in path.read_bytes()):
+    if path.exists() and not (path.is_file() and MARK.encode() in path.read_bytes()):
         raise RequestError(f"{path} is no image of ours; move it away, or choose another --out")
-    with _blaming(folder):
-        firmware, banner = build(found, platform, chosen, iterations, Compiler(cc, cflags))
+
+    with _prefix_failures(folder):
+        firmware, banner = build(generated, platform, chosen, iterations, Compiler(cc, cflags))
     try:
         write_atomically(path, firmware.elf if path.suffix.lower() == ".elf" else firmware.binary)
     except OSError as error:
@@ -89,12 +99,14 @@ def export_firmware(
 
 def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -> Report:
     """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`."""
-    manifest, text = Manifest.read(Path(folder)), read_text(Path(log), MAX_LOG_BYTES)
-    name = board and board.strip().lower()
-    if name and any(part in name for part in ("qemu", "mps", "an386")):  # however it is spelt, its ticks are no cycles
-        name = QEMU.name
-    with _blaming(log):
-        return judge(text, manifest, lambda: read_folder(Path(folder)).sources, name)
+    manifest = Manifest.read(Path(folder))
+    text = read_text(Path(log), MAX_LOG_BYTES)
+    if board:
+        board = board.strip().lower()
+        if any(spelling in board for spelling in _QEMU_SPELLINGS):
+            board = QEMU.name  # An unknown name would count as a real board, and QEMU's ticks as measured cycles.
+    with _prefix_failures(log):
+        return judge(text, manifest, lambda: read_folder(Path(folder)).sources, board)
 
 
 def _launcher(on: str, chip: Chip, options: BoardOptions) -> Launcher:
@@ -104,23 +116,40 @@ def _launcher(on: str, chip: Chip, options: BoardOptions) -> Launcher:
     return place.launcher(chip, options)
 
 
-def _programs(names: str | Iterable[str], folder: Folder, platform: Platform) -> list[str]:
-    """In the order in which they run. QEMU gives no cycles, so there "all" spares the programs that time."""
-    fit = scheme_of(folder.manifest).programs
-    listed = names.split(",") if isinstance(names, str) else names
-    wanted = {choose("program", name, {each: each for each in ("all", *PROGRAMS)}) for name in listed}
+def _choose_programs(names: str | Iterable[str], folder: Folder, platform: Platform) -> list[str]:
+    """Return the programs that the user has named, in the order in which they run."""
+    available = scheme_of(folder.manifest).programs
+    if isinstance(names, str):
+        names = names.split(",")
+    choices = {name: name for name in ("all", *PROGRAMS)}
+    wanted = {choose("program", name, choices) for name in names}
     if not wanted:
-        raise RequestError(f"name at least one program of {', '.join(fit)}")
-    if unfit := wanted - {"all", *fit}:
-        raise RequestError(f"a product has no {min(unfit)} program")
+        raise RequestError(f"name at least one program of {', '.join(available)}")
+    if unavailable := wanted - {"all", *available}:
+        raise RequestError(f"a product has no {min(unavailable)} program")
+
     if "all" in wanted:
-        wanted |= set(fit) - ({"speed", "hashing"} if not platform.has_cycles else set())
-    return [name for name in fit if name in wanted]
+        implied = set(available)
+        if not platform.has_cycles:
+            implied -= {"speed", "hashing"}  # These two would give no figure.
+        wanted |= implied
+    return [name for name in available if name in wanted]
+
+
+def _group_by_image(programs: list[str]) -> list[list[str]]:
+    """Return the programs of each image. Hashing gets one of its own, since its timers would slow the others."""
+    groups = []
+    if others := [name for name in programs if name != "hashing"]:
+        groups.append(others)
+    if "hashing" in programs:
+        groups.append(["hashing"])
+    return groups
 
 
 @contextmanager
-def _blaming(culprit: object) -> Iterator[None]:
+def _prefix_failures(checked: str | Path) -> Iterator[None]:
+    """Put the name of what is being checked in front of the message of any failed check."""
     try:
         yield
     except CheckFailed as failure:
-        raise CheckFailed(f"{culprit}: {failure}") from None
+        raise CheckFailed(f"{checked}: {failure}") from None

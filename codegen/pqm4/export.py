@@ -1,8 +1,7 @@
-"""Writing a KEM into a pqm4 checkout, as the folders of one scheme."""
+"""`export_scheme` writes a KEM into a pqm4 checkout, as one scheme with a folder for each implementation."""
 
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 
 from codegen.backend.render import render
@@ -17,9 +16,9 @@ from explorer import Request
 from hqcpy import HQC, RequestError
 
 COMMIT = "cc2c1b992b602d285bd15991a566d5f17b34c1fa"
-"""Of pqm4: the one that the folders were tried in."""
+"""The exported folders were tried in pqm4 at this commit."""
 
-_LEAN_KIB = {1: 8, 3: 13, 5: 19}  # of m4fstack, by level
+_M4FSTACK_RAM_KIB = {1: 8, 3: 13, 5: 19}  # This is the default of `max_ram` at each level.
 
 
 def export_scheme(
@@ -36,25 +35,32 @@ def export_scheme(
 
     `max_ram` bounds m4fstack. No folder is written unless all three pass their checks and none would harm a file.
     """
-    root, kem = Path(checkout), HQC(level, revision)
+    root = Path(checkout)
+    kem = HQC(level, revision)
     assert kem.level
     if missing := [name for name in ("crypto_kem", "mk", "interface.py") if not (root / name).exists()]:
         raise RequestError(f"{root} is no pqm4 checkout: it has no {missing[0]}")
+    if max_ram is None:
+        max_ram = KIB * _M4FSTACK_RAM_KIB[kem.level]
     request = partial(Request, level=level, revision=revision, leakage=leakage)
     requests = {
-        "m4fstack": request(target="m4f", max_ram=KIB * _LEAN_KIB[kem.level] if max_ram is None else max_ram),
+        "m4fstack": request(target="m4f", max_ram=max_ram),
         "m4fspeed": request(target="m4f"),
         "ref": request(target="c"),
     }
-    leakage, ram = requests["m4fstack"].leakage, requests["m4fstack"].limits.ram
+    # The command in the headers gives the options as the request has normalised them.
+    leakage = requests["m4fstack"].leakage
+    ram = requests["m4fstack"].limits.ram
     command = f"hqc export pqm4 . --level {kem.level} --revision {kem.revision} --leakage {leakage} --max-ram {ram}"
     scheme = Path("crypto_kem", scheme_name(kem, leakage))
+
+    # The likely refusals come before the slow work. The full lists of files are known only after it.
     for name in requests:
-        claim(root / scheme / name, ["api.h", "api.c"])  # the likely refusals come before the slow work
-    folders = {
-        root / scheme / name: _with_interface(_generated(each, cc, cflags), kem, scheme / name, command)
-        for name, each in requests.items()
-    }
+        claim(root / scheme / name, ["api.h", "api.c"])
+    folders = {}
+    for name, implementation in requests.items():
+        generated = _generate_in_memory(implementation, cc, cflags)
+        folders[root / scheme / name] = _with_interface(generated, kem, scheme / name, command)
     for out, folder in folders.items():
         claim(out, folder.sources)
     for out, folder in folders.items():
@@ -62,22 +68,28 @@ def export_scheme(
     return root / scheme
 
 
-def _generated(request: Request, cc: str | None, cflags: str) -> Folder:
+def _generate_in_memory(request: Request, cc: str | None, cflags: str) -> Folder:
     with scratch_folder() as scratch:
         generate_kem(request, scratch, cc=cc, cflags=cflags)
         return read_folder(scratch)
 
 
 def _with_interface(folder: Folder, kem: HQC, path: Path, command: str) -> Folder:
-    """pqm4's size figure counts all that is in a folder, so the self-test stays out."""
+    """Return the folder with the files that pqm4 expects, for the given `path` within the checkout."""
     prefix = folder.manifest.prefix
+    sources = dict(folder.sources)
+    sources.pop(f"{prefix}_selftest.c", None)  # pqm4 would count the self-test in the size of the code.
+
     context = vars(folder.manifest) | {"kem": kem, "commit": COMMIT, "command": command}
     context |= {"path": path.as_posix(), "wraps": sponge_wraps(prefix)}
-    sources = {name: data for name, data in folder.sources.items() if name != f"{prefix}_selftest.c"}
-    sources |= {
-        name: render(f"pqm4/scheme/{name}.j2", **context) for name in ("api.h", "api.c", "config.mk", "LICENSE")
-    }
-    clock = {"clock": "hal_get_time", "clock_header": "hal.h", "keccak_header": f"{prefix}_keccak.h"}
-    sources["timed_sponge.inc"] = render("pqm4/timed_sponge.c.j2", prefix=prefix, **clock)
-    digests = {name: sha256(data).hexdigest() for name, data in sources.items()}
-    return Folder(replace(folder.manifest, command=command, files=digests), sources)
+    for name in ("api.h", "api.c", "config.mk", "LICENSE"):
+        sources[name] = render(f"pqm4/scheme/{name}.j2", **context)
+    # pqm4 builds every .c file into every program, and only the hashing program may have these timers.
+    sources["timed_sponge.inc"] = render(
+        "pqm4/timed_sponge.c.j2",
+        prefix=prefix,
+        clock="hal_get_time",
+        clock_header="hal.h",
+        keccak_header=f"{prefix}_keccak.h",
+    )
+    return Folder.of(replace(folder.manifest, command=command), sources)

@@ -1,9 +1,23 @@
-"""Reading pqm4's serial protocol. A program's output must be whole and in order, line by line."""
+"""This module reads pqm4's serial protocol. A program's output must be whole and in order, line by line.
+
+A program starts with a line of = signs and ends with a #. A figure stands on the line after its label, and a + ends
+each round. So one iteration of the speed program on a product prints:
+
+    ==========================
+    mul cycles:
+    123456
+    OK PRODUCT
+    +
+    #
+
+Our images first send a banner that lists their programs. In a log of pqm4's own, a program is known by its output.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import NamedTuple
 
 from codegen.pqm4.banner import Banner
@@ -14,14 +28,22 @@ from hqcpy.errors import quoted
 MAX_LOG_BYTES = 16 << 20
 END = "#"
 FAILURE = re.compile(r"ERROR\b|\w+_Handler$")
-FIGURES = {"speed": ["cycles"], "hashing": ["cycles", "hash cycles"], "stack": ["stack usage"]}  # of each operation
 
-_START = "=" * 8  # of 26: a port may miss the first bytes after a reset
-_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00|^\[[^]]{1,40}\]|^[0-9:.]{8,15} ?->")  # as terminals add
-_WRAPPED = 1 << 63
+FIGURES = {"speed": ["cycles"], "hashing": ["cycles", "hash cycles"], "stack": ["stack usage"]}
+"""Each of these programs prints these figures for every operation."""
+
+_START = "=" * 8  # A program sends 26, but a port may miss the first bytes after a reset.
+_END_OF_ROUND = "+"
+_TEST_VECTORS = 2  # The testvectors program prints all its buffers this many times.
+_WRAPPED_CYCLES = 1 << 63  # A count from here up is a negative difference, printed as an unsigned number.
+
+# Terminals add escape sequences, null bytes, and time stamps such as "[12:00:01]" or "12:00:01.234 ->".
+_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00|^\[[^]]{1,40}\]|^[0-9:.]{8,15} ?->")
 
 
 class Line(NamedTuple):
+    """A line of a log, with its number for error messages."""
+
     number: int
     text: str
 
@@ -34,70 +56,82 @@ class Line(NamedTuple):
         return int(self.text)
 
     def cycles(self) -> int:
-        if not 0 < self.figure() < _WRAPPED:
+        if not 0 < self.figure() < _WRAPPED_CYCLES:
             raise self.error(f"{self.text} is no count of cycles: the timer wrapped or stood still, as QEMU's may")
         return self.figure()
 
 
 Samples = dict[tuple[str, str], list[Line]]
-"""The lines with one operation's values, by program and figure."""
+"""These are the lines that hold one operation's values, by program and figure, such as ("speed", "cycles")."""
 
 
 @dataclass
 class Transcript:
-    """What passed, and the figures of each operation."""
+    """The programs that passed, the banner that announced each (if any did), and the samples of each operation."""
 
-    banners: list[Banner | None] = field(default_factory=list)  # of each program
+    banners: list[Banner | None] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
     figures: dict[str, Samples] = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
 
 
 def lines_of(text: str) -> list[Line]:
-    """Those that are not empty."""
+    """Return the lines that are not empty, without what a terminal has added to them."""
     cleaned = (_DECORATION.sub("", line).strip() for line in re.split(r"\r*\n|\r", text))
     return [Line(number, line) for number, line in enumerate(cleaned, 1) if line]
 
 
-def read_transcript(lines: Sequence[Line], subject: Scheme) -> Transcript:
-    """Raises `CheckFailed` unless every program in `lines` passed, and ran to its end."""
-    transcript, banner, due = Transcript(), None, list[str]()
-    for part in _parts(lines):
+def read_transcript(lines: Sequence[Line], scheme: Scheme) -> Transcript:
+    """Return what the programs in a log have printed. Raise `CheckFailed` unless all passed and ran to their end."""
+    transcript = Transcript()
+    banner = None
+    pending: list[str] = []  # The latest banner has announced these programs, and their output is still to come.
+    for part in _banners_and_blocks(lines):
         if isinstance(part, Banner):
-            _require_none(due)
-            banner, due = part, list(part.programs)
+            _require_none_pending(pending)
+            banner = part
+            pending = list(part.programs)
             continue
-        transcript.banners.append(banner if due else None)
-        program = due.pop(0) if due else _recognise(part)
-        transcript.programs.append(program)
-        if program == "testvectors":
-            _read_vectors(part, subject)
-        elif program == "test":
-            _match(part, [*subject.test_lines, END])
+
+        if pending:
+            program = pending.pop(0)
+            transcript.banners.append(banner)
         else:
-            _read_figures(part, program, subject, transcript)
-    _require_none(due)
+            program = _recognise_program(part)
+            transcript.banners.append(None)
+        transcript.programs.append(program)
+
+        if program == "testvectors":
+            _check_vectors(part, scheme)
+        elif program == "test":
+            _match(part, [*scheme.test_lines, END])
+        else:
+            _read_figures(part, program, scheme, transcript)
+
+    _require_none_pending(pending)
     if not transcript.programs:
         raise CheckFailed("no program starts: there is no line of = signs")
     return transcript
 
 
 def reject_failure(line: Line) -> None:
+    """Raise `CheckFailed` if the line reports an error, or names the handler of a fault."""
     if FAILURE.match(line.text):
         what = "the program reports" if line.text.startswith("ERROR") else "the processor faulted:"
         raise line.error(f"{what} {quoted(line.text, 80)}")
 
 
-def _require_none(due: Sequence[str]) -> None:
-    if due:
-        raise CheckFailed(f"the log is cut short: the output of the {due[0]} program is missing")
+def _require_none_pending(programs: Sequence[str]) -> None:
+    if programs:
+        raise CheckFailed(f"the log is cut short: the output of the {programs[0]} program is missing")
 
 
-def _parts(lines: Sequence[Line]) -> Iterator[Banner | list[Line]]:
-    """Banners, and each program's lines up to and with its end marker. Other lines between programs are noise."""
+def _banners_and_blocks(lines: Sequence[Line]) -> Iterator[Banner | list[Line]]:
+    """Yield each banner and each block, which is one program's lines with its end marker. Skip any noise between."""
     block: list[Line] | None = None
     for line in lines:
         reject_failure(line)
-        banner, starts = Banner.parse(line.text), line.text.endswith(_START)
+        banner = Banner.parse(line.text)
+        starts = line.text.endswith(_START)
         if block is not None and (banner or starts):
             raise line.error("a program starts before the last has ended; was the board reset?")
         if banner:
@@ -113,7 +147,8 @@ def _parts(lines: Sequence[Line]) -> Iterator[Banner | list[Line]]:
         raise lines[-1].error(f"the log is cut short: it ends with {quoted(lines[-1].text)}, and not with {END!r}")
 
 
-def _recognise(block: Sequence[Line]) -> str:
+def _recognise_program(block: Sequence[Line]) -> str:
+    """Return the name of the program that printed a block which no banner has announced."""
     first = block[0].text
     if first.startswith("DONE"):
         return "test"
@@ -127,33 +162,52 @@ def _recognise(block: Sequence[Line]) -> str:
 
 
 def _match(block: Sequence[Line], expected: Sequence[str | None]) -> list[Line]:
-    """Returns the lines that stand where None does. Both sequences end with the end marker."""
+    """Compare a block with the expected lines, in which None stands for any value, and return those values.
+
+    Both sequences end with the end marker, so a difference in length shows as a line that does not match.
+    """
+    values = []
     for line, text in zip(block, expected):
-        if line.text != text and (text or line.text == END):
-            raise line.error(f"expected {repr(text) if text else 'a value'}, not {quoted(line.text)}")
-    return [line for line, text in zip(block, expected) if text is None]
+        if text is None:
+            if line.text == END:
+                raise line.error(f"expected a value, not {quoted(line.text)}")
+            values.append(line)
+        elif line.text != text:
+            raise line.error(f"expected {text!r}, not {quoted(line.text)}")
+    return values
 
 
-def _read_figures(block: Sequence[Line], program: str, subject: Scheme, transcript: Transcript) -> None:
-    keys = [(operation, figure) for operation in subject.labels for figure in FIGURES[program]]
-    one = [text for operation, figure in keys for text in (f"{subject.labels[operation]} {figure}:", None)]
-    one += [subject.agreement] if program == "stack" else [subject.agreement, "+"]
-    rounds = max(1, round(len(block) / len(one)))
-    for index, line in enumerate(_match(block, [*one * rounds, END])):
-        line.figure()
-        operation, figure = keys[index % len(keys)]
+def _read_figures(block: Sequence[Line], program: str, scheme: Scheme, transcript: Transcript) -> None:
+    """Add the values that the speed, hashing or stack program has printed to the transcript."""
+    keys = [(operation, figure) for operation in scheme.labels for figure in FIGURES[program]]
+    one_round: list[str | None] = []
+    for operation, figure in keys:
+        one_round += [f"{scheme.labels[operation]} {figure}:", None]
+    one_round.append(scheme.agreement)
+    if program != "stack":
+        one_round.append(_END_OF_ROUND)
+
+    # A log does not state its number of rounds. The nearest whole number makes an error point at the line at fault.
+    rounds = max(1, round(len(block) / len(one_round)))
+    values = _match(block, [*one_round * rounds, END])
+    for line, (operation, figure) in zip(values, cycle(keys)):
+        line.figure()  # This refuses a value that is no number, even if no table will show it.
         transcript.figures[operation][program, figure].append(line)
 
 
-def _read_vectors(block: Sequence[Line], subject: Scheme) -> None:
-    count = len(subject.sizes)
-    lines = _match(block, [*[None] * 2 * count, END])
-    for line, (name, size) in zip(lines, [*subject.sizes.items()] * 2):
+def _check_vectors(block: Sequence[Line], scheme: Scheme) -> None:
+    """Check the output of the testvectors program, a buffer in hex on each line, against the reference."""
+    buffers = len(scheme.sizes)
+    any_values = [None] * (_TEST_VECTORS * buffers)
+    lines = _match(block, [*any_values, END])
+    for line, (name, size) in zip(lines, cycle(scheme.sizes.items())):
         if len(line.text) != 2 * size or not re.fullmatch("[0-9a-fA-F]+", line.text):
             found = f"{len(line.text):,} characters, {quoted(line.text, 20)}"
             raise line.error(f"expected {2 * size:,} hex digits for the {name}, not {found}")
-    for vector in (lines[:count], lines[count:]):
+
+    for start in range(0, len(lines), buffers):
+        vector = lines[start : start + buffers]
         try:
-            subject.check([bytes.fromhex(line.text) for line in vector])
+            scheme.check([bytes.fromhex(line.text) for line in vector])
         except CheckFailed as failure:
             raise vector[0].error(str(failure)) from None

@@ -1,4 +1,4 @@
-"""From a log to figures. None leaves this module unless every program in the log has passed."""
+"""`judge` turns a log into a `Report`. It gives no figure unless every program in the log has passed."""
 
 from __future__ import annotations
 
@@ -22,49 +22,68 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """The figures of a folder under pqm4's programs. Those that no program gave are left out, or None."""
+    """The figures of a folder under pqm4's programs. A figure that no program gave is left out, or None.
 
-    scheme: str  # such as hqc-1-v5.1 or mul-17669
-    kind: str  # "modelled", "measured", or "emulated", which has no cycles
+    An operation's figures are cycles, min, max, executions, hashing_percent and stack.
+    """
+
+    scheme: str  # This is a name such as hqc-1-v5.1 or mul-17669.
+    kind: str  # The figures are "modelled", "measured" or "emulated". Emulated ones include no cycles.
     platform: str
     compiler: str | None
-    programs: tuple[str, ...]  # those that ran, and so passed
-    operations: dict[str, Figures]  # cycles, min, max, executions, hashing_percent and stack
-    ram: int | None  # bytes of workspace and stack
+    programs: tuple[str, ...]  # These programs ran, and so they passed.
+    operations: dict[str, Figures]
+    ram: int | None  # This counts the bytes of both workspace and stack.
     flash: int | None
     manifest: Manifest
     log: str = field(repr=False)
 
     @property
     def cycles(self) -> dict[str, int]:
-        """The mean, by operation."""
+        """The mean cycles of each operation."""
         return {name: int(figures["cycles"]) for name, figures in self.operations.items() if "cycles" in figures}
 
     def frame(self) -> pd.DataFrame:
-        """In the shape of `read_results`."""
-        shared = {"scheme": self.scheme, "implementation": self.manifest.target}
-        rows = [{**shared, "operation": name, "flash": self.flash, **own} for name, own in self.operations.items()]
+        """Return the figures as a table with the same columns as that of `read_results`."""
+        shared: dict[str, object] = {"scheme": self.scheme, "implementation": self.manifest.target}
+        shared["flash"] = self.flash
+        rows = [{**shared, "operation": name, **figures} for name, figures in self.operations.items()]
         return frame(rows, kind=self.kind, platform=self.platform, compiler=self.compiler)
 
 
 def judge(log: str, manifest: Manifest, sources: Callable[[], Sources], board: str | None = None) -> Report:
-    """A log with a banner must be of these sources. One without is pqm4's, from `board`, with work on the stack."""
-    subject = scheme_of(manifest)
-    transcript = read_transcript(lines_of(log), subject)
+    """Check a log and return its figures.
+
+    A log with a banner must come from an image of these `sources`, which are read only then. A log without one is
+    taken for pqm4's own, from the given `board`.
+    """
+    scheme = scheme_of(manifest)
+    transcript = read_transcript(lines_of(log), scheme)
     banner = _common_banner(transcript.banners, sources, board)
-    if not (platform := banner.platform if banner else board):
+    platform = banner.platform if banner else board
+    if not platform:
         raise RequestError("the log does not say where it ran: name the board with --board, or mps2-an386 for QEMU")
-    kind = PLATFORMS[platform].kind if platform in PLATFORMS else "measured"
-    operations = {name: summarise(transcript.figures[name], kind) for name in subject.labels}
+
+    if platform in PLATFORMS:
+        kind = PLATFORMS[platform].kind
+        has_cycles = PLATFORMS[platform].has_cycles
+    else:  # pqm4 runs on more boards than our harness does.
+        kind = "measured"
+        has_cycles = True
+    operations = {name: summarise(transcript.figures[name], has_cycles=has_cycles) for name in scheme.labels}
+
     stacks = [int(figures["stack"]) for figures in operations.values() if "stack" in figures]
+    ram = max(stacks, default=None)
+    if banner and ram is not None:
+        ram += manifest.work_bytes  # Our harness has a static workspace. Under pqm4 it is part of the stack.
     return Report(
-        scheme=subject.scheme,
+        scheme=scheme.name,
         kind=kind,
         platform=platform,
         compiler=banner.compiler if banner else None,
         programs=tuple(dict.fromkeys(transcript.programs)),
         operations=operations,
-        ram=max(stacks) + manifest.work_bytes * bool(banner) if stacks else None,
+        ram=ram,
         flash=banner.flash if banner else None,
         manifest=manifest,
         log=log,
@@ -72,11 +91,15 @@ def judge(log: str, manifest: Manifest, sources: Callable[[], Sources], board: s
 
 
 def _common_banner(banners: list[Banner | None], sources: Callable[[], Sources], board: str | None) -> Banner | None:
-    if len({banner and banner._replace(programs=()) for banner in banners}) > 1:
+    """Return the first banner, after checking that all agree with it, with the sources and with the board."""
+    origins = {banner._replace(programs=()) if banner else None for banner in banners}
+    if len(origins) > 1:
         raise CheckFailed("the log mixes runs that differ in their platform, compiler or code")
-    if banner := banners[0]:
-        if banner.digest != digest(sources()):
-            raise CheckFailed("the log is from an image of other code than the folder now holds")
-        if board and board != banner.platform:
-            raise RequestError(f"the log is from {banner.platform}, not from {quoted(board)}")
+    banner = banners[0]
+    if banner is None:
+        return None
+    if banner.digest != digest(sources()):
+        raise CheckFailed("the log is from an image of other code than the folder now holds")
+    if board and board != banner.platform:
+        raise RequestError(f"the log is from {banner.platform}, not from {quoted(board)}")
     return banner

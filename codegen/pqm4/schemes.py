@@ -1,4 +1,7 @@
-"""What the programs run, a KEM or a product: what it must print, and how the reference judges its vectors."""
+"""A scheme is what pqm4's programs run: a KEM or, in our harness, also a single product.
+
+Its class says what the programs must print, and checks their test vectors against the reference.
+"""
 
 import random
 from abc import ABC, abstractmethod
@@ -16,26 +19,26 @@ from hqcpy.revisions import find_revision
 from hqcpy.ring import Ring, multiply
 
 PROGRAMS = ("test", "testvectors", "speed", "stack", "hashing")
-_ROUNDS = 10  # of each part of the test program
+_ROUNDS = 10  # Each part of the test program runs this often. It must equal ROUNDS in the harness's kem.c and mul.c.
 
 
 class Scheme(ABC):
-    programs: ClassVar[tuple[str, ...]]
-    labels: ClassVar[dict[str, str]]  # of each operation, in the protocol
-    agreement: ClassVar[str]
-    test_lines: ClassVar[list[str]]
+    programs: ClassVar[tuple[str, ...]]  # These programs can run it.
+    labels: ClassVar[dict[str, str]]  # This maps our name of each operation to its name in the protocol.
+    agreement: ClassVar[str]  # A program prints this line when the results are right.
+    test_lines: ClassVar[list[str]]  # The test program must print exactly these lines.
 
-    scheme: str  # its name in tables
-    entry: str  # a function of the folder
-    sizes: dict[str, int]  # of the buffers that testvectors prints, in bytes
+    name: str
+    entry: str  # This function is the entry point when the folder is built without the harness.
+    sizes: dict[str, int]  # The testvectors program prints buffers of these names and sizes in bytes.
 
     @abstractmethod
     def definitions(self) -> dict[str, object]:
-        """The macros that its C file needs."""
+        """Return the macros that the scheme's C file in the harness needs."""
 
     @abstractmethod
     def check(self, vector: Sequence[bytes]) -> None:
-        """Raises `CheckFailed` unless the reference agrees."""
+        """Raise `CheckFailed` unless the reference agrees with a test vector, which has the buffers of `sizes`."""
 
 
 class KemScheme(Scheme):
@@ -50,19 +53,31 @@ class KemScheme(Scheme):
 
     def __init__(self, manifest: Manifest) -> None:
         assert manifest.level and manifest.revision
-        kem = self._kem = HQC(manifest.level, manifest.revision)
-        self.scheme, self.entry = scheme_name(kem, manifest.leakage), f"{manifest.prefix}_dec"
-        self.sizes = {"public key": kem.pk_bytes, "secret key": kem.sk_bytes, "ciphertext": kem.ct_bytes}
-        self.sizes |= {"encapsulated secret": kem.ss_bytes, "decapsulated secret": kem.ss_bytes}
+        kem = HQC(manifest.level, manifest.revision)
+        self._kem = kem
+        self.name = scheme_name(kem, manifest.leakage)
+        self.entry = f"{manifest.prefix}_dec"
+        self.sizes = {
+            "public key": kem.pk_bytes,
+            "secret key": kem.sk_bytes,
+            "ciphertext": kem.ct_bytes,
+            "encapsulated secret": kem.ss_bytes,
+            "decapsulated secret": kem.ss_bytes,
+        }
 
     def definitions(self) -> dict[str, object]:
         return {}
 
     def check(self, vector: Sequence[bytes]) -> None:
-        """Any random source will do: a secret key holds what KeyGen drew, and Decaps repeats the encryption."""
+        """Check a vector without knowing the image's random source.
+
+        A secret key holds the bytes that KeyGen drew, and Decaps repeats the encryption.
+        """
         pk, sk, ct, sent, received = vector
-        kem, drawn = self._kem, sum(self._kem.keygen_draws)
-        seed = sk[:drawn] if find_revision(kem.revision).construction == "round4" else sk[-drawn:]
+        kem = self._kem
+        seed_bytes = sum(kem.keygen_draws)
+        seed_comes_first = find_revision(kem.revision).construction == "round4"
+        seed = sk[:seed_bytes] if seed_comes_first else sk[-seed_bytes:]
         if kem.keygen(seed) != (pk, sk):
             raise CheckFailed(f"the key pair is not one of {kem}")
         if not sent == received == kem.decaps(sk, ct):
@@ -70,41 +85,70 @@ class KemScheme(Scheme):
 
 
 class ProductScheme(Scheme):
+    """The product c = a * b. A sparse b is held as its positions, one to a word, with the first in the lowest word."""
+
     programs = tuple(program for program in PROGRAMS if program != "hashing")
     labels: ClassVar = {"mul": "mul"}
     agreement = "OK PRODUCT"
     test_lines: ClassVar = ["DONE multiplication!", agreement, "+"] * _ROUNDS
 
     def __init__(self, manifest: Manifest) -> None:
-        self._n, self._weight, self._words = manifest.n, manifest.weight, Problem.ring(manifest.n).words
-        self.entry = f"{manifest.prefix}_mul{'_sparse' * bool(self._weight)}"
-        self.scheme = f"mul-{self._n}" + f"-weight-{self._weight}" * bool(self._weight)
-        self._lengths = {"a": self._words, "b": self._weight or self._words, "c": self._words}
-        self.sizes = {name: WORD_BYTES * words for name, words in self._lengths.items()}
+        self._n = manifest.n
+        self._weight = manifest.weight
+        words = Problem.ring(manifest.n).words
+        self._word_counts = {"a": words, "b": words, "c": words}
+        self.name = f"mul-{manifest.n}"
+        self.entry = f"{manifest.prefix}_mul"
+        if manifest.weight:
+            self._word_counts["b"] = manifest.weight
+            self.name += f"-weight-{manifest.weight}"
+            self.entry += "_sparse"
+        self.sizes = {name: WORD_BYTES * count for name, count in self._word_counts.items()}
 
     def definitions(self) -> dict[str, object]:
-        """Two cases: random operands, and the fullest."""
-        n, rng, ones = self._n, random.Random(self._n), (1 << self._n) - 1
-        if self._weight:
-            supports = rng.sample(range(n), self._weight), range(n - self._weight, n)
-            secrets = [sum(position << WORD_BITS * i for i, position in enumerate(each)) for each in supports]
-        else:
-            secrets = [rng.getrandbits(n), ones]
-        cases = [(a, b, self._product(a, b)) for a, b in zip((rng.getrandbits(n), ones), secrets)]
-        arrays = [[_braced([hex(w) for w in _words(*each)]) for each in zip(c, self._lengths.values())] for c in cases]
-        lengths = {"WORDS": self._words, "SECRET_WORDS": self._lengths["b"]}
-        return {"MUL": self.entry, **lengths, "CASES": _braced([_braced(case) for case in arrays])}
+        cases = [self._case_initialiser(a, b) for a, b in self._test_operands()]
+        return {
+            "MUL": self.entry,
+            "WORDS": self._word_counts["a"],
+            "SECRET_WORDS": self._word_counts["b"],
+            "CASES": _braced(cases),
+        }
 
     def check(self, vector: Sequence[bytes]) -> None:
         a, b, c = (int.from_bytes(data, "little") for data in vector)
-        if (self._weight and max(_words(b, self._weight)) >= self._n) or c != self._product(a, b):
+        has_bad_position = self._weight and max(_words(b, self._weight)) >= self._n
+        if has_bad_position or c != self._product(a, b):
             raise CheckFailed(f"c is not a * b modulo x^{self._n} - 1")
 
+    def _test_operands(self) -> list[tuple[int, int]]:
+        """Return two pairs (a, b): a random one, and an extreme one with all bits set or the highest positions."""
+        n = self._n
+        rng = random.Random(n)
+        all_ones = (1 << n) - 1
+        if self._weight:
+            random_b = _from_words(rng.sample(range(n), self._weight))
+            extreme_b = _from_words(range(n - self._weight, n))
+        else:
+            random_b = rng.getrandbits(n)
+            extreme_b = all_ones
+        return [(rng.getrandbits(n), random_b), (all_ones, extreme_b)]
+
+    def _case_initialiser(self, a: int, b: int) -> str:
+        """Return the C initialiser of a `struct product` in mul.c."""
+        arrays = []
+        for name, value in {"a": a, "b": b, "c": self._product(a, b)}.items():
+            words = _words(value, self._word_counts[name])
+            arrays.append(_braced([hex(word) for word in words]))
+        return _braced(arrays)
+
     def _product(self, a: int, b: int) -> int:
-        return multiply(a, Ring(self._n).from_support(_words(b, self._weight)).bits if self._weight else b, self._n)
+        if self._weight:
+            b = Ring(self._n).from_support(_words(b, self._weight)).bits
+        return multiply(a, b, self._n)
 
 
 def scheme_of(manifest: Manifest) -> Scheme:
+    """Return the scheme of a generated folder. Refuse a folder for a core that pqm4's programs do not run on."""
     chip = manifest.target_chip
     if chip.core != MODEL.core:
         raise RequestError(
@@ -115,7 +159,7 @@ def scheme_of(manifest: Manifest) -> Scheme:
 
 
 def scheme_name(kem: HQC, leakage: str) -> str:
-    """Not hqc-128: pqm4 would compare that with PQClean's scheme of the same name."""
+    """Return a name such as hqc-1-v5.1. Under the name hqc-128, pqm4 would compare it with PQClean's scheme."""
     name = f"hqc-{kem.level}-{kem.revision}"
     if find_leakage(leakage) is STRICT:
         return name
@@ -124,6 +168,10 @@ def scheme_name(kem: HQC, leakage: str) -> str:
 
 def _words(value: int, count: int) -> list[int]:
     return [value >> WORD_BITS * i & WORD_MASK for i in range(count)]
+
+
+def _from_words(words: Sequence[int]) -> int:
+    return sum(word << WORD_BITS * i for i, word in enumerate(words))
 
 
 def _braced(items: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The one shape of pqm4's figures, ours or anyone's: a row for each operation of each implementation."""
+"""All of pqm4's figures, ours or anyone's, go into one shape of table: a row for each implementation's operation."""
 
 from __future__ import annotations
 
@@ -12,31 +12,39 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Figures = dict[str, int | float]
-Implementation = tuple[str, str]  # the scheme's name, and its own
-Results = dict[Implementation, dict[str, Figures]]  # by operation, with the sizes under WHOLE
+Implementation = tuple[str, str]  # The scheme's name comes first, as in ("hqc-1-v5.1", "m4fspeed").
+Results = dict[Implementation, dict[str, Figures]]  # The inner key is an operation, or else WHOLE.
 
-WHOLE = ""
+WHOLE = ""  # This key stands in place of an operation for the SIZES, which belong to the whole implementation.
 NAMES = ("scheme", "implementation", "operation")
 TIMES = ("cycles", "min", "max", "executions", "hashing_percent")
-SIZES = ("text", "data", "bss", "flash")  # of the whole implementation
+SIZES = ("text", "data", "bss", "flash")
 
 
-def summarise(samples: Samples, kind: str) -> Figures:
-    """As pqm4 does: the truncated mean of cycles, and the largest stack. An emulator's times are left out."""
+def summarise(samples: Samples, *, has_cycles: bool) -> Figures:
+    """Return one operation's figures as pqm4 computes them: the truncated mean of cycles, and the largest stack.
+
+    Times are left out unless the platform `has_cycles`.
+    """
     figures: Figures = {}
-    if kind != "emulated" and (cycles := [line.cycles() for line in samples.get(("speed", "cycles"), [])]):
-        figures |= dict(zip(TIMES, (sum(cycles) // len(cycles), min(cycles), max(cycles), len(cycles))))
-    if kind != "emulated" and (totals := samples.get(("hashing", "cycles"))):
-        shares = [part.figure() / total.cycles() for part, total in zip(samples["hashing", "hash cycles"], totals)]
+    if has_cycles and ("speed", "cycles") in samples:
+        cycles = [line.cycles() for line in samples["speed", "cycles"]]
+        figures["cycles"] = sum(cycles) // len(cycles)
+        figures["min"] = min(cycles)
+        figures["max"] = max(cycles)
+        figures["executions"] = len(cycles)
+    if has_cycles and ("hashing", "cycles") in samples:
+        pairs = zip(samples["hashing", "hash cycles"], samples["hashing", "cycles"])
+        shares = [hashing.figure() / total.cycles() for hashing, total in pairs]
         figures["hashing_percent"] = round(100 * fmean(shares), 1)
-    if stacks := samples.get(("stack", "stack usage")):
-        figures["stack"] = max(line.figure() for line in stacks)
+    if ("stack", "stack usage") in samples:
+        figures["stack"] = max(line.figure() for line in samples["stack", "stack usage"])
     return figures
 
 
 def frame(rows: Sequence[Mapping[str, object]], **provenance: object) -> pd.DataFrame:
-    """A figure that is not known is missing. What all rows share, such as their kind, is in `attrs`."""
-    import pandas as pd  # slow to import
+    """Return the rows as a frame, with <NA> for unknown figures. The `provenance` of all rows goes into `attrs`."""
+    import pandas as pd  # pandas is slow to import.
 
     types = dict.fromkeys((*TIMES, "stack", *SIZES), "Int64") | {"hashing_percent": "Float64"}
     table = pd.DataFrame(list(rows), columns=[*NAMES, *types], dtype=object).astype(types).set_index(list(NAMES))

@@ -1,4 +1,4 @@
-"""Reading what pqm4 stores, as one table."""
+"""`read_results` reads the results that pqm4 stores, as files or as a spreadsheet, into one table."""
 
 from __future__ import annotations
 
@@ -18,22 +18,27 @@ _KINDS = {kind: kind for kind in ("measured", "published", "emulated")}
 
 
 def read_results(path: str | Path, *, kind: str) -> pd.DataFrame:
-    """pqm4's benchmarks.csv, its benchmarks/ folder, or any folder or file in that, as one table.
+    """Return pqm4's benchmarks.csv, its benchmarks/ folder, or any folder or file in that, as one table.
 
     The files do not say where they ran, so `kind` does: "measured" on a board, "published", or "emulated" by QEMU,
     whose times are left out.
     """
-    path, kind = Path(path), choose("kind of figures", kind, _KINDS)
+    path = Path(path)
+    kind = choose("kind of figures", kind, _KINDS)
+    has_cycles = kind != "emulated"
     is_csv = not path.is_dir() and path.suffix.lower() in (".csv", ".tsv")
-    table = read_csv(path) if is_csv else read_files(path, kind)
-    rows = [
-        dict(zip(NAMES, (*implementation, operation)))
-        | {name: value for name, value in figures.items() if kind != "emulated" or name not in TIMES}
-        | operations.get(WHOLE, {})
-        for implementation, operations in table.items()
-        for operation, figures in operations.items()
-        if operation != WHOLE or len(operations) == 1
-    ]
+    results = read_csv(path) if is_csv else read_files(path, has_cycles=has_cycles)
+
+    rows = []
+    for implementation, operations in results.items():
+        sizes = operations.get(WHOLE, {})
+        for operation, figures in operations.items():
+            if operation == WHOLE and len(operations) > 1:
+                continue  # The sizes get a row of their own only if there is no operation to carry them.
+            if not has_cycles:
+                figures = {name: value for name, value in figures.items() if name not in TIMES}
+            names = dict(zip(NAMES, (*implementation, operation)))
+            rows.append(names | figures | sizes)
     if not rows:
         raise RequestError(f"{path} holds no results of pqm4")
     return frame(rows, kind=kind)

@@ -1,4 +1,7 @@
-"""pqm4's benchmarks.csv, as it writes it or as a spreadsheet saves it."""
+"""This module reads pqm4's benchmarks.csv, as pqm4 writes it or as a spreadsheet program saves it.
+
+The file has several parts, for speed, memory, hashing and size. Each starts with a title and a header row.
+"""
 
 import csv
 import io
@@ -8,32 +11,53 @@ from itertools import zip_longest
 from pathlib import Path
 
 from codegen.pqm4.protocol import MAX_LOG_BYTES
-from codegen.pqm4.tables import NAMES, SIZES, WHOLE, Results
+from codegen.pqm4.tables import SIZES, WHOLE, Results
 from hqcpy import RequestError
 from hqcpy.errors import quoted
 from hqcpy.files import read_text
 
-_OPERATIONS = {"key generation": "keygen", "encapsulation": "encaps", "decapsulation": "decaps"}
-_OPERATIONS |= {"sign": "sign", "verify": "verify"}
-_FIGURES = {"[cycles] (mean)": "cycles", "[cycles] (min)": "min", "[cycles] (max)": "max"}
-_FIGURES |= {"[bytes]": "stack", "[%]": "hashing_percent"}
-_COLUMNS = {
-    f"{heading} {unit}": (operation, figure)
-    for heading, operation in _OPERATIONS.items()
-    for unit, figure in _FIGURES.items()
-} | {f"{heading} [bytes]": (WHOLE, size) for heading, size in zip((".text", ".data", ".bss", "total"), SIZES)}
+# A column's heading is an operation and a unit. These tables give our names for both.
+_OPERATIONS = {
+    "key generation": "keygen",
+    "encapsulation": "encaps",
+    "decapsulation": "decaps",
+    "sign": "sign",
+    "verify": "verify",
+}
+_FIGURES = {
+    "[cycles] (mean)": "cycles",
+    "[cycles] (min)": "min",
+    "[cycles] (max)": "max",
+    "[bytes]": "stack",
+    "[%]": "hashing_percent",
+}
+_SIZE_HEADINGS = (".text [bytes]", ".data [bytes]", ".bss [bytes]", "total [bytes]")
+_NAME_HEADINGS = {"scheme", "implementation"}
+_DELIMITERS = ",;\t|"
+
+
+def _figure_columns() -> dict[str, tuple[str, str]]:
+    """Return the operation and the figure that each known heading stands for."""
+    columns = {heading: (WHOLE, size) for heading, size in zip(_SIZE_HEADINGS, SIZES)}
+    for title, operation in _OPERATIONS.items():
+        for unit, figure in _FIGURES.items():
+            columns[f"{title} {unit}"] = (operation, figure)
+    return columns
+
+
+_COLUMNS = _figure_columns()
 
 
 def read_csv(path: Path) -> Results:
-    """Each header says what its columns hold, so the titles of the parts do not matter."""
-    text, headings = read_text(path, MAX_LOG_BYTES), list[str]()
-    header = next((line for line in text.splitlines() if "implementation" in line.lower() and "[" in line), "")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
+    """Return the figures in the file. Each header row says what its columns hold, so the titles do not matter."""
+    text = read_text(path, MAX_LOG_BYTES)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=_guess_delimiter(text), skipinitialspace=True)
+    headings: list[str] = []
     table: Results = defaultdict(lambda: defaultdict(dict))
     try:
         for row in reader:
             cells = [" ".join(cell.split()) for cell in row]
-            if {"scheme", "implementation"} <= {cell.lower() for cell in cells}:
+            if _NAME_HEADINGS.issubset(cell.lower() for cell in cells):
                 headings = [cell.lower() for cell in cells]
                 if unknown := [heading for heading in headings if "[" in heading and heading not in _COLUMNS]:
                     raise ValueError(f"unknown column {quoted(unknown[0])}")
@@ -44,26 +68,52 @@ def read_csv(path: Path) -> Results:
     return table
 
 
+def _guess_delimiter(text: str) -> str:
+    """Return the delimiter that is most frequent in the first header row."""
+    for line in text.splitlines():
+        if "implementation" in line.lower() and "[" in line:
+            return max(_DELIMITERS, key=line.count)
+    return ","
+
+
 def _read_row(row: dict[str, str], table: Results) -> None:
-    """A column with no unit is someone's remarks, and a row with one cell of ours is a title."""
-    ours = {heading: cell for heading, cell in row.items() if heading in _COLUMNS or heading in NAMES[:2]}
-    if sum(map(bool, ours.values())) < 2:
-        return
-    if empty := [heading for heading, cell in ours.items() if not cell]:
+    """Add a row's figures to the table. A column with no unit holds someone's remarks, and is skipped."""
+    cells = {heading: cell for heading, cell in row.items() if heading in _COLUMNS or heading in _NAME_HEADINGS}
+    filled = [cell for cell in cells.values() if cell]
+    if len(filled) < 2:
+        return  # The row is blank, or the title of the next part.
+    if empty := [heading for heading, cell in cells.items() if not cell]:
         raise ValueError(f"there is no value for {empty[0]}")
-    scheme, executions = re.split(r" ?\(([0-9]{1,9}) executions\)$|$", ours.pop("scheme"), maxsplit=1)[:2]
-    implementation = ours.pop("implementation")
-    for heading, cell in ours.items():
+
+    scheme, executions = _split_executions(cells.pop("scheme"))
+    implementation = cells.pop("implementation")
+    for heading, cell in cells.items():
         operation, figure = _COLUMNS[heading]
-        figures, value = table[scheme, implementation][operation], _percent(cell) if "%" in heading else _whole(cell)
+        figures = table[scheme, implementation][operation]
+        value = _percent(cell) if "%" in heading else _whole_number(cell)
         if figures.setdefault(figure, value) != value:
             raise ValueError(f"{quoted(scheme)}, {quoted(implementation)} has had another value for {heading}")
-        if executions:
-            figures["executions"] = int(executions)
+        if executions is not None:
+            figures["executions"] = executions
 
 
-def _whole(cell: str) -> int:
-    """No figure has a fraction, so a mark between groups of three digits can only be a separator."""
+def _split_executions(cell: str) -> tuple[str, int | None]:
+    """Return the scheme's name, and the number of executions if the cell gives one.
+
+    >>> _split_executions("hqc-128 (10 executions)")
+    ('hqc-128', 10)
+    """
+    if match := re.search(r" ?\(([0-9]{1,9}) executions\)$", cell):
+        return cell[: match.start()], int(match[1])
+    return cell, None
+
+
+def _whole_number(cell: str) -> int:
+    """Return the number in a cell. No count has a fraction, so a mark between groups of three digits is a separator.
+
+    >>> [_whole_number(cell) for cell in ("1,234,567", "1.234", "1234.00")]
+    [1234567, 1234, 1234]
+    """
     if re.fullmatch(r"[0-9]{1,3}([,.'\u2019\s])[0-9]{3}(\1[0-9]{3}){0,4}", cell):
         return int(re.sub("[^0-9]", "", cell))
     if match := re.fullmatch("([0-9]{1,18})(?:[.,]00?)?", cell):

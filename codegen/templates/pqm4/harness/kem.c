@@ -1,7 +1,7 @@
-/* A KEM as the subject. */
+/* This file makes a generated KEM the subject of the programs. */
 #include "harness.h"
 
-#define ROUNDS 10 /* of each test */
+#define ROUNDS 10 /* Each part of the test program runs this often. */
 
 enum { PK, SK, CT, SENT, RECEIVED, WORK, BUFFERS };
 
@@ -43,6 +43,7 @@ void subject_prepare(unsigned round) { (void)round; }
 
 int subject_agrees(void) { return equal(buffers[SENT], buffers[RECEIVED], sizes[SENT]); }
 
+/* With random bytes in place of the secret key or the ciphertext, the two shared secrets must differ. */
 static void test_rejection(int spoilt, const char *what)
 {
     for (int round = 0; round < ROUNDS; round++) {

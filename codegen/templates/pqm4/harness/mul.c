@@ -1,4 +1,5 @@
-/* A product as the subject. CASES come from the reference, and MUL names the dense or the sparse function. */
+/* This file makes a generated product the subject of the programs. In config.h, MUL names the dense or the sparse
+ * function, and CASES holds operands with the products that the reference gives for them. */
 #include "harness.h"
 
 #define ROUNDS 10
@@ -28,6 +29,7 @@ void subject_prepare(unsigned round)
     fill_random(buffers[C], sizes[C]);
 }
 
+/* The product must be right, and the operands must be unchanged. */
 int subject_agrees(void)
 {
     return equal(buffers[A], current->a, sizes[A]) && equal(buffers[B], current->b, sizes[B]) &&

@@ -1,8 +1,8 @@
-/* Five programs with the output of pqm4's. PROGRAMS lists those that this image runs, one after the other. */
+/* These five programs print what pqm4's programs print. PROGRAMS lists those that this image runs, in order. */
 #include "harness.h"
 
-#define GUARD 0xA5
-#define PAINT 0xDEADBEEF
+#define GUARD 0xA5       /* This byte surrounds each buffer, so that a write past either end shows. */
+#define PAINT 0xDEADBEEF /* This word fills the free stack, so that the part in use shows. */
 
 uint8_t *buffers[8];
 unsigned long long hash_cycles;
@@ -18,7 +18,7 @@ void send(const char *line)
     board_put('\n');
 }
 
-/* By subtraction, since there is no library to divide 64 bits. */
+/* Sends a label and a value. It finds the digits by subtraction, since there is no library to divide 64 bits. */
 static void send_figure(const char *operation, const char *what, uint64_t value)
 {
     uint64_t powers[19] = {1};
@@ -28,7 +28,7 @@ static void send_figure(const char *operation, const char *what, uint64_t value)
     put(operation);
     send(what);
     while (digits--) {
-        volatile char digit = '0'; /* volatile, or the loop would be compiled to a division */
+        volatile char digit = '0'; /* If this were not volatile, the loop would be compiled to a division. */
         for (; value >= powers[digits]; value -= powers[digits]) digit++;
         board_put(digit);
     }
@@ -43,7 +43,7 @@ void verdict(int passed, const char *what)
     if (!passed) board_stop();
 }
 
-/* A fixed stream, so that runs repeat. It is not fit for keys. */
+/* The bytes come from a linear congruential generator, so that runs repeat. They are not fit for real keys. */
 void fill_random(uint8_t *out, size_t length)
 {
     static uint32_t state;
@@ -61,7 +61,8 @@ int equal(const void *a, const void *b, size_t length)
     return !difference;
 }
 
-/* Each buffer is full of noise and lies between guards. All but the last start `skew` bytes past a multiple of 8. */
+/* Places the buffers in the arena, each between guards and full of noise. All but the workspace start `skew` bytes
+ * past a multiple of 8, to catch code that assumes more alignment than it may. */
 static void lay_out(size_t skew)
 {
     uint8_t *next = (uint8_t *)subject.arena;
@@ -103,7 +104,8 @@ static void test(void)
     subject_test();
 }
 
-/* The host checks these against the reference, so this is where interrupts try to do harm. */
+/* Sends every buffer but the workspace in hex. The host checks them against the reference, so this program runs
+ * under frequent interrupts: any harm that they do will show. */
 static void testvectors(void)
 {
     for (unsigned round = 0; round < 2; round++) {
@@ -122,6 +124,7 @@ static void testvectors(void)
     }
 }
 
+/* This is the speed program or, `with_hashing`, the hashing program. */
 static void time_operations(int with_hashing)
 {
     lay_out(0);
@@ -145,14 +148,15 @@ static void time_operations(int with_hashing)
     }
 }
 
-/* Paints the stack below its caller, and returns the lowest address at which the last coat is gone.
- * The area is this function's frame, so nothing below the stack pointer is touched. */
+/* Paints the stack below its caller. Returns the lowest address at which the previous paint was overwritten, or 0 if
+ * that is the very bottom. The area is this function's frame, so nothing below the stack pointer is touched. */
 __attribute__((noinline)) static uintptr_t repaint(void)
 {
     uint32_t area[PAINTED_WORDS];
     volatile uint32_t *word;
     size_t intact = 0;
-    __asm__ volatile("mov %0, %1" : "=r"(word) : "r"(&area) : "memory"); /* the compiler must not know what it holds */
+    /* The compiler must not see that the area is read before it is written. */
+    __asm__ volatile("mov %0, %1" : "=r"(word) : "r"(&area) : "memory");
     while (intact < PAINTED_WORDS && word[intact] == PAINT) intact++;
     for (size_t i = 0; i < PAINTED_WORDS; i++) word[i] = PAINT;
     return intact ? (uintptr_t)(word + intact) : 0;

@@ -1,4 +1,4 @@
-/* What every Cortex-M4 has: start-up, faults and the SysTick timer. */
+/* This file handles what every Cortex-M4 has: start-up, faults and the SysTick timer. */
 #include "harness.h"
 
 #define SYST_CSR REGISTER(0xE000E010)
@@ -10,13 +10,14 @@
 #define SYST_CSR_INTERRUPT_ON_CORE_CLOCK 7u
 #define ICSR_PENDSTSET (1u << 26)
 #define TIMER_MASK 0xFFFFFFu
-#define DISTURB_PERIOD 499 /* a prime, so that it keeps step with no loop */
+#define DISTURB_PERIOD 499 /* The period is a prime, so that the interrupts keep step with no loop. */
 
 extern uint32_t stack_top[], bss_end[];
 
 static volatile uint32_t wraps;
 
-/* It spoils the registers that a handler may use, and some of the stack below its frame. */
+/* The SysTick handler counts the timer's wraps. It also overwrites the registers that any handler may use, and some
+ * stack, to expose code that keeps data below its stack pointer. */
 static void tick(void)
 {
     volatile uint32_t litter[8];
@@ -59,7 +60,7 @@ __attribute__((used)) void report_fault(void)
     board_stop();
 }
 
-/* The stack pointer may be the cause, so it starts afresh. */
+/* A bad stack pointer may have caused the fault, so the handler resets it before it calls any C. */
 __attribute__((naked)) static void fault(void)
 {
     __asm__("movw r0, #:lower16:stack_top; movt r0, #:upper16:stack_top; mov sp, r0; b report_fault");
@@ -68,7 +69,7 @@ __attribute__((naked)) static void fault(void)
 void reset(void)
 {
 #ifdef __ARM_FP
-    CPACR |= 0xFu << 20;
+    CPACR |= 0xFu << 20; /* This turns the FPU on. */
     __asm__ volatile("dsb; isb" ::: "memory");
 #endif
     for (volatile uint32_t *word = stack_top; word < bss_end; word++) *word = 0;

@@ -1,11 +1,12 @@
-/* The cycle model. It has no interrupts, and three registers that codegen/pqm4/model.py serves. */
+/* This platform is the cycle model. It has no interrupts, and codegen/run/emulator/board.py serves its registers. */
 #include "harness.h"
 
-static volatile uint32_t registers[1024] __attribute__((section(".bss.registers"))); /* a page */
+/* The emulator maps whole pages, so the three registers take up one. */
+static volatile uint32_t registers[1024] __attribute__((section(".bss.registers")));
 
 #define OUTPUT registers[0]
 #define CYCLES_LOW registers[1]
-#define CYCLES_HIGH registers[2] /* as of the last read of CYCLES_LOW */
+#define CYCLES_HIGH registers[2] /* A read of CYCLES_LOW latches this word. */
 
 void board_put(char c) { OUTPUT = (uint8_t)c; }
 

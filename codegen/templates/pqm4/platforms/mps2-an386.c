@@ -1,4 +1,4 @@
-/* Arm's MPS2 with the AN386 image, as QEMU has it: a 25 MHz clock and a CMSDK UART. */
+/* This platform is Arm's MPS2 with the AN386 image, as QEMU emulates it. It has a 25 MHz clock and a CMSDK UART. */
 #include "harness.h"
 
 #define UART_DATA REGISTER(0x40004000)
@@ -17,9 +17,9 @@
 void board_setup(void)
 {
     /* QEMU ignores accesses below RAM, so the MPU makes a stack overflow fault. */
-    MPU_RBAR = 0x10000000 | 1u << 4; /* VALID, for region 0 */
-    MPU_RASR = 27u << 1 | 1u;        /* 2^28 bytes with no access, ENABLE */
-    MPU_CTRL = 1u << 2 | 1u;         /* PRIVDEFENA, ENABLE */
+    MPU_RBAR = 0x10000000 | 1u << 4; /* VALID selects region 0. */
+    MPU_RASR = 27u << 1 | 1u;        /* The region has 2^28 bytes, allows no access, and is enabled. */
+    MPU_CTRL = 1u << 2 | 1u;         /* PRIVDEFENA keeps the default map elsewhere, and ENABLE starts the MPU. */
 
     UART_BAUDDIV = 25000000 / BAUD;
     UART_CTRL = UART_CTRL_TX_ENABLE;

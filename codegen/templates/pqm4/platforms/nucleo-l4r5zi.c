@@ -1,5 +1,6 @@
-/* NUCLEO-L4R5ZI (an STM32L4R5). It runs on its 16 MHz oscillator, at which flash needs no wait state.
- * LPUART1 sends on PG7, which is wired to the ST-LINK's serial port. */
+/* This platform is the NUCLEO-L4R5ZI, with an STM32L4R5. It runs on its 16 MHz oscillator, at which flash needs no
+ * wait state. LPUART1 sends on PG7, which is wired to the ST-LINK's serial port.
+ * Comments in capitals give the names that the reference manual has for the bits. */
 #include "harness.h"
 
 #define CLOCK_HZ 16000000u
@@ -31,11 +32,11 @@ void board_setup(void)
     RCC_APB1ENR1 |= 1u << 28; /* PWREN */
     RCC_AHB2ENR |= 1u << 6;   /* GPIOGEN */
     RCC_APB1ENR2 |= 1u << 0;  /* LPUART1EN */
-    (void)RCC_APB1ENR2;       /* a clock takes two cycles to start */
-    PWR_CR2 |= 1u << 9;       /* IOSV: port G has a supply of its own */
+    (void)RCC_APB1ENR2;       /* This read waits for the clocks, which take two cycles to start. */
+    PWR_CR2 |= 1u << 9;       /* IOSV connects the separate supply of port G. */
 
     GPIOG_AFRL = (GPIOG_AFRL & ~(15u << 4 * TX_PIN)) | 8u << 4 * TX_PIN;  /* AF8 */
-    GPIOG_MODER = (GPIOG_MODER & ~(3u << 2 * TX_PIN)) | 2u << 2 * TX_PIN; /* alternate function */
+    GPIOG_MODER = (GPIOG_MODER & ~(3u << 2 * TX_PIN)) | 2u << 2 * TX_PIN; /* The pin takes its alternate function. */
     LPUART1_BRR = (256 * CLOCK_HZ + BAUD / 2) / BAUD;
     LPUART1_CR1 = 1u << 0 | 1u << 3; /* UE, TE */
 }

@@ -1,5 +1,6 @@
-/* STM32F4 Discovery (an STM32F407). It stays on the 16 MHz oscillator that it starts on, at which flash
- * needs no wait state. USART2 sends on PA2, which needs a serial adapter. */
+/* This platform is the STM32F4 Discovery, with an STM32F407. It stays on the 16 MHz oscillator that it starts on,
+ * at which flash needs no wait state. USART2 sends on PA2, which needs a serial adapter.
+ * Comments in capitals give the names that the reference manual has for the bits. */
 #include "harness.h"
 
 #define CLOCK_HZ 16000000u
@@ -22,10 +23,10 @@ void board_setup(void)
 
     RCC_AHB1ENR |= 1u << 0;  /* GPIOAEN */
     RCC_APB1ENR |= 1u << 17; /* USART2EN */
-    (void)RCC_APB1ENR;       /* a clock takes two cycles to start */
+    (void)RCC_APB1ENR;       /* This read waits for the clocks, which take two cycles to start. */
 
     GPIOA_AFRL = (GPIOA_AFRL & ~(15u << 4 * TX_PIN)) | 7u << 4 * TX_PIN;  /* AF7 */
-    GPIOA_MODER = (GPIOA_MODER & ~(3u << 2 * TX_PIN)) | 2u << 2 * TX_PIN; /* alternate function */
+    GPIOA_MODER = (GPIOA_MODER & ~(3u << 2 * TX_PIN)) | 2u << 2 * TX_PIN; /* The pin takes its alternate function. */
     USART2_BRR = (CLOCK_HZ + BAUD / 2) / BAUD;
     USART2_CR1 = 1u << 13 | 1u << 3; /* UE, TE */
 }
