@@ -1,1 +1,4 @@
-"""What was built, for people: tables and plots of measurements, one HTML page, and a paper's artifact."""
+"""This package presents what was built: as tables and plots, as one HTML page, and as a paper's artifact.
+
+`write` builds the code, `study` turns the measurements into sections, and `page` and `artifact` write those out.
+"""

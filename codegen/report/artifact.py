@@ -1,4 +1,7 @@
-"""A paper's artifact: its files, and rebuilding its tables from its sources."""
+"""An artifact is the folder that goes with a paper: tables and figures, with all that it takes to rebuild them.
+
+This module makes an artifact's files, and rebuilds its tables from its sources.
+"""
 
 import json
 import shutil
@@ -19,7 +22,7 @@ from hqcpy.version import VERSION
 
 SOURCES = "sources"
 _LOG_FORMAT = 1
-_TABLES = {"csv": "csv", "md": "markdown", "tex": "latex"}
+_STYLE_BY_SUFFIX = {"csv": "csv", "md": "markdown", "tex": "latex"}
 
 
 def rebuild_artifact(artifact: str | Path, out: str | Path, *, cc: str | None = None) -> list[str]:
@@ -28,44 +31,61 @@ def rebuild_artifact(artifact: str | Path, out: str | Path, *, cc: str | None = 
     Returns the files that differ from the artifact's. If it has a file of rules, that is run.
     """
     folder = Path(artifact)
-    stated = Recipe.read(folder)
+    stored = Recipe.read(folder)
     with new_folder(Path(out)) as staging:
-        request = recipe.request_in(folder, stated.options)
+        request = recipe.request_in(folder, stored.options)
         built = {
-            name: measure(folder / SOURCES / name, cc=cc or stated.cc, cflags=stated.cflags) for name in stated.sources
+            name: measure(folder / SOURCES / name, cc=cc or stored.cc, cflags=stored.cflags) for name in stored.sources
         }
-        study = Study(request, stated.lengths, built)
-        write_files(staging, files := _findings(study, list(study.sections())))
-    return [name for name, data in files.items() if _stored(folder / name) != data]
+        study = Study(request, stored.lengths, built)
+        files = _logs_and_tables(study, list(study.sections()))
+        write_files(staging, files)
+    return [name for name, data in files.items() if _read_stored(folder / name) != data]
 
 
-def artifact_files(study: Study, sections: Sequence[Section], stated: Recipe) -> dict[str, bytes]:
-    """All but the sources, the inputs and the page."""
-    figures = {section.name: section.plot() for section in sections if section.plot}
-    pictures = {f"figures/{name}.{end}": picture(each, end) for name, each in figures.items() for end in ("pdf", "svg")}
-    rules, prices = ("extra_rules" in stated.options), ("prices" in stated.options)
-    readme = render("report/README.md.j2", request=study.request, version=VERSION, rules=rules, inputs=rules or prices)
+def artifact_files(study: Study, sections: Sequence[Section], study_recipe: Recipe) -> dict[str, bytes]:
+    """Return an artifact's files by their paths, except for the sources, the inputs and the page."""
+    has_rules = "extra_rules" in study_recipe.options
+    has_inputs = has_rules or "prices" in study_recipe.options
+    readme = render("report/README.md.j2", request=study.request, version=VERSION, rules=has_rules, inputs=has_inputs)
+    requirements = "".join(f"{name}=={version}\n" for name, version in recipe.dependencies().items())
     return {
         "README.md": readme,
         "rebuild.py": render("report/rebuild.py.j2"),
-        "requirements.txt": "".join(f"{name}=={each}\n" for name, each in recipe.dependencies().items()).encode(),
-        recipe.NAME: stated.to_json(),
-        **_findings(study, sections),
-        **pictures,
+        "requirements.txt": requirements.encode(),
+        recipe.NAME: study_recipe.to_json(),
+        **_logs_and_tables(study, sections),
+        **_pictures(sections),
     }
 
 
-def _findings(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
-    logs = {f"logs/{name}.json": {"format": _LOG_FORMAT} | each.to_dict() for name, each in study.built.items()}
-    texts = {name: json.dumps(log, indent=2) + "\n" for name, log in logs.items()}
+def _logs_and_tables(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
+    """Return the files that a rebuild must reproduce exactly."""
+    files = {}
+    for name, measured in study.built.items():
+        log = {"format": _LOG_FORMAT} | measured.to_dict()
+        files[f"logs/{name}.json"] = (json.dumps(log, indent=2) + "\n").encode()
     for section in sections:
-        texts |= {f"tables/{section.name}.{end}": export(section.table, style) for end, style in _TABLES.items()}
-    return {name: text.encode() for name, text in texts.items()}
+        for suffix, style in _STYLE_BY_SUFFIX.items():
+            files[f"tables/{section.name}.{suffix}"] = export(section.table, style).encode()
+    return files
 
 
-def _stored(path: Path) -> bytes | None:
-    """Line ends do not count, since version control may have changed them."""
-    return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else None
+def _pictures(sections: Sequence[Section]) -> dict[str, bytes]:
+    files = {}
+    for section in sections:
+        if section.plot:
+            figure = section.plot()
+            for suffix in ("pdf", "svg"):
+                files[f"figures/{section.name}.{suffix}"] = picture(figure, suffix)
+    return files
+
+
+def _read_stored(path: Path) -> bytes | None:
+    """Return a file's bytes, if it exists. Line ends are normalised, since version control may have changed them."""
+    if not path.is_file():
+        return None
+    return path.read_bytes().replace(b"\r\n", b"\n")
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -76,7 +96,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `out` if all goes well. Nothing that exists is replaced."""
+    """Yield an empty folder to fill, which becomes `out` if all goes well. Nothing that exists is replaced."""
     if out.exists() or out.is_symlink():
         raise RequestError(f"{out} exists already; move it away, or name a new folder")
     staging = sibling(out.absolute())

@@ -1,4 +1,4 @@
-"""Measurements as frames."""
+"""These functions turn measurements into pandas frames, alone or beside the published figures."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 OURS = "This toolkit"
 
 
-def about(measured: Measurement) -> dict[str, object]:
-    """The provenance of its figures."""
+def _provenance(measured: Measurement) -> dict[str, object]:
+    """Return what was measured and how, for the `attrs` of a frame."""
     if not isinstance(measured, Measurement):
         raise TypeError(f"expected a Measurement, such as generate or measure gives, not {type(measured).__name__}")
     names = "level", "revision", "n", "weight", "target", "leakage"
@@ -27,59 +27,101 @@ def about(measured: Measurement) -> dict[str, object]:
 
 
 def operations(measured: Measurement) -> pd.DataFrame:
-    """A row for each operation. RAM and flash are those of the whole folder."""
+    """Return a row for each operation. RAM and flash are those of the whole folder."""
     plans = measured.manifest.plan
-    rows = [
-        {"operation": name, "cycles": cycles, "ram": measured.ram, "flash": measured.flash}
-        | {"plan": plans.get(name) if isinstance(plans, dict) else plans}
-        for name, cycles in measured.cycles.items()
-    ]
-    return results(rows, **about(measured)).set_index("operation")
+    rows = []
+    for name, cycles in measured.cycles.items():
+        plan = plans.get(name) if isinstance(plans, dict) else plans
+        rows.append({"operation": name, "cycles": cycles, "ram": measured.ram, "flash": measured.flash, "plan": plan})
+    return results(rows, **_provenance(measured)).set_index("operation")
 
 
 def profile(measured: Measurement) -> pd.DataFrame:
-    """The slowest operation by function, without callees, the costliest first.
+    """Return the cycles of the slowest operation by function, without callees, with the costliest first.
 
-    Functions that differ only in the numbers at the end of their names, as a rule's do with its lengths, are one row.
+    A rule's functions end in their lengths. Those that differ only in these numbers are added up in one row.
     """
-    provenance, merged = about(measured), defaultdict[str, Counter[str]](Counter)
-    for name, own in measured.profile.items():
-        merged[re.sub(r"(_\d+)+$", "", name.removeprefix(f"{measured.manifest.prefix}_"))].update(own)
-    operation = max(measured.cycles, key=measured.cycles.__getitem__)
+    provenance = _provenance(measured)
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for function, figures in measured.profile.items():
+        name = function.removeprefix(f"{measured.manifest.prefix}_")
+        stem = re.sub(r"(_\d+)+$", "", name)
+        totals[stem].update(figures)
+
+    slowest = max(measured.cycles, key=lambda operation: measured.cycles[operation])
     rows = [
-        {"function": name, "calls": own["calls"], "cycles": own["cycles"]}
-        | {"share_percent": round(100 * own["cycles"] / measured.cycles[operation], 1), "flash": own["flash"]}
-        for name, own in sorted(merged.items(), key=lambda item: -item[1]["cycles"])
+        {
+            "function": stem,
+            "calls": total["calls"],
+            "cycles": total["cycles"],
+            "share_percent": round(100 * total["cycles"] / measured.cycles[slowest], 1),
+            "flash": total["flash"],
+        }
+        for stem, total in sorted(totals.items(), key=lambda item: -item[1]["cycles"])
     ]
-    return results(rows, **provenance, operation=operation).set_index("function")
+    return results(rows, **provenance, operation=slowest).set_index("function")
 
 
 def beside_published(*measurements: Measurement) -> pd.DataFrame:
-    """Our products and KEMs beside the published records for the same rings. Each row says of what kind it is.
+    """Return our products and KEMs beside the published records for the same rings. Each row gives its own kind.
 
     The records all treat both operands as dense, and the KEMs of different specifications do different work.
     """
-    origins = [about(each) for each in measurements]
-    ours: list[dict[str, object]] = [
-        {"operation": operation, "n": each.manifest.n, "work": OURS, "method": _method(each)}
-        | {"specification": each.manifest.revision, "kind": each.kind, "cycles": cycles, "source": each.compiler}
-        for each in measurements
-        for operation, cycles in each.cycles.items()
-    ]
-    groups = list(dict.fromkeys((row["operation"], row["n"]) for row in ours))
+    provenances = [_provenance(measured) for measured in measurements]
+    ours = [row for measured in measurements for row in _our_rows(measured)]
+    groups = list(dict.fromkeys(_group_of(row) for row in ours))
+
     core = measurements[0].manifest.target_chip.core
-    records = published(core).query("record").assign(kind="published").sort_values("cycles").to_dict("records")
-    theirs = [{name: row[name] for name in ours[0]} for row in records if (row["operation"], row["n"]) in groups]
+    records = published(core).query("record").assign(kind="published").sort_values("cycles")
+    theirs = []
+    for record in records.to_dict("records"):
+        row = {column: record[column] for column in ours[0]}
+        if _group_of(row) in groups:
+            theirs.append(row)
     if not theirs:
         raise RequestError("there are published figures only for the rings of HQC; measure one with a level")
-    rows = sorted(ours + theirs, key=lambda row: groups.index((row["operation"], row["n"])))
-    shared = {name: origins[0][name] for name in ("target", "leakage")}
-    return results(rows, **{k: v for k, v in shared.items() if all(origin[k] == v for origin in origins)})
+
+    rows = sorted(ours + theirs, key=lambda row: groups.index(_group_of(row)))
+    shared = {}
+    for name in ("target", "leakage"):
+        values = {provenance[name] for provenance in provenances}
+        if len(values) == 1:
+            shared[name] = values.pop()
+    return results(rows, **shared)
+
+
+def _our_rows(measured: Measurement) -> list[dict[str, object]]:
+    """Return a row for each operation, with the columns of the published figures."""
+    return [
+        {
+            "operation": operation,
+            "n": measured.manifest.n,
+            "work": OURS,
+            "method": _method(measured),
+            "specification": measured.manifest.revision,
+            "kind": measured.kind,
+            "cycles": cycles,
+            "source": measured.compiler,
+        }
+        for operation, cycles in measured.cycles.items()
+    ]
+
+
+def _group_of(row: dict[str, object]) -> tuple[object, object]:
+    """Return what two rows must have in common to be compared."""
+    return row["operation"], row["n"]
 
 
 def _method(measured: Measurement) -> str:
-    """The first rule of each plan. A product of a sparse operand says so, since the records are dense."""
+    """Name the outermost rule of each plan. A sparse product also gives its weight, since the records are dense."""
     manifest = measured.manifest
     plans = manifest.plan.values() if isinstance(manifest.plan, dict) else [manifest.plan]
-    rules = dict.fromkeys(rule for plan in plans for rule in re.findall(r"\w+", plan)[:1])
-    return " + ".join(rules) + f" at weight {manifest.weight}" * bool(manifest.weight)
+    rules = []
+    for plan in plans:
+        first_word = re.search(r"\w+", plan)
+        if first_word and first_word[0] not in rules:
+            rules.append(first_word[0])
+    method = " + ".join(rules)
+    if manifest.weight:
+        method += f" at weight {manifest.weight}"
+    return method

@@ -1,4 +1,4 @@
-"""The report as one HTML page that loads nothing else."""
+"""This module renders a report as one HTML page, with its pictures embedded so that it loads nothing else."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from codegen.backend.render import render
 from codegen.report.study import Section
@@ -19,45 +19,60 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARK = '<meta name="generator" content="hqc report, format 1">'
-_MOST_OPEN_ROWS = 10
-_PICTURES = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_MARK_WITHIN_BYTES = 400  # The template puts the mark near the top of the page.
+_MAX_OPEN_ROWS = 10  # A longer table starts out folded, if a plot shows its figures.
+_METADATA_WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_TRUETYPE: Final = 42  # matplotlib embeds Type 3 fonts in a PDF by default, and many publishers refuse those.
 
 
 def claim_page(path: Path) -> None:
-    """Only an earlier report may be replaced."""
+    """Raise `RequestError` unless a page may be written to `path`. Only an earlier report may be replaced."""
     if path.is_dir():
         raise RequestError(f"{path} is a folder; give the name of the page, such as {path / 'report.html'}")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise RequestError(f"cannot write {path}: {path.parent} is not a folder that can be written")
-    if path.exists() or path.is_symlink():
-        if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
-                if _MARK.encode() in file.read(400):
-                    return
+    if path.is_symlink() or (path.exists() and not _is_report(path)):
         raise RequestError(f"{path} exists and is no report of hqc's; move it away, or choose another --out")
 
 
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _MARK.encode() in file.read(_MARK_WITHIN_BYTES)
+
+
 def picture(figure: Figure, suffix: str) -> bytes:
-    """The same figure gives the same bytes."""
+    """Return a figure as "svg" or "pdf". It has no date and no random ids, so the same figure gives the same bytes."""
     import matplotlib
 
-    with matplotlib.rc_context({"svg.hashsalt": "hqc", "pdf.fonttype": 42}):
-        figure.savefig(file := io.BytesIO(), format=suffix, metadata=_PICTURES[suffix])
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "hqc", "pdf.fonttype": _TRUETYPE}):
+        figure.savefig(file, format=suffix, metadata=_METADATA_WITHOUT_DATE[suffix])
     return file.getvalue()
 
 
 def page(request: Request, sections: Sequence[Section], notes: Sequence[str], facts: Mapping[str, str]) -> bytes:
-    shown = [
-        section._asdict()
-        | {
-            "table": export(section.table, "html"),
-            "rows": len(section.table),
-            "open": not section.plot or len(section.table) <= _MOST_OPEN_ROWS,
-            "plot": section.plot and b64encode(picture(section.plot(), "svg")).decode(),
-        }
-        for section in sections
-    ]
+    """Return the page. The `notes` stand out at its top, and the `facts` close it as its provenance."""
     model = cycle_model_of(request.target_chip)
     assert model
-    about = {"request": str(request), "core": model.description, "notes": notes, "facts": facts}
-    return render("report/page.html.j2", mark=_MARK, sections=shown, **about)
+    return render(
+        "report/page.html.j2",
+        mark=_MARK,
+        request=str(request),
+        core=model.description,
+        notes=notes,
+        sections=[_template_fields(section) for section in sections],
+        facts=facts,
+    )
+
+
+def _template_fields(section: Section) -> dict[str, object]:
+    """Return a section as the template wants it, with its table as HTML and its plot as SVG in base64."""
+    fields = section._asdict()
+    fields["table"] = export(section.table, "html")
+    fields["rows"] = len(section.table)
+    fields["open"] = section.plot is None or len(section.table) <= _MAX_OPEN_ROWS
+    if section.plot:
+        fields["plot"] = b64encode(picture(section.plot(), "svg")).decode()
+    return fields

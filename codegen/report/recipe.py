@@ -1,4 +1,7 @@
-"""artifact.json and inputs/: all that it takes to ask a report's question again, on another machine."""
+"""A recipe holds all that it takes to ask a report's question again on another machine.
+
+An artifact stores it in artifact.json, and the files that the request names in inputs/.
+"""
 
 from __future__ import annotations
 
@@ -23,18 +26,23 @@ NAME = "artifact.json"
 FORMAT = 1
 INPUTS = "inputs"
 _MAX_BYTES = 1 << 20
-_SOURCE_BELOW = re.compile(r"(\./)?(\w[\w .-]*/)*\w[\w .-]*\.[cS]")
+_PRICES = "prices.json"
+
+# This matches the path of a C or assembly file that is relative and does not lead upwards, such as "asm/leaf.S".
+_RELATIVE_SOURCE = re.compile(r"(\./)?(\w[\w .-]*/)*\w[\w .-]*\.[cS]")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """The contents of artifact.json."""
+
     format: int = FORMAT
-    options: dict[str, Any]  # of the request. Its files are named as they lie in inputs/
-    lengths: list[int] | None
+    options: dict[str, Any]  # These are the request's options, with its files named as they are in inputs/.
+    lengths: list[int] | None  # The families are compared at these ring lengths.
     cc: str | None
     cflags: str
-    compiler: str  # as it describes itself, with its flags
-    sources: list[str]
+    compiler: str  # This is how the compiler describes itself, with its flags.
+    sources: list[str]  # These are the names of the folders in sources/.
     versions: dict[str, str]
 
     def to_json(self) -> bytes:
@@ -42,10 +50,13 @@ class Recipe:
 
     @classmethod
     def read(cls, folder: Path) -> Recipe:
-        text = read_text(path := folder / NAME, _MAX_BYTES)
+        path = folder / NAME
+        text = read_text(path, _MAX_BYTES)
         try:
-            if (found := (data := json.loads(text))["format"]) == FORMAT:
-                signature(Request).bind(**data["options"])
+            data = json.loads(text)
+            found = data["format"]
+            if found == FORMAT:
+                signature(Request).bind(**data["options"])  # This raises TypeError for an unknown option.
                 return cls(**data)
         except (ValueError, TypeError, KeyError) as error:
             raise RequestError(f"{path} is damaged: {error}") from None
@@ -53,27 +64,39 @@ class Recipe:
 
 
 def options_of(request: Request) -> dict[str, Any]:
-    """Those that were given, as JSON holds them."""
-    files = {"extra_rules": request.rules_option.get("rules"), "prices": request.prices and "prices.json"}
+    """Return the options that were given to the request, as a recipe holds them."""
+    files = {"extra_rules": request.rules_option.get("rules"), "prices": _PRICES if request.prices else None}
     return {name: value for name, value in (request.plain_options | files).items() if value}
 
 
 def inputs_of(request: Request) -> dict[str, bytes]:
-    """The prices, the file of rules, and the C or assembly that it names by relative paths."""
-    inputs = {"prices.json": request.price_table.to_json().encode()} if request.prices else {}
+    """Return the files for inputs/: the prices, the file of rules, and the C or assembly that the rules name."""
+    inputs = {}
+    if request.prices:
+        inputs[_PRICES] = request.price_table.to_json().encode()
     if rules := request.rules_file:
         inputs[rules.name] = rules.read_bytes()
-        texts = {str(node.value) for node in ast.walk(ast.parse(inputs[rules.name])) if isinstance(node, ast.Constant)}
-        for name in filter(_SOURCE_BELOW.fullmatch, texts):
-            if found := [path for path in (Path(name), rules.parent / name) if path.is_file()]:
-                inputs[name] = found[0].read_bytes()
+        inputs |= _sources_named_in(rules)
     elif request.own_rules:
         raise RequestError("an artifact must hold your rules: put them in a Python file, and give that as extra_rules")
     return inputs
 
 
+def _sources_named_in(rules: Path) -> dict[str, bytes]:
+    """Return the sources whose relative paths are literals in a file of rules, from here or from beside that file."""
+    tree = ast.parse(rules.read_bytes())
+    literals = {str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    sources = {}
+    for name in filter(_RELATIVE_SOURCE.fullmatch, literals):
+        for path in (Path(name), rules.parent / name):
+            if path.is_file():
+                sources[name] = path.read_bytes()
+                break
+    return sources
+
+
 def request_in(folder: Path, options: dict[str, Any]) -> Request:
-    """The file of rules runs in inputs/, where it finds what it names."""
+    """Return the request of the artifact in `folder`. Its file of rules runs in inputs/, to find what it names."""
     inputs = folder.absolute() / INPUTS
     files: dict[str, Any] = {name: inputs / options[name] for name in ("extra_rules", "prices") if name in options}
     with chdir(inputs if inputs.is_dir() else folder):
@@ -81,16 +104,21 @@ def request_in(folder: Path, options: dict[str, Any]) -> Request:
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of the toolkit, of Python and of the toolkit's dependencies."""
     return {"hqc-toolkit": VERSION, "Python": platform.python_version()} | dependencies()
 
 
 def dependencies() -> dict[str, str]:
-    """The version of each package that the toolkit always needs."""
+    """Return the installed version of each package that the toolkit always needs."""
+    try:
+        requirements = metadata.requires("hqc-toolkit") or []
+    except metadata.PackageNotFoundError:
+        return {}  # The toolkit runs from a clone that is not installed.
     found = {}
-    with suppress(metadata.PackageNotFoundError):  # it runs from a clone that is not installed
-        for requirement in metadata.requires("hqc-toolkit") or []:
-            if ";" not in requirement:
-                with suppress(metadata.PackageNotFoundError):
-                    name = re.split(r"[^\w.-]", requirement)[0]
-                    found[name] = metadata.version(name)
+    for requirement in requirements:
+        if ";" in requirement:
+            continue  # A marker follows, so only an extra or some systems need this package.
+        name = re.split(r"[^\w.-]", requirement)[0]
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found

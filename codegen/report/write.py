@@ -1,10 +1,11 @@
-"""`write_report`: from a request to a page, and perhaps an artifact."""
+"""`write_report` builds the code for a request, and writes a page about it and, if asked, an artifact."""
 
 import shlex
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -45,7 +46,8 @@ def write_report(
     `lengths` are those at which the families are compared. The new folder `artifact` gets the page, the tables, the
     figures, the sources, your rules and prices, raw logs, versions, flags, and a script that rebuilds the tables.
     """
-    out, top = Path(out), require_int("top", top, 1, MAX_TOP)
+    out = Path(out)
+    top = require_int("top", top, 1, MAX_TOP)
     if artifact is not None and out.resolve().is_relative_to(Path(artifact).resolve()):
         raise RequestError("the artifact gets a copy of the page, so give an --out that lies outside it")
     if not checking_place(request.target_chip, request.leakage_class).is_repeatable:
@@ -53,42 +55,54 @@ def write_report(
             f"a report's figures can be rebuilt exactly, and those of {request.target} cannot; use tune --format"
         )
     claim_page(out)
-    chosen = None if lengths is None else [require_int("a ring length", n, 1, MAX_N) for n in lengths]
-    options, evaluator = recipe.options_of(request), PlanEvaluator(request, "hqc", Compiler(cc, cflags), jobs, progress)
+    if lengths is not None:
+        lengths = [require_int("a ring length", n, 1, MAX_N) for n in lengths]
+    options = recipe.options_of(request)
+    evaluator = PlanEvaluator(request, "hqc", Compiler(cc, cflags), jobs, progress)
+
     with ExitStack() as stack:
         if artifact is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hqc-report-")))
         else:
             folder = stack.enter_context(new_folder(Path(artifact)))
-            request = _from_its_inputs(request, folder)
-        built, notes = _products(evaluator, top, folder / SOURCES), []
+            request = _store_and_reload(request, folder)
+
+        built = _build_products(evaluator, top, folder / SOURCES)
+        notes = []
         if kem and request.kem:
             try:
                 built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags)
             except RequestError as refusal:
                 notes.append(f"The whole KEM is left out: {refusal}.")
-        study, compiler = Study(request, chosen, built), built["mul-1"].compiler
+
+        study = Study(request, lengths, built)
         sections = list(
             tqdm(study.sections(), "search and tabulate", unit=" tables", leave=False, disable=not progress)
         )
-        stated = Recipe(
+        compiler = built["mul-1"].compiler
+        study_recipe = Recipe(
             options=options,
-            lengths=chosen,
+            lengths=lengths,
             cc=cc,
             cflags=cflags,
             compiler=compiler,
             sources=list(built),
             versions=recipe.versions(),
         )
-        html = page(request, sections, notes, {"request": _as_typed(stated), "compiler": compiler} | stated.versions)
+        facts = {"request": _as_command_line(options), "compiler": compiler} | study_recipe.versions
+        html = page(request, sections, notes, facts)
+
         if artifact is not None:
-            write_files(folder, artifact_files(study, sections, stated) | {"report.html": html})
-        claim_page(out)
+            write_files(folder, artifact_files(study, sections, study_recipe) | {"report.html": html})
+        claim_page(out)  # Another file may have taken this name during the work.
         write_atomically(out, html)
 
 
-def _from_its_inputs(request: Request, folder: Path) -> Request:
-    """The artifact's tables come from the artifact's own files, so that one which lacks a file fails now."""
+def _store_and_reload(request: Request, folder: Path) -> Request:
+    """Copy the request's files into the artifact, and return a request that uses the copies.
+
+    An artifact that lacks a file then fails now, and not when a reader rebuilds it.
+    """
     write_files(folder / recipe.INPUTS, recipe.inputs_of(request))
     try:
         return recipe.request_in(folder, recipe.options_of(request))
@@ -99,13 +113,23 @@ def _from_its_inputs(request: Request, folder: Path) -> Request:
         ) from None
 
 
-def _products(evaluator: PlanEvaluator, top: int, sources: Path) -> dict[str, Measurement]:
+def _build_products(evaluator: PlanEvaluator, top: int, sources: Path) -> dict[str, Measurement]:
+    """Write the `top` plans to the folders mul-1, mul-2 and so on, and return their measurements by those names."""
     trials = {f"mul-{rank}": trial for rank, trial in enumerate(evaluator.best_that_fit(top), 1)}
     for name, trial in trials.items():
         write(trial.folder, sources / name)
     return {name: trial.measurement for name, trial in trials.items()}
 
 
-def _as_typed(stated: Recipe) -> str:
-    flags = {f"--{name.removeprefix('extra_').replace('_', '-')}": value for name, value in stated.options.items()}
-    return shlex.join(word for flag, value in flags.items() for word in (flag, *[str(value)] * (value is not True)))
+def _as_command_line(options: dict[str, Any]) -> str:
+    """Return a request's options as the user would type them.
+
+    >>> _as_command_line({"n": 257, "extra_rules": "my rules.py", "multiply_secrets": True})
+    "--n 257 --rules 'my rules.py' --multiply-secrets"
+    """
+    words = []
+    for name, value in options.items():
+        words.append("--" + name.removeprefix("extra_").replace("_", "-"))
+        if value is not True:
+            words.append(str(value))
+    return shlex.join(words)
