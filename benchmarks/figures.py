@@ -1,4 +1,7 @@
-"""Remake the tables in docs/figures.md and README.md: python -m benchmarks.figures [TABLE ...]"""
+"""Remake the tables in docs/figures.md and README.md: python -m benchmarks.figures [TABLE ...]
+
+Each table is made by the function of its name. All cycles of ours here are modelled.
+"""
 
 import os
 import subprocess
@@ -20,7 +23,8 @@ from explorer.planning.crossover import crossover
 from explorer.rules import FAMILIES
 from hqcpy import HQC
 
-VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
+# Each of these lists has the options of a request for each group of rows in one table.
+KERNEL_OPTIONS: list[tuple[dict[str, Any], dict[str, int]]] = [
     ({"family": "fafft"}, HQC_RINGS | BIKE_RINGS),
     ({"family": "toom"}, HQC_RINGS),
     ({"max_flash": "16KiB"}, HQC_RINGS),
@@ -28,7 +32,7 @@ VARIANTS: list[tuple[dict[str, Any], dict[str, int]]] = [
     ({"target": "m4"}, HQC_RINGS),
     ({"target": "c"}, HQC_RINGS),
 ]
-SPARSE_VARIANTS: list[dict[str, Any]] = [
+SPARSE_OPTIONS: list[dict[str, Any]] = [
     {"family": "sparse"},
     {"family": "sparse", "leakage": "cacheless"},
     {"family": "sparse", "target": "m4"},
@@ -37,7 +41,7 @@ SPARSE_VARIANTS: list[dict[str, Any]] = [
     {"plan": "BARREL"},
     {"family": "fafft", "max_flash": "96KiB"},
 ]
-KEM_VARIANTS: list[dict[str, Any]] = [  # a tuple has a value for each level
+KEM_OPTIONS: list[dict[str, Any]] = [  # A tuple has one value for each level.
     {"revision": "v5.0", "leakage": "strict"},
     {"revision": "v5.0", "leakage": "cacheless"},
     {"revision": "v5.0", "max_ram": ("10KiB", "16KiB", "24KiB"), "max_flash": "48KiB"},
@@ -48,30 +52,33 @@ KEM_VARIANTS: list[dict[str, Any]] = [  # a tuple has a value for each level
     {"revision": "v5.1", "leakage": "cacheless"},
     {"revision": "v5.1", "max_ram": ("12KiB", "20KiB", "30KiB"), "max_flash": "48KiB"},
 ]
-
-
-def _build(request: Request, whole_kem: bool) -> Measurement:
-    with tempfile.TemporaryDirectory() as folder:
-        return (generate_kem if whole_kem else generate)(request, folder)
-
+_ROUND_TRIPS = 100
 
 _BUILT: dict[tuple[Request, bool], Measurement] = {}
 
 
-def built(requests: Iterable[Request], *, whole_kem: bool = False) -> list[Measurement]:
-    """On all cores, and each only once."""
-    keys = [(request, whole_kem) for request in requests]
-    missing = [key for key in keys if key not in _BUILT]
+def _build(request: Request, whole_kem: bool) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        if whole_kem:
+            return generate_kem(request, folder)
+        return generate(request, folder)
+
+
+def _build_all(requests: Iterable[Request], *, whole_kem: bool = False) -> list[Measurement]:
+    """Return the measurement of each request. They are built on all cores, and only once for all tables."""
+    wanted = list(requests)
+    missing = [request for request in wanted if (request, whole_kem) not in _BUILT]
     with ProcessPoolExecutor() as pool:
-        _BUILT.update(zip(missing, pool.map(_build, [request for request, _ in missing], repeat(whole_kem))))
-    return [_BUILT[key] for key in keys]
+        for request, measured in zip(missing, pool.map(_build, missing, repeat(whole_kem))):
+            _BUILT[request, whole_kem] = measured
+    return [_BUILT[request, whole_kem] for request in wanted]
 
 
-def _options(variant: dict[str, Any]) -> str:
-    return "`" + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in variant.items()) + "`"
+def _as_flags(options: dict[str, Any]) -> str:
+    return "`" + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items()) + "`"
 
 
-def _with_compiler(rows: Sequence[Sequence[object]], headings: Sequence[str], measured: Measurement) -> str:
+def _table_with_compiler(rows: Sequence[Sequence[object]], headings: Sequence[str], measured: Measurement) -> str:
     return markdown(rows, ["Options", "Ring", *headings], text_columns=2) + f"\n\nBuilt by {measured.compiler}."
 
 
@@ -80,99 +87,126 @@ def _figures(measured: Measurement) -> list[str]:
 
 
 def record() -> str:
-    def cell(cycles: Iterable[object]) -> str:
-        return " / ".join(f"{float(str(each)) / 1e6:.2f}" for each in cycles)
+    """Return the table of our KEMs beside the published record, in millions of cycles."""
+
+    def cell(counts: Iterable[Any]) -> str:
+        return " / ".join(f"{cycles / 1e6:.2f}" for cycles in counts)
 
     rows = []
     for leakage in ("strict", "cacheless"):
-        kems = built((Request(level=name, revision="v5.0", leakage=leakage) for name in HQC_RINGS), whole_kem=True)
-        rows.append([f"**This toolkit**, class `{leakage}`", "modelled", *(cell(kem.cycles.values()) for kem in kems)])
-    best = [beside_records(kem) for kem in kems]
-    works = "; ".join(dict.fromkeys(str(row["by"]) for level in best for row in level))
-    rows.append([f"The record: {works}", "published", *(cell(row["published"] for row in level) for level in best)])
+        requests = [Request(level=name, revision="v5.0", leakage=leakage) for name in HQC_RINGS]
+        levels = _build_all(requests, whole_kem=True)
+        cells = [cell(kem.cycles.values()) for kem in levels]
+        rows.append([f"**This toolkit**, class `{leakage}`", "modelled", *cells])
+
+    records = [beside_records(kem) for kem in levels]  # The records are the same for either class.
+    works = dict.fromkeys(str(row["by"]) for level in records for row in level)
+    cells = [cell(row["published"] for row in level) for level in records]
+    rows.append([f"The record: {'; '.join(works)}", "published", *cells])
     return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def kems() -> str:
-    cases = [
-        (name, {option: value[i] if isinstance(value, tuple) else value for option, value in variant.items()})
-        for variant in KEM_VARIANTS
-        for i, name in enumerate(HQC_RINGS)
-    ]
-    found = built((Request(level=name, **options) for name, options in cases), whole_kem=True)
+    """Return the table of whole KEMs under each of `KEM_OPTIONS`."""
+    cases = []
+    for options in KEM_OPTIONS:
+        for index, name in enumerate(HQC_RINGS):
+            at_level = {key: value[index] if isinstance(value, tuple) else value for key, value in options.items()}
+            cases.append((name, at_level))
+    built = _build_all((Request(level=name, **options) for name, options in cases), whole_kem=True)
     rows = [
-        [_options(options), name, *_figures(kem), f"{kem.other_cycles['decaps_expanded']:,}"]
-        for (name, options), kem in zip(cases, found)
+        [_as_flags(options), name, *_figures(kem), f"{kem.other_cycles['decaps_expanded']:,}"]
+        for (name, options), kem in zip(cases, built)
     ]
-    return _with_compiler(rows, ["Keygen", "Encaps", "Decaps", "RAM", "Flash", "Decaps, expanded key"], found[0])
+    return _table_with_compiler(rows, ["Keygen", "Encaps", "Decaps", "RAM", "Flash", "Decaps, expanded key"], built[0])
 
 
 def headline() -> str:
+    """Return the table of each family's best product beside the published records."""
+
     def millions(cycles: dict[int, int]) -> list[str]:
         return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in HQC_RINGS.values()]
 
     rows = []
     for family in FAMILIES:
-        found = built(Request(level=name, revision="v5.0", family=family) for name in HQC_RINGS)
-        cycles = {each.manifest.n: each.cycles["mul"] for each in found}
+        built = _build_all(Request(level=name, revision="v5.0", family=family) for name in HQC_RINGS)
+        cycles = {measured.manifest.n: measured.cycles["mul"] for measured in built}
         rows.append([f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)])
     for (work, method), table in published().query("record and operation == 'mul'").groupby(["work", "method"]):
-        rows.append([f"{work}, {method}", "published", *millions(dict(zip(table["n"], table["cycles"])))])
+        cycles = dict(zip(table["n"], table["cycles"]))
+        rows.append([f"{work}, {method}", "published", *millions(cycles)])
     return markdown(rows, ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def sparse() -> str:
-    cases = list(product(SPARSE_VARIANTS, HQC_RINGS))
+    """Return the table of products with an operand of the key's weight, under each of `SPARSE_OPTIONS`."""
+    cases = list(product(SPARSE_OPTIONS, HQC_RINGS))
     requests = [
-        Request(level=name, revision="v5.0", weight=HQC(name, "v5.0").parameters.w, **variant)
-        for variant, name in cases
+        Request(level=name, revision="v5.0", weight=HQC(name, "v5.0").parameters.w, **options)
+        for options, name in cases
     ]
-    rows, found = [], built(requests)
-    for (variant, name), request, measured in zip(cases, requests, found):
-        weight = crossover(request) if request.family == "sparse" and request.target == "m4f" else None
-        rows.append([_options(variant), name, *_figures(measured), f"{weight:,}" if weight else ""])
-    return _with_compiler(rows, ["Cycles", "RAM", "Flash", "Crossover"], found[0])
+    built = _build_all(requests)
+    rows = []
+    for (options, name), request, measured in zip(cases, requests, built):
+        weight = None
+        if request.family == "sparse" and "target" not in options:  # Only the default target's crossover is shown.
+            weight = crossover(request)
+        rows.append([_as_flags(options), name, *_figures(measured), f"{weight:,}" if weight else ""])
+    return _table_with_compiler(rows, ["Cycles", "RAM", "Flash", "Crossover"], built[0])
 
 
 def kernels() -> str:
-    cases = [(variant, name, n) for variant, rings in VARIANTS for name, n in rings.items()]
-    found = built(
-        Request(level=name, revision="v5.0", **variant) if name in HQC_RINGS else Request(n=n, **variant)
-        for variant, name, n in cases
-    )
-    rows = [[_options(variant), name, *_figures(measured)] for (variant, name, _), measured in zip(cases, found)]
-    return _with_compiler(rows, ["Cycles", "RAM", "Flash"], found[0])
+    """Return the table of dense products under each of `KERNEL_OPTIONS`."""
+    labels = []
+    requests = []
+    for options, rings in KERNEL_OPTIONS:
+        for name, n in rings.items():
+            labels.append([_as_flags(options), name])
+            if name in HQC_RINGS:
+                requests.append(Request(level=name, revision="v5.0", **options))
+            else:
+                requests.append(Request(n=n, **options))
+    built = _build_all(requests)
+    rows = [label + _figures(measured) for label, measured in zip(labels, built)]
+    return _table_with_compiler(rows, ["Cycles", "RAM", "Flash"], built[0])
 
 
-def _errors(n: int, target: str) -> str:
+def _error_range(n: int, target: str) -> str:
     errors = tune(Request(n=n, target=target), jobs=1, progress=False)["error_percent"]
     return f"{errors.min():+.1f} to {errors.max():+.1f} %"
 
 
 def accuracy() -> str:
+    """Return the table of how far the predictions of the best plans are from their modelled cycles."""
     lengths = sorted([257, 2003, 12323, *HQC_RINGS.values()])
+    targets = ("m4f", "m4")
     with ProcessPoolExecutor() as pool:
-        columns = [pool.map(_errors, lengths, [target] * len(lengths)) for target in ("m4f", "m4")]
-        return markdown([[f"{n:,}", *errors] for n, *errors in zip(lengths, *columns)], ["n", "`m4f`", "`m4`"])
+        columns = [pool.map(_error_range, lengths, repeat(target)) for target in targets]
+        rows = [[f"{n:,}", *errors] for n, *errors in zip(lengths, *columns)]
+    return markdown(rows, ["n", *(f"`{target}`" for target in targets)])
+
+
+def _seconds_with_empty_caches(command: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"HQC_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
+        words = [sys.executable, "-m", "hqc_cli", *command.split()]
+        start = time.perf_counter()
+        subprocess.run(words, env=environment, check=True, capture_output=True)
+        return time.perf_counter() - start
 
 
 def host() -> str:
-    def timed(command: str) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder:
-            empty = os.environ | {"HQC_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "hqc_cli", *command.split()], env=empty, check=True, capture_output=True
-            )
-            return [f"`hqc {command}`", f"{time.perf_counter() - start:.2f} s"]
+    """Return the table of the time that the toolkit itself takes on this machine."""
+    kem = HQC(1, "v5.1")
 
     def round_trip() -> None:
         pk, sk = kem.keygen()
         kem.decaps(sk, kem.encaps(pk)[0])
 
-    kem = HQC(1, "v5.1")
-    rows = [timed(command) for command in ("--help", "explore --level 5", "explore --n 576370", "tune --level 1")]
-    rows.append(["An HQC-1 round trip in `hqcpy`", f"{timeit.timeit(round_trip, number=100) * 10:.1f} ms"])
+    commands = ("--help", "explore --level 5", "explore --n 576370", "tune --level 1")
+    rows = [[f"`hqc {command}`", f"{_seconds_with_empty_caches(command):.2f} s"] for command in commands]
+    milliseconds = 1000 * timeit.timeit(round_trip, number=_ROUND_TRIPS) / _ROUND_TRIPS
+    rows.append(["An HQC-1 round trip in `hqcpy`", f"{milliseconds:.1f} ms"])
     return markdown(rows, ["What", "Time"])
 
 

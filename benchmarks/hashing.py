@@ -1,4 +1,4 @@
-"""The hashes that an operation of the reference needs, to be repeated alone in hashlib."""
+"""This module records the hashes that an operation of the reference computes, so that they can be timed alone."""
 
 import hashlib
 from collections.abc import Callable
@@ -12,17 +12,24 @@ from hqcpy import constructions
 
 
 def hashes_of(operation: Callable[[], object]) -> Callable[[], object]:
-    """Each distinct input is hashed once, and a stream is read as far as the operation read it."""
-    lengths: dict[tuple[str, bytes], int] = {}
+    """Run the operation, and return a function that repeats only its hashing, in hashlib.
+
+    That hashes each distinct input once, and reads each SHAKE stream as far as the operation read it.
+    """
+    lengths: dict[tuple[str, bytes], int] = {}  # This maps a hash function and its input to the bytes of output.
     new_stream = SHAKE256.new
 
     class Recorded:
+        """A stand-in for both a hash of hashlib's and a SHAKE stream, which notes its use in `lengths`."""
+
         def __init__(self, name: str, data: bytes) -> None:
-            self._key, self._stream, self._read = (name, data), new_stream(data), 0
+            self._key = (name, data)
+            self._stream = new_stream(data)
+            self._bytes_read = 0
 
         def read(self, length: int) -> bytes:
-            self._read += length
-            lengths[self._key] = max(lengths.get(self._key, 0), self._read)
+            self._bytes_read += length
+            lengths[self._key] = max(lengths.get(self._key, 0), self._bytes_read)
             return self._stream.read(length)
 
         def digest(self, length: int = 0) -> bytes:
@@ -36,4 +43,7 @@ def hashes_of(operation: Callable[[], object]) -> Callable[[], object]:
 
 
 def _digest(name: str, data: bytes, length: int) -> bytes:
-    return hashlib.shake_256(data).digest(length) if name == "shake_256" else getattr(hashlib, name)(data).digest()
+    if name == "shake_256":
+        return hashlib.shake_256(data).digest(length)
+    digest: bytes = getattr(hashlib, name)(data).digest()
+    return digest

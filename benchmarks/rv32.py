@@ -1,6 +1,6 @@
 """Remake the tables in docs/rv32.md and README.md: python -m benchmarks.rv32 [TABLE ...]
 
-It needs Verilator and the extra `rtl`. It fails if a figure misses its target.
+It needs Verilator and the extra `rtl`. It fails if a figure misses its goal.
 """
 
 import sys
@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchmarks.pages import markdown, publish
 from benchmarks.rings import HQC_RINGS
@@ -17,93 +17,129 @@ from codegen import Measurement, generate, generate_kem, measure
 from codegen.emit.kem.design import OPERATIONS
 from explorer import Request, published
 
-REVISION = "2023-04-30"  # that of Ras et al.
-MOST_MILLIONS: dict[str, list[tuple[float, ...]]] = {
-    "strict": [(1.8, 4.4, 6.8), (5.1, 12.0, 17.8), (9.0, 17.2, 27.5)],
-    "cacheless": [(0.65, 1.8, 3.2), (1.5, 4.1, 6.5), (2.7, 7.3, 11.7)],
-    "fafft": [(3.0,), (6.2,), (6.2,)],
+REVISION = "2023-04-30"  # Ras et al., whose figures stand beside ours, implement this revision.
+
+
+class Case(NamedTuple):
+    """What a row of a table is about: a product of one family or, with no family, the whole KEM."""
+
+    leakage: str
+    family: str | None = None
+
+
+KEMS = [Case("strict"), Case("cacheless")]
+PRODUCTS = [Case("strict", "fafft"), Case("strict", "toom"), Case("strict", "sparse"), Case("cacheless", "sparse")]
+
+# These are the goals in millions of simulated cycles. Each level has a tuple, with a figure for each operation.
+MAX_MILLIONS: dict[Case, list[tuple[float, ...]]] = {
+    Case("strict"): [(1.8, 4.4, 6.8), (5.1, 12.0, 17.8), (9.0, 17.2, 27.5)],
+    Case("cacheless"): [(0.65, 1.8, 3.2), (1.5, 4.1, 6.5), (2.7, 7.3, 11.7)],
+    Case("strict", "fafft"): [(3.0,), (6.2,), (6.2,)],
 }
-PRODUCTS = [("fafft", "strict"), ("toom", "strict"), ("sparse", "strict"), ("sparse", "cacheless")]
-_MISSES: list[str] = []
+MAX_MODEL_ERROR = 0.01
+MAX_PREDICTION_ERROR = 0.05
+
+_MISSED_GOALS: list[str] = []
 
 
 class Built(NamedTuple):
+    """The figures of one folder under the cycle model and on the RTL."""
+
     modelled: Measurement
     simulated: Measurement
 
 
 def _build(request: Request) -> Built:
     with tempfile.TemporaryDirectory() as folder:
-        modelled = (generate if request.family else generate_kem)(request, folder)
+        modelled = generate(request, folder) if request.family else generate_kem(request, folder)
         return Built(modelled, measure(folder, on="rtl"))
 
 
-def _requests(**options: Any) -> list[Request]:
-    return [Request(level=name, revision=REVISION, target="rv32", **options) for name in HQC_RINGS]
+def _requests(case: Case) -> list[Request]:
+    return [
+        Request(level=name, revision=REVISION, target="rv32", leakage=case.leakage, family=case.family)
+        for name in HQC_RINGS
+    ]
 
 
 @cache
-def _levels(leakage: str, family: str | None = None) -> list[Built]:
-    """A product of that family, or else the KEM."""
+def _build_levels(case: Case) -> list[Built]:
+    """Build a case at every level, and note each goal that it misses."""
     with ProcessPoolExecutor() as pool:
-        found = list(pool.map(_build, _requests(leakage=leakage, family=family)))
-    for name, built, targets in zip(HQC_RINGS, found, MOST_MILLIONS.get(family or leakage, [])):
-        for (operation, cycles), most in zip(built.simulated.cycles.items(), targets):
-            _MISSES.extend([f"{name}, {leakage}: {operation} takes more than {most} M cycles"] * (cycles > most * 1e6))
-    return found
+        levels = list(pool.map(_build, _requests(case)))
+    for name, built, goals in zip(HQC_RINGS, levels, MAX_MILLIONS.get(case, [])):
+        for (operation, cycles), goal in zip(built.simulated.cycles.items(), goals):
+            if cycles > goal * 1e6:
+                _MISSED_GOALS.append(f"{name}, {case.leakage}: {operation} takes more than {goal} M cycles")
+    return levels
 
 
-def _millions(cycles: Iterable[float]) -> str:
-    return " / ".join(f"{each / 1e6:.2f}" for each in cycles)
+def _millions(counts: Iterable[float]) -> str:
+    return " / ".join(f"{cycles / 1e6:.2f}" for cycles in counts)
 
 
-def _theirs(operations: Iterable[str]) -> list[list[str]]:
+def _published_rows(operations: Iterable[str]) -> list[list[str]]:
     rows = []
     for method, label in ("FAFFT + accelerator", "with their accelerator"), ("FAFFT", "in software"):
         table = published("CV32E40P").query(f"method == '{method}'")
-        cycles = dict(zip(zip(table["n"], table["operation"]), table["cycles"]))
+        cycles = {(n, name): count for n, name, count in zip(table["n"], table["operation"], table["cycles"])}
         cells = [_millions(cycles[n, name] for name in operations) for n in HQC_RINGS.values()]
         rows.append([f"Ras et al. 2025, {label}", "published", *cells])
     return rows
 
 
-def _ours(label: str, levels: Iterable[Built]) -> list[str]:
-    return [f"**This toolkit**, {label}", "simulated", *(_millions(each.simulated.cycles.values()) for each in levels)]
+def _our_row(label: str, case: Case) -> list[str]:
+    cells = [_millions(built.simulated.cycles.values()) for built in _build_levels(case)]
+    return [f"**This toolkit**, {label}", "simulated", *cells]
 
 
 def rv32_kems() -> str:
-    rows = [_ours(f"class `{leakage}`", _levels(leakage)) for leakage in ("strict", "cacheless")]
-    return markdown(rows + _theirs(OPERATIONS), ["", "Kind", *HQC_RINGS], text_columns=2)
+    """Return the table of our KEMs beside the published ones, in millions of cycles."""
+    rows = [_our_row(f"class `{case.leakage}`", case) for case in KEMS]
+    return markdown(rows + _published_rows(OPERATIONS), ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def rv32_products() -> str:
-    rows = [_ours(f"`--family {family}`, `{leakage}`", _levels(leakage, family)) for family, leakage in PRODUCTS]
-    return markdown(rows + _theirs(["mul"]), ["", "Kind", *HQC_RINGS], text_columns=2)
+    """Return the table of our products beside the published ones, in millions of cycles."""
+    rows = [_our_row(f"`--family {case.family}`, `{case.leakage}`", case) for case in PRODUCTS]
+    return markdown(rows + _published_rows(["mul"]), ["", "Kind", *HQC_RINGS], text_columns=2)
 
 
 def rv32_memory() -> str:
-    rows = [
-        [f"`{leakage}`", *(f"{kem.ram:,} / {kem.flash:,}" for _, kem in _levels(leakage))]
-        for leakage in ("strict", "cacheless")
-    ]
-    return markdown(rows, ["Class", *HQC_RINGS]) + f"\n\nBuilt by {_levels('strict')[0].simulated.compiler}."
+    """Return the table of the KEMs' RAM and flash, in bytes."""
+    rows = []
+    for case in KEMS:
+        cells = [f"{built.simulated.ram:,} / {built.simulated.flash:,}" for built in _build_levels(case)]
+        rows.append([f"`{case.leakage}`", *cells])
+    compiler = _build_levels(KEMS[0])[0].simulated.compiler
+    return markdown(rows, ["Class", *HQC_RINGS]) + f"\n\nBuilt by {compiler}."
 
 
 def rv32_errors() -> str:
-    model, predictions = [], []
-    for family, leakage in [*PRODUCTS, (None, "strict"), (None, "cacheless")]:
-        for request, (modelled, simulated) in zip(_requests(leakage=leakage, family=family), _levels(leakage, family)):
-            model += [modelled.cycles[name] / cycles - 1 for name, cycles in simulated.cycles.items()]
-            if family:
+    """Return the table of how far the modelled and the predicted cycles are from those of the RTL."""
+    model_errors = []
+    prediction_errors = []
+    for case in PRODUCTS + KEMS:
+        for request, (modelled, simulated) in zip(_requests(case), _build_levels(case)):
+            model_errors += [modelled.cycles[name] / cycles - 1 for name, cycles in simulated.cycles.items()]
+            if case.family:
                 (candidate,) = replace(request, plan=str(modelled.manifest.plan)).candidates()
-                predictions.append(candidate.prediction.cycles / simulated.cycles["mul"] - 1)
-    rows = []
-    for what, errors, most in ("The cycle model", model, 0.01), ("Predictions of products", predictions, 0.05):
-        rows.append([what, len(errors), f"{min(errors):+.2%} to {max(errors):+.2%}"])
-        _MISSES.extend([f"{what}: off by more than {most:.0%}"] * (max(map(abs, errors)) > most))
+                prediction_errors.append(candidate.prediction.cycles / simulated.cycles["mul"] - 1)
+    rows = [
+        _error_row("The cycle model", model_errors, MAX_MODEL_ERROR),
+        _error_row("Predictions of products", prediction_errors, MAX_PREDICTION_ERROR),
+    ]
     return markdown(rows, ["", "Figures", "Error against the RTL"])
+
+
+def _error_row(label: str, errors: list[float], goal: float) -> list[object]:
+    """Return the row for some relative errors, and note if the largest misses the goal."""
+    if max(abs(error) for error in errors) > goal:
+        _MISSED_GOALS.append(f"{label}: off by more than {goal:.0%}")
+    return [label, len(errors), f"{min(errors):+.2%} to {max(errors):+.2%}"]
 
 
 if __name__ == "__main__":
     publish(rv32_kems, rv32_products, rv32_memory, rv32_errors)
-    sys.exit("\n".join(_MISSES) or None)
+    if _MISSED_GOALS:
+        sys.exit("\n".join(_MISSED_GOALS))
