@@ -197,7 +197,7 @@ def test_a_weaker_class_gets_only_its_own_promise_and_is_still_checked(tmp_path)
 
     source = tmp_path / "hqc_mul.c"
     head, call, tail = source.read_text().rpartition("    hqc_direct_")
-    source.write_text(f"{head}    for (volatile uint32_t i = 0; i < support[0] % 4; i++) {{}}\n{call}{tail}")
+    source.write_text(f"{head}    for (volatile uint32_t i = 0; i < b[0] % 4; i++) {{}}\n{call}{tail}")
     with pytest.raises(CheckFailed, match=r"is not weak: .* a branch"):
         measure(tmp_path)
 

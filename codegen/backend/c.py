@@ -114,7 +114,7 @@ def _statements(body: Sequence[Statement], prefix: str, dialect: Dialect, depth:
             arguments = ", ".join(map(_address, statement.arguments))
             yield f"{prefix}_{statement.function.name}({arguments});"
         else:
-            counter = f"turn{depth}"
+            counter = f"iteration{depth}"
             yield f"for (uint32_t {counter} = 0; {counter} < {statement.iterations}; {counter}++) {{"
             yield from _indented(list(_statements(statement.body, prefix, dialect, depth + 1)))
             yield "}"

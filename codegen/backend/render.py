@@ -1,7 +1,8 @@
 """Laying out a file by a Jinja template. Templates decide the layout and the words, never the arithmetic."""
 
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,6 +12,7 @@ import jinja2
 from explorer.model.program.passes import as_comment
 
 _INITIALIZER_COLUMNS = 108
+_COMMENT_COLUMNS = 110
 
 
 class Renderer(Protocol):
@@ -20,13 +22,17 @@ class Renderer(Protocol):
 
 
 def render(template: str, overrides: Path | None = None, /, **context: object) -> bytes:
-    """Render a template of codegen/templates/. Where the folder `overrides` has one of the same name, that wins."""
+    """Render a template of codegen/templates/. Where the folder `overrides` has one of the same name, that wins.
+
+    To replace only some blocks of the shared template, the override begins with `{% extends "shared/NAME" %}`.
+    """
     return _environment(overrides).get_template(template).render(context).encode()
 
 
 @cache
 def _environment(overrides: Path | None) -> jinja2.Environment:
-    loaders: list[jinja2.BaseLoader] = [jinja2.PackageLoader("codegen")]
+    shared = jinja2.PackageLoader("codegen")
+    loaders: list[jinja2.BaseLoader] = [shared, jinja2.PrefixLoader({"shared": shared})]
     if overrides:
         loaders.insert(0, jinja2.FileSystemLoader(overrides))
     environment = jinja2.Environment(
@@ -38,7 +44,33 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
     )
     environment.filters["comment"] = as_comment
     environment.filters["initializer"] = _initializer
+    environment.filters["paragraph"] = _paragraph
     return environment
+
+
+def render_used(render_with: Callable[[frozenset[str]], bytes], callers: Iterable[bytes] = ()) -> bytes:
+    """Render a file of helpers that defines only those which are called, by `callers` or by the file itself.
+
+    `render_with` gets the C identifiers that are known to be used. A helper may call others, so the file is rendered
+    again until no new identifier appears.
+    """
+    used = _identifiers(b"\n".join(callers))
+    while True:
+        text = render_with(used)
+        found = _identifiers(text)
+        if found <= used:
+            return text
+        used |= found
+
+
+def _identifiers(source: bytes) -> frozenset[str]:
+    code = re.sub(r"/\*.*?\*/", " ", source.decode(), flags=re.DOTALL)
+    return frozenset(re.findall(r"\w+", code))
+
+
+def _paragraph(text: str) -> str:
+    """Wrap text that stands inside a C comment. Each line after the first begins with an asterisk."""
+    return "\n * ".join(textwrap.wrap(text, _COMMENT_COLUMNS, break_long_words=False, break_on_hyphens=False))
 
 
 def _initializer(values: Sequence[Any]) -> str:

@@ -19,10 +19,6 @@ class AssemblyTarget(Target):
     suffix = ".S"
     entry_frame_bytes: int  # A public entry takes this much stack for the core registers that it saves.
 
-    def saved_fp_registers(self, overwritten: int) -> int:
-        """Return how many FP registers an entry must save, if its code overwrites the first so many."""
-        return 0
-
     def entry(self, name: str, root: Function, listings: Mapping[Function, Listing]) -> Entry:
         overwritten = max(listings[function].spare_registers for function in root.with_callees() if function.body)
         saved = self.saved_fp_registers(overwritten)

@@ -27,13 +27,15 @@ class WipedStack(NamedTuple):
 
 
 class KemParts:
-    """The sponge, samplers, codes and wiping of a KEM, as far as its layout and its search must know them."""
+    """The sponge, samplers, codes and wiping of a KEM, as far as its layout, search and templates must know them."""
 
     hides: frozenset[Channel] = TIMING  # A class that hides more than this is refused.
     sponge_bytes = 208
     scratch_bytes = 0  # Samplers and codes that need no more than an idle vector need none of their own.
-    can_hash_side_by_side = False
+    can_hash_side_by_side = False  # If so, its sponge has the further functions that keccak/keccak.h.j2 declares.
     has_own_adder = False  # Without one, class strict adds a support to a vector through the routing network.
+    wipes_vectors = False  # If so, the target fills the block `wipe_vectors` of kem/wipe.c.j2.
+    fallback_suffix = ""  # A target with its own codes and samplers keeps the shared ones under names that end so.
     cycles_per_hashed_byte = 80  # This is rough, and only weighs the features against the products.
     unsearched_features: frozenset[str] = frozenset()  # They never pay here, but the user may still ask for them.
 

@@ -1,7 +1,8 @@
 """What every target is: a way to print code, with the templates and the cycle models that go with it.
 
-A target is one folder beside this file. It subclasses `Target`, and keeps its own templates in templates/, where they
-replace shared ones of the same name. All that differs between the chips of one target comes from the `Chip`.
+A target is one folder beside this file. It subclasses `Target`, and keeps its own templates in templates/. One that
+has the name of a shared template replaces it, or extends "shared/NAME" and replaces some of its blocks. No shared
+template knows which target it serves. All that differs between the chips of one target comes from the `Chip`.
 """
 
 from __future__ import annotations
@@ -53,11 +54,11 @@ class Target(ABC):
     def render(self, template: str, /, **context: object) -> bytes:
         """Render the target's own template of that name, or else the shared one."""
         folder = Path(inspect.getfile(type(self))).parent / "templates"
-        return render(template, folder, **self.template_facts | context)
+        return render(template, folder, **context)
 
-    @property
-    def template_facts(self) -> dict[str, object]:
-        return {"x86": False, "portable": "", "riscv": False, "simd": False, "target": self}
+    def saved_fp_registers(self, overwritten: int) -> int:
+        """Return how many FP registers an entry must save, if its code overwrites the first so many."""
+        return 0
 
     def entry(self, name: str, root: Function, listings: Mapping[Function, Listing]) -> Entry:
         """Describe the public function that calls `root`."""
@@ -103,9 +104,10 @@ class Target(ABC):
             "prefix": prefix,
             "PREFIX": prefix.upper(),
             "chip": chip,
-            "whole_lanes": False,
+            "side_by_side": False,
             "assembly": in_assembly,
             "function": function,
+            "saved_fp_registers": self.saved_fp_registers(function.spare_registers),
             "deferred": deferred,
             "constants": round_constants(),
             "complemented": self.keccak_style.complemented_lanes,

@@ -1,11 +1,11 @@
-/* The two library functions that a generated folder may need, for an image with no C library. */
+/* A generated folder may need these two library functions. They serve an image that has no C library. */
 #include <stddef.h>
 
 #define SUPPORT(name) __attribute__((weak, section(".support." #name))) name
 
 void *SUPPORT(memcpy)(void *to, const void *from, size_t size)
 {
-    volatile unsigned char *t = to; /* volatile, or the loop would be compiled to a call of itself */
+    volatile unsigned char *t = to; /* Without volatile, the loop would be compiled to a call of memcpy. */
     const unsigned char *f = from;
     while (size--) *t++ = *f++;
     return to;

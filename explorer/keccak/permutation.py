@@ -67,7 +67,8 @@ def permutation(
     for word, variable in variable_of_word.items():
         b.copy(state.part(word, 1), variable)
 
-    procedure = b.procedure("keccak_rounds", f"The {ROUNDS} rounds of Keccak-f[1600], {unrolled} in a turn.", "keccak")
+    description = f"Run the {ROUNDS} rounds of Keccak-f[1600], {unrolled} in each iteration."
+    procedure = b.procedure("keccak_rounds", description, "keccak")
     (function,) = lower((procedure, Style.LOOPED)).values()
     keep_in_variables(function, function.arguments[-1])
     return Permutation(function, deferred)

@@ -27,13 +27,15 @@ from explorer.model.program.passes import Pass, Recorder
 from explorer.model.program.routines import View
 from explorer.model.rule import Rule
 
+_CONVERSION_NOTES = {"deal": "interleave the bits", "collect": "put the bits back in order"}
+
 
 @cache
 def _conversion(operation: str) -> Pass:
     """Return the pass that applies "deal" or "collect" to each limb."""
     p = Recorder()
     p.store("new", p.apply(operation, p.load("old"))[0])
-    return p.finish(f"{operation} the bits")
+    return p.finish(_CONVERSION_NOTES[operation])
 
 
 class Widen(Rule):
@@ -47,7 +49,7 @@ class Widen(Rule):
         self.needs = frozenset({f"{limb.bits}-bit"})
         if limb.bit_interleaved:
             self.name = f"D{limb.bits}"
-            self.summary = f"the same product on dealt limbs of {limb.bits} bits"
+            self.summary = f"the same product on bit-interleaved limbs of {limb.bits} bits"
         else:
             self.name = f"L{limb.bits}"
             self.summary = f"the same product on limbs of {limb.bits} bits"

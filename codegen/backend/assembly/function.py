@@ -161,7 +161,7 @@ class FunctionCompiler(ABC):
             elif isinstance(following, Repeat):
                 counter = self.register_name(held[self._liveness.counters[following]])
                 inner = self._compile_body(following.body, held, held, depth + 1, executions * following.iterations)
-                lines += self.loop(str(depth), f"{depth}: /* {following.iterations} turns */", inner, counter)
+                lines += self.loop(str(depth), f"{depth}: /* {following.iterations} iterations */", inner, counter)
         return lines
 
     def _held_in_loop(self, loop: Repeat) -> Held:

@@ -1,4 +1,4 @@
-"""The numbers in a KEM's C, all computed from the reference."""
+"""This module computes the numbers in a KEM's C from the reference, and says what each means."""
 
 import struct
 from collections.abc import Sequence
@@ -9,11 +9,16 @@ from explorer.model.problem import WORD_BITS, WORD_BYTES, Problem
 from hqcpy import HQC, samplers
 from hqcpy.parameters import SALT_BYTES
 
+_SYMBOL_BITS = 8
+_RM_BITS_WITHIN_A_WORD = 5  # The low five bits of a symbol choose the pattern within each word of its codeword.
+
 
 class Sampler(NamedTuple):
-    narrowing: str  # the C function that brings a draw into its range
-    rejects: bool = False
-    big_endian: bool = False
+    """What the templates must know of one of the reference's samplers."""
+
+    narrowing: str  # This names the C function that brings a draw into its range.
+    rejects: bool = False  # The sampler drops unfit candidates, instead of repairing collisions.
+    big_endian: bool = False  # The bytes of a candidate come with the highest first.
 
 
 _SAMPLERS: dict[samplers.Sampler, Sampler] = {
@@ -24,16 +29,17 @@ _SAMPLERS: dict[samplers.Sampler, Sampler] = {
 }
 
 
-def constants(kem: HQC) -> dict[str, object]:
-    """By the templates' names for them."""
+def template_constants(kem: HQC) -> dict[str, object]:
+    """Return the constants of a KEM, by the names that the templates use."""
     revision = kem.pke.revision
+    codewords = [kem.pke.reed_muller.encode(bytes([1 << bit])) for bit in range(_RM_BITS_WITHIN_A_WORD)]
     return {
         "constants": _parameters(kem),
         "key_sampler": _SAMPLERS[revision.key_sampler],
         "noise_sampler": _SAMPLERS[revision.encryption_sampler],
-        "reed_muller_rows": [_words(kem.pke.reed_muller.encode(bytes([1 << bit])))[0] for bit in range(5)],
+        "reed_muller_rows": [_words(codeword)[0] for codeword in codewords],
         "code_bits": [position ^ revision.reed_muller_flip for position in range(8)],
-        "field_taps": [bit for bit in range(8) if revision.field_modulus >> bit & 1],
+        "field_taps": [bit for bit in range(_SYMBOL_BITS) if revision.field_modulus >> bit & 1],
         "reed_solomon_tables": _reed_solomon_tables(kem),
         "selftest_coins": coins_bytes(kem),
         "known_answers": _known_answers(kem),
@@ -41,47 +47,59 @@ def constants(kem: HQC) -> dict[str, object]:
 
 
 def _parameters(kem: HQC) -> list[tuple[str, int, str]]:
+    """Return the name, the value and the comment of each parameter."""
     p = kem.parameters
     return [
-        ("N", p.n, "the ring is GF(2)[x]/(x^N - 1)"),
-        ("W", p.w, "the weight of x and y"),
-        ("WR", p.wr, "the weight of r1, r2 and e"),
-        ("K", p.k, "bytes in a message"),
-        ("N1", p.n1, "symbols in a Reed-Solomon codeword"),
-        ("T", (p.n1 - p.k) // 2, "wrong symbols that are corrected"),
-        ("COPIES", p.copies, "repetitions of a Reed-Muller word"),
-        ("WORDS", Problem.ring(p.n).words, "ceil(N / 32)"),
-        ("VECTOR_BYTES", p.vector_bytes, "of h, s and u"),
-        ("CODEWORD_BYTES", p.codeword_bytes, "of v"),
-        ("SEED_BYTES", kem.pke.revision.seed_bytes, "of every seed"),
-        ("SALT_BYTES", SALT_BYTES, "at the end of a ciphertext"),
+        ("N", p.n, "The ring is GF(2)[x]/(x^N - 1)."),
+        ("W", p.w, "This is the weight of x and y."),
+        ("WR", p.wr, "This is the weight of r1, r2 and e."),
+        ("K", p.k, "A message has this many bytes."),
+        ("N1", p.n1, "A Reed-Solomon codeword has this many symbols."),
+        ("T", (p.n1 - p.k) // 2, "The decoder corrects this many wrong symbols."),
+        ("COPIES", p.copies, "Each Reed-Muller codeword is repeated this many times."),
+        ("WORDS", Problem.ring(p.n).words, "A dense vector has ceil(N / 32) words."),
+        ("VECTOR_BYTES", p.vector_bytes, "This is the length of h, s and u."),
+        ("CODEWORD_BYTES", p.codeword_bytes, "This is the length of v."),
+        ("SEED_BYTES", kem.pke.revision.seed_bytes, "Every seed has this length."),
+        ("SALT_BYTES", SALT_BYTES, "The salt lies at the end of a ciphertext."),
     ]
 
 
 def _reed_solomon_tables(kem: HQC) -> list[tuple[str, str, list[list[int]]]]:
+    """Return the name, the comment and the bitsliced elements of each table."""
     code = kem.pke.reed_solomon
-    parity, alpha = code.parity_bytes, code.field.alpha
+    roots = [code.field.alpha(i + 1) for i in range(code.parity_bytes)]
+    points = [code.field.alpha(i) for i in range(code.parity_bytes, code.n1)]
     return [
-        ("GENERATOR", "The coefficients of g, without the leading 1.", _sliced(code.generator[:-1])),
-        ("ROOTS", "The roots of g: alpha^1 to alpha^2T.", _sliced([alpha(i + 1) for i in range(parity)])),
-        ("POINTS", "alpha^(2T + i), for message symbol i.", _sliced([alpha(i) for i in range(parity, code.n1)])),
+        ("GENERATOR", "These are the coefficients of g, without the leading 1.", _bitsliced(code.generator[:-1])),
+        ("ROOTS", "The roots of g are alpha^1 to alpha^2T.", _bitsliced(roots)),
+        ("POINTS", "Message symbol i belongs to the point alpha^(2T + i).", _bitsliced(points)),
     ]
 
 
-def _sliced(elements: Sequence[int]) -> list[list[int]]:
-    """Blocks of eight words, each with one bit of 32 elements."""
-    blocks = [elements[start : start + WORD_BITS] for start in range(0, len(elements), WORD_BITS)]
-    return [[sum((x >> bit & 1) << lane for lane, x in enumerate(block)) for bit in range(8)] for block in blocks]
+def _bitsliced(elements: Sequence[int]) -> list[list[int]]:
+    """Return eight words for each block of 32 elements. Word b holds bit b of all the elements of its block."""
+    blocks = []
+    for start in range(0, len(elements), WORD_BITS):
+        block = elements[start : start + WORD_BITS]
+        blocks.append([_bit_plane(block, bit) for bit in range(_SYMBOL_BITS)])
+    return blocks
+
+
+def _bit_plane(elements: Sequence[int], bit: int) -> int:
+    return sum((element >> bit & 1) << lane for lane, element in enumerate(elements))
 
 
 def _known_answers(kem: HQC) -> list[tuple[str, str, tuple[int, ...]]]:
-    coins, k = bytes(range(coins_bytes(kem))), kem.parameters.k
+    """Return the name, the comment and the words of each shared secret that the self-test expects."""
+    coins = bytes(range(coins_bytes(kem)))
+    k = kem.parameters.k
     pk, sk = kem.keygen(coins[: sum(kem.keygen_draws)])
     ct, ss = kem.encaps(pk, coins[:k], coins[k : k + SALT_BYTES])
     rejected = kem.decaps(sk, bytes([ct[0] ^ 1]) + ct[1:])
     return [
-        ("ACCEPTED", "The shared secret when both operations have the coins 0, 1, 2, ...", _words(ss)),
-        ("REJECTED", "The same with the first bit of the ciphertext flipped.", _words(rejected)),
+        ("ACCEPTED", "This is the shared secret if both operations have the coins 0, 1, 2, ...", _words(ss)),
+        ("REJECTED", "This is what results if the first bit of that ciphertext is flipped.", _words(rejected)),
     ]
 
 

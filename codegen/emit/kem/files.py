@@ -1,10 +1,10 @@
 """The files of a folder that holds a whole KEM."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from codegen.emit import keccak
 from codegen.emit.folder import Folder
-from codegen.emit.kem.constants import constants
+from codegen.emit.kem.constants import template_constants
 from codegen.emit.kem.design import Design, Feature, KemSpec
 from codegen.emit.kem.layout import Workspace
 from codegen.emit.kernels import Listings, compile_kernels, kernel_sources
@@ -73,18 +73,23 @@ def emit_kem(design: Design, request: Request, prefix: str = "hqc", listings: Li
 
 def template_context(spec: KemSpec, prefix: str, preamble: str) -> dict[str, object]:
     """Return what the KEM's templates know that does not depend on the design."""
-    return constants(spec.kem) | {
+    return template_constants(spec.kem) | {
         "preamble": preamble,
         "P": prefix,
         "PREFIX": prefix.upper(),
         "kem": spec.kem,
         "revision": spec.kem.pke.revision,
-        "leakage": spec.leakage.name,
         "leakage_class": spec.leakage,
         "chip": spec.chip,
+        "parts": spec.parts,
+        "is_portable": target_of(spec.chip).is_portable,
         "fixed_time_multiply": spec.chip.fixed_time_multiply,
-        "word": lambda *words: ", ".join(f"{word:#010x}" for word in words),
+        "hex_words": _hex_words,
     }
+
+
+def _hex_words(words: Iterable[int]) -> str:
+    return ", ".join(f"{word:#010x}" for word in words)
 
 
 def _adders(spec: KemSpec, features: frozenset[Feature]) -> dict[str, Mapping[str, Part]]:

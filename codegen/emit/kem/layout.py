@@ -92,14 +92,14 @@ class Workspace:
     @property
     def vectors(self) -> list[DenseVector]:
         """The dense vectors. A kernel of two public operands takes two neighbouring vectors as one argument."""
-        vectors = [DenseVector("OPERAND", 0, "u or s; else scratch")]
+        vectors = [DenseVector("OPERAND", 0, "This holds u or s, or is scratch.")]
         shares = Feature.SHARE_R2 in self.features or Feature.SHARE_Y in self.features
         product = 2 if shares else 1
-        vectors.append(DenseVector("PRODUCT", product, "a product; else scratch"))
+        vectors.append(DenseVector("PRODUCT", product, "This holds a product, or is scratch."))
         if shares:
-            vectors.append(DenseVector("SECOND", product + 1, "the other of two"))
+            vectors.append(DenseVector("SECOND", product + 1, "This holds the second of two products."))
         h = vectors[-1].index_in_work + 1 if self.keeps_h else product - 1
-        return [*vectors, DenseVector("H", h, "h")]
+        return [*vectors, DenseVector("H", h, "This holds the public vector h.")]
 
     @property
     def members(self) -> list[Member]:
@@ -108,30 +108,31 @@ class Workspace:
         p = kem.parameters
         revision = kem.pke.revision
         is_v5 = revision.construction == "v5"
+        digest_bytes = 2 * _HASH_BYTES if is_v5 else revision.seed_bytes
         vector_count = 1 + max(vector.index_in_work for vector in self.vectors)
         vector_bytes = WORD_BYTES * Problem.ring(p.n).words
         kernel_bytes = self.kernel_bytes["decaps"]
 
         members = [
-            _byte_array("coins", coins_bytes(kem), "from the random source"),
-            _byte_array("digest", 2 * _HASH_BYTES if is_v5 else revision.seed_bytes, "seeds, or what gives theta"),
+            _byte_array("coins", coins_bytes(kem), "These come from the random source."),
+            _byte_array("digest", digest_bytes, "This holds seeds, or the hash that gives theta."),
         ]
         if is_v5:
-            members.append(_byte_array("hash", _HASH_BYTES, "H(pk), and then the rejection key"))
+            members.append(_byte_array("hash", _HASH_BYTES, "This holds H(pk), and then the rejection key."))
         if revision.seed_is_secret_key:
-            members.append(_byte_array("sigma", p.k, "the secret of rejections"))
+            members.append(_byte_array("sigma", p.k, "Rejection keys are made from this secret."))
         members += [
-            _byte_array("m", p.k, "as decrypted"),
-            _byte_array("symbols", p.n1, "of the Reed-Solomon code"),
-            Member("uint32_t supports[3][WR]", 3 * WORD_BYTES * p.wr, "the positions of sparse vectors"),
+            _byte_array("m", p.k, "This is the decrypted message."),
+            _byte_array("symbols", p.n1, "This is a word of the Reed-Solomon code."),
+            Member("uint32_t supports[3][WR]", 3 * WORD_BYTES * p.wr, "Each lists the ones of a sparse vector."),
         ]
         if revision.seed_is_secret_key:
-            meaning = "with the first vector, a pk that was made anew"
+            meaning = "This and the first vector hold a pk that was made anew."
             members.append(_byte_array("remade_seed", revision.seed_bytes, meaning))
         return [
             *members,
-            Member(f"uint32_t vectors[{vector_count} * WORDS]", vector_count * vector_bytes, "dense vectors"),
-            Member(f"uint64_t kernel[{kernel_bytes // ALIGNMENT}]", kernel_bytes, "the workspace of a kernel"),
+            Member(f"uint32_t vectors[{vector_count} * WORDS]", vector_count * vector_bytes, "These are dense."),
+            Member(f"uint64_t kernel[{kernel_bytes // ALIGNMENT}]", kernel_bytes, "The kernels work here."),
         ]
 
     @property

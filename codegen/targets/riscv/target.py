@@ -32,9 +32,5 @@ class RiscV(AssemblyTarget):
     # RV32IMC has no and-not, no rotation and no fast unaligned load, but it has registers to spare.
     keccak_style = KeccakStyle(complemented_lanes=COMPLEMENTED, carried_words=10, loads_bytes=True)
 
-    @property
-    def template_facts(self) -> dict[str, object]:
-        return super().template_facts | {"riscv": True}
-
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         return compile_function(function, prefix)

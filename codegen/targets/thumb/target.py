@@ -30,10 +30,6 @@ class Thumb(AssemblyTarget):
     cycle_models = (CycleModel("Cortex-M4", "the Cortex-M4 in an STM32L4R5", _load_cortex_m4),)
     keccak_style = KeccakStyle(defers_rotations=True)
 
-    @property
-    def template_facts(self) -> dict[str, object]:
-        return super().template_facts | {"simd": True}
-
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         spare_registers = _FP_REGISTERS if "fpu" in chip.features else 0
         return compile_function(function, prefix, spare_registers)

@@ -1,6 +1,6 @@
 """This back end prints C for x86-64. It adds 64-bit integers and vectors as limbs to the portable C back end.
 
-The inline functions that its code calls are in templates/x86/limbs.h.j2.
+The inline functions that its code calls are in templates/limbs.h.j2.
 
 A bit-interleaved limb has eight lanes, and its bit i is bit i // 8 of lane i % 8. So a shift by any amount is one
 permutation of the lanes and a shift within each lane, and no bit is carried from one lane to another.
@@ -60,7 +60,7 @@ def _integer_forms() -> c.Forms:
         "spread": "{prefix}_spread_64({0}, {imm})",
     }
     halves = {
-        "slide": ("{prefix}_join_64({high}, {1}, {2})", "{prefix}_turn_64({0}, {2})"),
+        "slide": ("{prefix}_join_64({high}, {1}, {2})", "{prefix}_rotate_64({0}, {2})"),
         "mul": ("{0} * {1}", "{prefix}_high_64({0}, {1})"),
     }
     return _forms(Limb(64), "uint64_t", "0", expressions, halves)
@@ -85,12 +85,12 @@ def _vector_forms(limb: Limb) -> c.Forms:
     halves = {}
     if limb.bit_interleaved:
         # The operation `deal` interleaves the bits of a plain limb, and `collect` undoes that.
-        expressions["deal"] = _call("deal", limb, "{0}")
-        expressions["collect"] = _call("collect", limb, "{0}")
-        # The template's `turn` rotates a limb, and its `join` merges the rotated limb with the one below it.
+        expressions["deal"] = _call("interleave", limb, "{0}")
+        expressions["collect"] = _call("deinterleave", limb, "{0}")
+        # The template's `rotate` rotates a limb, and its `join` merges the rotated limb with the one below it.
         join = _call("join", limb, "{high}, {1}, {2}")
-        halves["slide"] = (join, _call("turn", limb, "{0}, {2}"))
-        halves["slide_either"] = (join, _call("turn_either", limb, "{4}, {0}, {3}, {2}"))
+        halves["slide"] = (join, _call("rotate", limb, "{0}, {2}"))
+        halves["slide_either"] = (join, _call("rotate_either", limb, "{4}, {0}, {3}, {2}"))
     return _forms(limb, f"__m{limb.bits}i", f"{stem}_setzero_si{limb.bits}()", expressions, halves)
 
 

@@ -1,10 +1,15 @@
-"""The codes and samplers of a KEM for x86: which forms there are, their constants, and their files."""
+"""The vectorised codes and samplers of a KEM for x86: which forms each has, their tables, and their files.
+
+Each function, such as `rm_decode`, has a portable form and up to two vector forms, and the generated C calls the best
+form that the path in use can run. A form is named after the plainest path that runs it. The templates are in
+templates/kem/vector/, and docs/x86-methods.md explains their methods.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from codegen.backend.render import Renderer
+from codegen.backend.render import Renderer, render_used
 from explorer.platform.chips import Chip
 from explorer.platform.leakage import ADDRESSES, ADDRESSES_IN_WORK, Leakage
 from hqcpy import HQC
@@ -12,10 +17,19 @@ from hqcpy import HQC
 VECTOR_SCRATCH_BYTES = 13 * 1024
 """This is enough for each code and sampler at each level. The C does not build if that is not so."""
 
-_BITS = {"avx2": 256, "avx512": 512}
-_ROW_BYTES = 32  # the Reed-Solomon code has only the narrower vectors
-_NARROW = ("rm_encode", "reed_solomon")
+_VECTOR_BITS = {"avx2": 256, "avx512": 512}
+_AVX2_ONLY_SECTIONS = ("rm_encode", "reed_solomon")  # Their templates are written for 256 bits only.
+_AVX2_BYTES = _VECTOR_BITS["avx2"] // 8
 
+_SYMBOL_BITS = 8
+_FIELD_SIZE = 1 << _SYMBOL_BITS
+_NIBBLE_BITS = 4
+_NIBBLES = range(1 << _NIBBLE_BITS)  # A byte shuffle looks up a table with one entry for each nibble.
+_SHUFFLE_ZERO = -1  # A byte shuffle gives zero where its index has the top bit set.
+_CANDIDATE_BYTES = 3
+_CANDIDATES_PER_PART = 4  # Each 16-byte part of a vector has four lanes of 32 bits.
+
+# The templates use these short names, and the width of the vector decides the prefix of each intrinsic.
 _INTRINSICS = {
     **{f"all{width}": f"set1_epi{width}" for width in (8, 16, 32)},
     **{f"{name}{width}": f"{name}_epi{width}" for name in ("add", "sub") for width in (8, 16, 32)},
@@ -35,7 +49,8 @@ _INTRINSICS = {
     "look_up": "shuffle_epi8",
 }
 
-_SIGNATURES = (  # each with the template of its vector forms
+# Each row gives the template with a function's vector forms, the function's name, and its parameters.
+_SIGNATURES = (
     ("sample", "sample_key", "uint32_t support[W], {P}_sponge *xof, uint32_t *scratch"),
     ("sample", "sample_noise", "uint32_t support[WR], {P}_sponge *xof, uint32_t *scratch"),
     ("add_support", "add_support", "uint32_t *v, const uint32_t *support, unsigned weight, uint32_t *scratch"),
@@ -44,114 +59,179 @@ _SIGNATURES = (  # each with the template of its vector forms
     ("rm_encode", "rm_encode", "uint32_t *vector, const uint8_t symbols[N1]"),
     ("rm_decode", "rm_decode", "uint8_t symbols[N1], const uint32_t *vector, uint32_t *scratch"),
 )
+_PARAMETER_NAME = re.compile(r"(\w+)(?:\[\w+\])?(?:,|$)")
 
 
 class _Table(NamedTuple):
+    """A constant array of bytes in the generated C."""
+
     declarator: str
-    meaning: str
+    comment: str
     values: Sequence[object]
 
 
 class _Function(NamedTuple):
-    part: str
+    """A code or a sampler, with the forms that it has."""
+
+    section: str  # This names the template of its vector forms.
     name: str
     parameters: str
-    forms: list[str]  # Each form is named after the plainest path that runs it. The portable one comes first.
+    vector_forms: list[str]
     chip: Chip
 
     @property
+    def forms(self) -> list[str]:
+        return ["portable", *self.vector_forms]
+
+    @property
     def arguments(self) -> str:
-        return ", ".join(re.findall(r"(\w+)(?:\[\w+\])?(?:,|$)", self.parameters))
+        """The names of its parameters, as a call passes them on."""
+        return ", ".join(_PARAMETER_NAME.findall(self.parameters))
 
     def paths_of(self, form: str) -> list[str]:
-        """Return the paths that run this form, as it is the best of their fallbacks."""
-        best_forms = {
-            path: next(fallback for fallback in self.chip.fallbacks(path) if fallback in self.forms)
-            for path in self.chip.variant_names
-        }
-        return [path for path, best in best_forms.items() if best == form]
+        """Return the paths that run this form."""
+        return [path for path in self.chip.variant_names if self._best_form(path) == form]
+
+    def _best_form(self, path: str) -> str:
+        return next(fallback for fallback in self.chip.fallbacks(path) if fallback in self.forms)
 
 
 def sources(chip: Chip, leakage: Leakage, render: Renderer, context: Mapping[str, Any]) -> dict[str, bytes]:
-    """PREFIX_codes.c, which chooses among the forms, its header, and a file for each width of vector.
+    """Return PREFIX_codes.c, which chooses among the forms, its header, and a file for each width of vector.
 
     The context is that of the KEM's other templates.
     """
-    kem, key_sampler, prefix = context["kem"], context["key_sampler"], context["P"]
-
-    def forms(part: str) -> list[str]:
-        if part == "add_support" and ADDRESSES_IN_WORK not in leakage.hides:
-            return ["portable"]  # Flipping each bit at its secret address beats any vector code.
-        if part in _NARROW:
-            return ["portable", "avx2"]
-        return ["portable", *_BITS]
-
-    functions = [_Function(part, name, text.format(P=prefix), forms(part), chip) for part, name, text in _SIGNATURES]
-    order = (2, 1, 0) if key_sampler.big_endian else (0, 1, 2)
+    kem: HQC = context["kem"]
+    prefix = context["P"]
+    functions = [
+        _Function(section, name, parameters.format(P=prefix), _vector_forms(section, leakage), chip)
+        for section, name, parameters in _SIGNATURES
+    ]
+    indexes_tables_by_secrets = ADDRESSES not in leakage.hides
     context = {
         **context,
         **_reed_muller_tables(kem),
-        "field_tables": _field_tables(kem, by_address=ADDRESSES not in leakage.hides),
+        "hides_addresses_in_work": ADDRESSES_IN_WORK in leakage.hides,
+        "indexes_tables_by_secrets": indexes_tables_by_secrets,
+        "field_tables": _decoder_tables(kem) + _parity_and_syndrome_tables(kem, by_secrets=indexes_tables_by_secrets),
         "reciprocals": [2**32 // (kem.parameters.n - i) for i in range(kem.parameters.wr)],
-        "candidate_bytes": [byte for lane in range(4) for byte in (*(3 * lane + i for i in order), -1)],
+        "candidate_bytes": _candidate_shuffle(big_endian=context["key_sampler"].big_endian),
         "functions": functions,
         "intrinsics": _INTRINSICS,
         "scratch_bytes": VECTOR_SCRATCH_BYTES,
     }
-    files = {f"{prefix}_codes.{suffix}": render(f"kem/vector/codes.{suffix}.j2", **context) for suffix in "hc"}
-    for path, bits in _BITS.items():
-        parts = dict.fromkeys(function.part for function in functions if path in function.forms)
-        files[f"{prefix}_codes_{path}.c"] = render("kem/vector/path.c.j2", **context, path=path, bits=bits, parts=parts)
+    files = {f"{prefix}_{name}": render(f"kem/vector/{name}.j2", **context) for name in ("codes.h", "codes.c")}
+    for path in _VECTOR_BITS:
+        files[f"{prefix}_codes_{path}.c"] = _vector_file(path, functions, render, context)
     return files
 
 
+def _vector_forms(section: str, leakage: Leakage) -> list[str]:
+    if section == "add_support" and ADDRESSES_IN_WORK not in leakage.hides:
+        return []  # Flipping each bit at its secret address beats any vector code.
+    if section in _AVX2_ONLY_SECTIONS:
+        return ["avx2"]
+    return list(_VECTOR_BITS)
+
+
+def _vector_file(path: str, functions: Sequence[_Function], render: Renderer, context: Mapping[str, Any]) -> bytes:
+    """Return the file with all the forms for one width of vector."""
+    sections = dict.fromkeys(function.section for function in functions if path in function.vector_forms)
+    context = {**context, "path": path, "bits": _VECTOR_BITS[path], "sections": sections}
+    return render_used(lambda used: render("kem/vector/path.c.j2", **context, used=used))
+
+
+def _candidate_shuffle(*, big_endian: bool) -> list[int]:
+    """Return the byte shuffle that spreads the key sampler's candidates over lanes of 32 bits."""
+    indices = []
+    for candidate in range(_CANDIDATES_PER_PART):
+        first = _CANDIDATE_BYTES * candidate
+        lowest_first = list(range(first, first + _CANDIDATE_BYTES))
+        if big_endian:
+            lowest_first.reverse()
+        indices += [*lowest_first, _SHUFFLE_ZERO]
+    return indices
+
+
 def _reed_muller_tables(kem: HQC) -> dict[str, object]:
-    copies, flip = kem.parameters.copies, kem.pke.revision.reed_muller_flip
-
-    def spectrum(plane: int, a: int, nibble: int) -> int:
-        signed_ones = sum((nibble >> (j ^ flip % 4) & 1) * (1 - (a & j).bit_count() % 2 * 2) for j in range(4))
-        return (signed_ones << plane) - 2 * copies * (plane == a == 0)
-
-    planes = range(copies.bit_length())
+    """Return the constants of the Reed-Muller encoder and decoder, by the names that the templates use."""
+    planes = range(kem.parameters.copies.bit_length())  # Plane p holds bit p of each count of ones.
     return {
         "first_bytes": [kem.pke.reed_muller.encode(bytes([symbol]))[0] for symbol in range(8)],
-        "odd_nibbles": [nibble.bit_count() % 2 * 0xFF for nibble in range(16)],
-        "nibble_spectra": [[[spectrum(p, a, nibble) for nibble in range(16)] for a in range(4)] for p in planes],
-        "first_nibble": flip // 4,
+        "odd_nibbles": [0xFF if nibble.bit_count() % 2 else 0 for nibble in _NIBBLES],
+        "nibble_spectra": [[_nibble_spectrum(kem, plane, a) for a in range(_NIBBLE_BITS)] for plane in planes],
+        "first_nibble": kem.pke.revision.reed_muller_flip // _NIBBLE_BITS,
     }
 
 
-def _field_tables(kem: HQC, *, by_address: bool) -> list[_Table]:
-    """`by_address` gives the tables of OptHQC, whose indices are secret."""
-    code, k = kem.pke.reed_solomon, kem.parameters.k
-    field, n1, t = code.field, code.n1, code.parity_bytes // 2
-    nibbles = [nibble << shift for shift in (0, 4) for nibble in range(16)]
+def _nibble_spectrum(kem: HQC, plane: int, a: int) -> list[int]:
+    """Return what each nibble of a plane adds to entry `a` of the Hadamard transform of its four code bits."""
+    flip = kem.pke.revision.reed_muller_flip % _NIBBLE_BITS
+    # Each of the four counts is taken less half the copies. That changes only entry 0, and one plane accounts for it.
+    bias = 2 * kem.parameters.copies if plane == 0 and a == 0 else 0
+    spectrum = []
+    for nibble in _NIBBLES:
+        ones = [j for j in range(_NIBBLE_BITS) if nibble >> (j ^ flip) & 1]
+        signed_count = sum((-1) ** (a & j).bit_count() for j in ones)
+        spectrum.append((signed_count << plane) - bias)
+    return spectrum
 
-    def multiples(factors: Iterable[int], row: Sequence[int]) -> list[list[int]]:
-        return [[field.multiply(factor, x) for x in row] for factor in factors]
 
-    *basis, top = multiples((1 << bit for bit in range(8)), nibbles)
-    basis.append([-x % 256 for x in top])
-    exponents = [*range(2 * t + 1, 3 * t + 1), *range(t + 1)]
-    terms = [[field.alpha(-i * exponent) for i in range(n1 - _ROW_BYTES, n1)] for exponent in exponents]
-    powers = [[field.alpha(i * (j + 1)) for j in range(2 * t)] for i in range(n1)]
-    shared = [
-        _Table("BASIS[8][32]", "z^i times the low and then the high nibbles. The last row is negated.", basis),
-        _Table(
-            "TERMS[2 * T + 1][BYTES]", "What each coefficient that solve leaves is multiplied by, by symbol.", terms
-        ),
-        _Table("INVERSES[256]", "1 / x, or zero.", [x and field.divide(1, x) for x in range(256)]),
+def _decoder_tables(kem: HQC) -> list[_Table]:
+    """Return the Reed-Solomon decoder's tables that are the same in every class."""
+    code = kem.pke.reed_solomon
+    t = code.parity_bytes // 2
+
+    basis = _products(kem, [1 << bit for bit in range(_SYMBOL_BITS)], _low_and_high_nibbles())
+    basis[-1] = [-x % _FIELD_SIZE for x in basis[-1]]  # PSIGNB negates this row when it selects it.
+
+    evaluator_exponents = range(2 * t + 1, 3 * t + 1)
+    locator_exponents = range(t + 1)
+    last_symbols = range(code.n1 - _AVX2_BYTES, code.n1)
+    terms = [
+        [code.field.alpha(-i * exponent) for i in last_symbols]
+        for exponent in (*evaluator_exponents, *locator_exponents)
     ]
-    if by_address:
-        feedback, syndromes = multiples(range(256), code.generator[-2::-1]), [multiples(nibbles, row) for row in powers]
-        return [
-            *shared,
-            _Table("FEEDBACK[256][BYTES * WIDE]", "x times g, from the top down, without the leading term.", feedback),
-            _Table("SYNDROMES[N1][32][BYTES * WIDE]", "Those of each low and high nibble of symbol i.", syndromes),
-        ]
-    parities = [[*code.encode(bytes(i) + b"\x01" + bytes(k - 1 - i))[: 2 * t]] for i in range(k)]
+
+    inverses = [0] + [code.field.divide(1, x) for x in range(1, _FIELD_SIZE)]
     return [
-        *shared,
-        _Table("PARITIES[K][BYTES * WIDE]", "The parity of a 1 in message symbol i.", parities),
-        _Table("SYNDROMES[N1][BYTES * WIDE]", "Those of a 1 in symbol i.", powers),
+        _Table("BASIS[8][32]", "Row i is z^i times the low and then the high nibbles. The last row is negated.", basis),
+        _Table("TERMS[2 * T + 1][BYTES]", "Row i multiplies coefficient i that solve leaves, for each symbol.", terms),
+        _Table("INVERSES[256]", "Entry x is 1 / x, and entry 0 is zero.", inverses),
     ]
+
+
+def _parity_and_syndrome_tables(kem: HQC, *, by_secrets: bool) -> list[_Table]:
+    """Return the tables for encoding and for the syndromes. `by_secrets` gives OptHQC's, whose indices are secret."""
+    code = kem.pke.reed_solomon
+    unit_syndromes = [[code.field.alpha(i * (j + 1)) for j in range(code.parity_bytes)] for i in range(code.n1)]
+    if by_secrets:
+        feedback = _products(kem, range(_FIELD_SIZE), code.generator[-2::-1])
+        syndromes = [_products(kem, _low_and_high_nibbles(), row) for row in unit_syndromes]
+        feedback_comment = "Row x is x times g, from the top down, without the leading term."
+        syndromes_comment = "Block i has the syndromes of each low and high nibble of symbol i."
+        return [
+            _Table("FEEDBACK[256][BYTES * WIDE]", feedback_comment, feedback),
+            _Table("SYNDROMES[N1][32][BYTES * WIDE]", syndromes_comment, syndromes),
+        ]
+
+    parities = []
+    for i in range(kem.parameters.k):
+        message = bytearray(kem.parameters.k)
+        message[i] = 1
+        parities.append(list(code.encode(bytes(message))[: code.parity_bytes]))
+    return [
+        _Table("PARITIES[K][BYTES * WIDE]", "Row i is the parity of a 1 in message symbol i.", parities),
+        _Table("SYNDROMES[N1][BYTES * WIDE]", "Row i has the syndromes of a 1 in symbol i.", unit_syndromes),
+    ]
+
+
+def _low_and_high_nibbles() -> list[int]:
+    """Return the 16 field elements with only a low nibble, and then the 16 with only a high one."""
+    return [*_NIBBLES, *(nibble << _NIBBLE_BITS for nibble in _NIBBLES)]
+
+
+def _products(kem: HQC, factors: Iterable[int], row: Sequence[int]) -> list[list[int]]:
+    """Return the row times each of the factors, in the field of the Reed-Solomon code."""
+    field = kem.pke.reed_solomon.field
+    return [[field.multiply(factor, x) for x in row] for factor in factors]

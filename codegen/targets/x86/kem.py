@@ -15,6 +15,7 @@ from explorer.platform.leakage import Leakage
 # These bounds are fitted to GCC and Clang. Every check of a built folder verifies them.
 _OWN_FRAME_BYTES = 4 << 10
 _OWN_FRAME_BYTES_UNOPTIMISED = 160 << 10
+_KERNEL_STACK_MARGIN = 1.5  # A kernel may take this many times the stack that is stated for it.
 _STACK_COPIES_PER_VALUE = 8  # Without optimisation, each vector that a function computes has its own stack slots.
 _INTRINSICS_PER_COMPOSITE = 7  # A `select` or a `slide` is made of several intrinsics, each with a value.
 
@@ -24,11 +25,13 @@ class VectorKemParts(KemParts):
     scratch_bytes = codes.VECTOR_SCRATCH_BYTES
     can_hash_side_by_side = True
     has_own_adder = True
+    wipes_vectors = True
+    fallback_suffix = "_portable"
     cycles_per_hashed_byte = 8
     unsearched_features = frozenset({"share-r2", "share-y", "keep-h", "serial-hashing"})
 
     def wiped_stack(self, kernel_stack_bytes: int, kernels: Kernels | None = None) -> WipedStack:
-        optimised = aligned(_OWN_FRAME_BYTES + 3 * kernel_stack_bytes // 2)
+        optimised = aligned(_OWN_FRAME_BYTES + int(_KERNEL_STACK_MARGIN * kernel_stack_bytes))
         value_bytes = 0
         if kernels:
             value_bytes = max(_value_bytes(function) for unit in kernels.units.values() for function in unit.listings)

@@ -1,6 +1,7 @@
 """The x86-64 target. A folder has a source file for each path with plans of its own, and one that chooses a path."""
 
 from codegen.backend.listing import Listing
+from codegen.backend.render import render_used
 from codegen.targets.target import Target
 from codegen.targets.unit import Kernels
 from codegen.targets.x86.backend import compile_function
@@ -19,10 +20,6 @@ class X86(Target):
     work_alignment = 64  # A vector that straddles two cache lines is slow.
     kem_parts = VectorKemParts()
 
-    @property
-    def template_facts(self) -> dict[str, object]:
-        return super().template_facts | {"x86": True, "portable": "_portable"}
-
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         return compile_function(function, prefix)
 
@@ -35,17 +32,16 @@ class X86(Target):
         files = {}
         for path, unit in kernels.units.items():
             procedures = [function for part, function in unit.functions.items() if not isinstance(part, Plan)]
-            steps = [unit.listings.get(function) for function in procedures]
+            steps = [unit.listings[function] for function in procedures if function in unit.listings]
             files[f"{prefix}_mul_{path}.c"] = self.render(
                 "path.c.j2", **context, **unit.context(prefix), path=path, steps=steps
             )
 
-        limbs = {instruction.limb for unit in kernels.units.values() for instruction in unit.instructions}
-        files[f"{prefix}_limbs.h"] = self.render(
-            "limbs.h.j2",
-            **context,
-            vectors=[bits for bits in _VECTOR_BITS if bits <= max(limbs).bits],
-            bit_interleaved=[limb.bits for limb in limbs if limb.bit_interleaved],
+        widths = {instruction.limb.bits for unit in kernels.units.values() for instruction in unit.instructions}
+        vector_bits = [bits for bits in _VECTOR_BITS if bits in widths]
+        files[f"{prefix}_limbs.h"] = render_used(
+            lambda used: self.render("limbs.h.j2", **context, vector_bits=vector_bits, used=used),
+            callers=files.values(),
         )
 
         entries = [(entry, kernels.callers[name]) for name, entry in kernels.entries.items()]
@@ -61,7 +57,7 @@ class X86(Target):
         context = {
             "prefix": prefix,
             "PREFIX": prefix.upper(),
-            "whole_lanes": True,
+            "side_by_side": True,
             "round": round_lines(),
             "constants": round_constants(halves=1),
             "vectors": not compact,
