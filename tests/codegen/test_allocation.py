@@ -42,9 +42,9 @@ def test_allocation_keeps_the_meaning(seed, registers, length, prescheduled):
     slots, values, ops = [frame.take() for _ in range(5)], list(range(100, 100 + registers + 5)), []
     start = Boundary(dict(zip(range(registers), values)), dict(zip(slots, values[registers:])))
     for _ in range(length):
-        name, results, arity = rng.choice([("xor", 1, 2), ("mac", 2, 4)])
+        name, results, arity, tied = rng.choice([("xor", 1, 2, 0), ("mac", 2, 4, 2)])
         outs = tuple(range(values[-1] + 1, values[-1] + 1 + results))
-        ops.append(Op(name, outs, tuple(rng.choices(values, k=arity)), tied=2 * (name == "mac"), anchor=name == "mac"))
+        ops.append(Op(name, outs, tuple(rng.choices(values, k=arity)), tied=tied, anchor=name == "mac"))
         values += outs
     end = Boundary(
         {register: rng.choice(values) for register in range(rng.randint(0, registers))},

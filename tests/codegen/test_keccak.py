@@ -50,7 +50,9 @@ def cases():
     for name, (rate, _) in FUNCTIONS.items():
         for length in [0, *range(rate - 9, rate + 2), 2 * rate, *rng.sample(range(600), 8)]:
             message, gap = rng.randbytes(length), bytes(rng.randrange(8))
-            digest = hashlib.new(name, message).digest(*[rng.randrange(1, 500)] * (name == "shake_256"))
+            squeezed = rng.randrange(1, 500)
+            hashed = hashlib.new(name, message)
+            digest = hashed.digest(squeezed) if name == "shake_256" else hashed.digest()
             yield script(name, split(length), split(len(digest)), len(gap)), gap + message, gap + digest
 
 
@@ -91,7 +93,11 @@ def test_under_gcc(form, arm_gcc):
 @pytest.mark.full
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3", "-Os"])
 @pytest.mark.parametrize("form", FORMS, ids=str)
-def test_at_every_level_of_optimisation(form, cc, level):
+@pytest.mark.parametrize("compiler", ["clang", "gcc"])
+def test_at_every_level_of_optimisation(compiler, form, level, request):
+    cc = None
+    if compiler == "gcc":
+        cc = request.getfixturevalue("riscv_gcc" if form.target == "rv32" else "arm_gcc")
     check(image(form, cc, level))
 
 

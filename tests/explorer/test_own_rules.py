@@ -171,7 +171,8 @@ def test_an_empty_step_is_refuted():
 
 
 def test_where_a_rule_wins():
-    slow = Prices({group: table * [[1 + 9 * ("TC" in group)], [1], [1]] for group, table in PRICES.tables.items()})
+    slower = {group: table * [[10], [1], [1]] for group, table in PRICES.tables.items() if "TC" in group}
+    slow = Prices({**PRICES.tables, **slower})
     rule = toom("MINE", [0, 1, W, W + 1, INFINITY])  # on a core where ours are slow
     table = with_and_without(Request(n=1, family="toom", extra_rules=rule, prices=slow), [64, 6000])
     assert table["ratio"].iloc[0] == 1 > table["ratio"].iloc[1]

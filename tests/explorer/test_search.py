@@ -59,7 +59,8 @@ def test_every_candidate_is_priced_as_its_text_is(n):
 
 def test_the_best_differ_at_the_top():
     def top_rules(plan):
-        return [plan.rule.name] * (not plan.rule.implicit) + (top_rules(plan.children[0]) if plan.children else [])
+        below = top_rules(plan.children[0]) if plan.children else []
+        return below if plan.rule.implicit else [plan.rule.name, *below]
 
     table = explore(Request(level=1, revision="v5.0"), top=20)
     assert table["predicted"].is_monotonic_increasing

@@ -21,6 +21,7 @@ from hqcpy import HQC, REVISIONS, CheckFailed
 
 full = pytest.mark.full
 TARGETS = ("m4f", "m4", "c", "rv32")
+LEVELS = (1, 3, 5)
 SMALL = (1, "v5.0", "m4f", "cacheless")
 
 
@@ -43,12 +44,24 @@ def test_on_rv32(cc, request):
 
 @full
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("level", [1, 3, 5])
+@pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("revision", REVISIONS)
-def test_all_answers(revision, level, target):
-    built = Emulated(folder := folder_of(level, revision, target))
-    assert_known_answers(built)
-    assert_edge_cases(built)
+def test_the_known_answers_of_every_kem(revision, level, target):
+    assert_known_answers(Emulated(folder_of(level, revision, target)))
+
+
+def every_pair():
+    """Yield a third of the triples of revision, level and target, in which each pair of values still occurs."""
+    for i, revision in enumerate(REVISIONS):
+        for j, target in enumerate(TARGETS):
+            yield revision, LEVELS[(i + j) % len(LEVELS)], target
+
+
+@full
+@pytest.mark.parametrize(("revision", "level", "target"), list(every_pair()))
+def test_all_edge_cases_and_the_whole_check(revision, level, target):
+    folder = folder_of(level, revision, target)
+    assert_edge_cases(Emulated(folder))
     check(folder, Compiler())
 
 

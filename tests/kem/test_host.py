@@ -19,23 +19,20 @@ from kems import (
 from hqcpy import HQC, REVISIONS
 from hqcpy.ring import low, multiply
 
-SAMPLE = {
-    (1, "2023-04-30"): ("strict", "none"),
-    (3, "2024-10-30"): ("cacheless", "none"),
-    (5, "v5.0"): ("cacheless", "compact-keccak"),
-    (3, "v5.0-next"): ("cacheless", "share-r2"),
-    (1, "v5.1"): ("strict", "none"),
-}
-KEMS = [(*kem, *choices) for kem, choices in SAMPLE.items()]
-KEMS += [(level, revision, "strict", "none") for revision in REVISIONS for level in (1, 3, 5)]
-KEMS += [(1, "v5.1", "strict", features) for features in ("keep-h", "share-y", "share-r2", "keep-h,share-r2,share-y")]
+SAMPLE = [
+    (1, "2023-04-30", "strict", "none"),
+    (3, "2024-10-30", "cacheless", "none"),
+    (5, "v5.0", "cacheless", "compact-keccak"),
+    (3, "v5.0-next", "cacheless", "share-r2"),
+    (1, "v5.1", "strict", "none"),
+]
+ALL = [(level, revision, "strict", "none") for revision in REVISIONS for level in (1, 3, 5)]
+ALL += [(1, "v5.1", "strict", features) for features in ("keep-h", "share-y", "share-r2", "keep-h,share-r2,share-y")]
 
 
 @pytest.fixture(
     scope="module",
-    params=[
-        pytest.param(kem, marks=[pytest.mark.full] * (i >= len(SAMPLE))) for i, kem in enumerate(dict.fromkeys(KEMS))
-    ],
+    params=[*SAMPLE, *(pytest.param(kem, marks=pytest.mark.full) for kem in ALL if kem not in SAMPLE)],
     ids=lambda kem: "-".join(map(str, kem)),
 )
 def built(request, tmp_path_factory):

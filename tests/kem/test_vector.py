@@ -44,7 +44,9 @@ class Forms:
 
     def __call__(self, name, *arguments):
         """What it leaves in each bytearray. The paths must agree."""
-        scratch = [bytearray(random.Random(0).randbytes(vector.VECTOR_SCRATCH_BYTES))] * (name != "rm_encode")
+        scratch = []
+        if name != "rm_encode":
+            scratch.append(bytearray(random.Random(0).randbytes(vector.VECTOR_SCRATCH_BYTES)))
         named = {str(i): argument for i, argument in enumerate([*arguments, *scratch])}
         calls = [LibraryCall(self._library, path, f"hqc_{name}", named) for path in self._paths]
         outcomes = [self._driver.run(call, at_page_end=True).written for call in calls]
@@ -55,9 +57,7 @@ class Forms:
 
 @pytest.fixture(
     scope="module",
-    params=[
-        pytest.param(each, marks=[pytest.mark.full] * (each not in SAMPLE)) for each in dict.fromkeys(SAMPLE + ALL)
-    ],
+    params=[*SAMPLE, *(pytest.param(kem, marks=pytest.mark.full) for kem in ALL if kem not in SAMPLE)],
     ids=lambda each: "-".join(map(str, each)),
 )
 def forms(request):

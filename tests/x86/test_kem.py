@@ -1,6 +1,7 @@
 """The KEM for x86 on each path that this processor has, against the official vectors."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,13 @@ from capstone import CS_ARCH_X86, CS_MODE_64, Cs
 from elftools.elf.elffile import ELFFile
 from kems import Built, assert_edge_cases, assert_known_answers
 
-from codegen import generate_kem, measure
-from codegen.check.host import host_paths
+from codegen import generate_kem
+from codegen.check.host import HostCheck, host_paths
+from codegen.emit.folder import read_folder
 from codegen.places.measure import check
 from codegen.run.calls import Buffer
 from codegen.run.host.driver import Driver
-from codegen.run.host.library import PATHS, Library, LibraryCall
+from codegen.run.host.library import Library, LibraryCall
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
 from explorer import Request
@@ -29,6 +31,12 @@ def quickly_built(level, revision, features="none", **options):
     weight = HQC(level, revision).parameters.w
     request = Request(level=level, revision=revision, target="x86", weight=weight, **{"plan": SPARSE} | options)
     return unchecked_kem(request, features)
+
+
+@cache
+def of_family(family):
+    """Return the KEM of level 1 whose products are of one family. It takes a search for each path."""
+    return unchecked_kem(Request(level=1, target="x86", family=family))
 
 
 class OnPath(Built):
@@ -81,8 +89,7 @@ def test_every_stored_design(level, revision):
 
 @FULL
 def test_the_vpclmul_paths_on_any_processor(host_gcc):
-    folder = unchecked_kem(Request(level=1, target="x86", family="toom"))
-    assert "vpclmul" in assert_answers(folder, Compiler(host_gcc, STAND_IN))
+    assert "vpclmul" in assert_answers(of_family("toom"), Compiler(host_gcc, STAND_IN))
 
 
 @FULL
@@ -91,8 +98,8 @@ def test_the_vpclmul_paths_on_any_processor(host_gcc):
 @pytest.mark.parametrize("gcc", [False, True])
 def test_no_compiler_makes_it_leak_or_outgrow_its_wipe(gcc, family, flags, host_gcc):
     flags = flags.removesuffix("" if gcc else " -march=native -flto")
-    folder = unchecked_kem(Request(level=1, target="x86", family=family))
-    assert all(path.leakage_checks for path in check(folder, Compiler(host_gcc if gcc else None, flags)).paths.values())
+    measured = check(of_family(family), Compiler(host_gcc if gcc else None, flags))
+    assert all(path.leakage_checks for path in measured.paths.values())
 
 
 def test_the_command_checks_each_path_and_the_manifest_remakes_the_folder(tmp_path, capsys, valgrind):
@@ -123,4 +130,16 @@ def test_limits_lead_to_leaner_plans(tmp_path):
     fastest = generate_kem(Request(level=5, target="x86"), tmp_path / "fast")
     lean = generate_kem(Request(level=5, target="x86", max_flash="96KiB"), tmp_path / "lean")
     assert lean.flash <= 96 << 10 < fastest.flash
-    assert set(measure(tmp_path / "lean").paths) <= set(PATHS)
+    assert list(check(read_folder(tmp_path / "lean"), Compiler()).paths) == host_paths(Compiler())
+
+
+@FULL
+def test_single_steps_find_no_difference_between_two_secrets():
+    """Single steps take minutes for a whole folder, so this takes the shortest calls: level 1, on the best path."""
+    compiler = Compiler()
+    path = host_paths(compiler)[-1]
+    checked = HostCheck(unchecked_kem(Request(level=1, target="x86")), compiler, [path])
+    with Driver() as driver:
+        for operation in ("keygen", "encaps", "decaps"):
+            first, second, *_ = checked.calls(path)[operation]
+            assert driver.parting(first, second) is None

@@ -31,8 +31,13 @@ def assert_multiplies(text, n, weight=None, compiler=None):
         assert compiler.for_host(folder.sources).exists()
 
 
+def dense_plan_text(bits, top, below, products):
+    leaf = "VCLMUL" if top.endswith("L") else "CLMUL"
+    return f"L{bits}({top}({below}({leaf}[products={products}])))"
+
+
 DENSE = st.builds(
-    lambda bits, top, below, products: f"L{bits}({top}({below}({'V' * top.endswith('L')}CLMUL[products={products}])))",
+    dense_plan_text,
     st.sampled_from([256, 512]),
     st.sampled_from(["KA2L", "KA3L", "TC3L", "TC4L", "KA2", "TC4", "SB"]),
     st.sampled_from(["KA2", "KA3", "KA5", "TC3[looped]", "SB"]),
