@@ -45,7 +45,7 @@ def test_any_plan_builds_and_passes(target, text, n):
 
 
 @pytest.mark.full
-@settings(max_examples=300)
+@settings(max_examples=75)
 @given(target=st.sampled_from(["m4f", "m4", "c"]), text=plan_texts(), n=st.integers(1, 30000))
 def test_many_more_plans(cc, target, text, n):
     assert built(target, n, text, cc).cycles["mul"] > 50

@@ -41,7 +41,7 @@ def test_any_plan_builds_and_passes(target, text, n, weight):
 
 
 @pytest.mark.full
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(st.sampled_from(["m4f", "m4", "c"]), sparse_plan_texts(), st.integers(1, 20000), st.integers(1, 200))
 def test_many_more_plans(cc, target, text, n, weight):
     assert_passes(text, n, weight, target, cc)

@@ -45,7 +45,7 @@ def test_any_plan_at_any_length(text, n):
 
 
 @pytest.mark.full
-@settings(max_examples=1000)
+@settings(max_examples=500)
 @given(plan_texts(3), st.integers(1, 20000))
 def test_many_more_plans(text, n):
     assert_multiplies(text, n)

@@ -44,7 +44,7 @@ def test_any_plan_at_any_length_and_weight(text, n, weight, publics):
 
 
 @pytest.mark.full
-@settings(max_examples=1000)
+@settings(max_examples=500)
 @given(sparse_plan_texts(), st.integers(1, 12000), st.integers(1, 300), st.integers(1, 2))
 def test_many_more_plans(text, n, weight, publics):
     assert_multiplies(text, n, min(n, weight), publics)

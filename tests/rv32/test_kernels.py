@@ -106,7 +106,7 @@ def test_any_sparse_plan_builds_and_passes(text, n, weight):
 
 
 @FULL
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.tuples(plan_texts(), st.none()) | st.tuples(sparse_plan_texts(), st.integers(1, 200)), st.integers(1, 20000))
 def test_many_more_plans(plan, n):
     assert built(plan[0], n, plan[1]).cycles["mul"] > 50

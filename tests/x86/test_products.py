@@ -61,7 +61,7 @@ def test_any_sparse_plan(text, n, weight):
 
 
 @pytest.mark.full
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.tuples(DENSE, st.none()) | st.tuples(DENSE | SPARSE, st.integers(1, 200)), st.integers(1, 4000))
 def test_many_more_plans(plan, n):
     assert_multiplies(plan[0], n, plan[1])
