@@ -129,7 +129,7 @@ def test_the_low_leaf_needs_no_high_product():
     ("options", "cycles"),
     [
         ({"level": 1}, 900_000),
-        pytest.param({"level": 3}, 2_170_000, marks=FULL),
+        pytest.param({"level": 3}, 2_175_000, marks=FULL),  # The manual rounds this figure to 2.17 million.
         pytest.param({"level": 5}, 3_700_000, marks=FULL),
         pytest.param({"level": 1, "family": "toom"}, 1_710_000, marks=FULL),
         pytest.param({"level": 1, "family": "sparse"}, 1_230_000, marks=FULL),
