@@ -114,12 +114,12 @@ def test_an_interruption_ends_a_long_run_cleanly(tmp_path):
     """The plan would keep the emulator busy for minutes."""
     program = """if True:
         import os, signal, sys, threading
-        from codegen.runner.machine import Machine
+        from codegen.run.emulator.emulator import Emulator
         from hqc_cli import main
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        call, timer = Machine.call, threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
-        Machine.call = lambda *args, **named: timer.start() or call(*args, **named)
+        call, timer = Emulator.call, threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+        Emulator.call = lambda *args, **named: timer.start() or call(*args, **named)
         sys.exit(main("tune --n 100000 --plan BIT --out kernel".split()))
     """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=120)
