@@ -26,7 +26,8 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
     its level's key, at every length; with neither it is left out.
     """
     if lengths is None:
-        lengths = [max(1, round(scale * (request.problem.n or 0))) for scale in _DEFAULT_SCALES]
+        n = request.problem.n or 0
+        lengths = [max(1, round(scale * n)) for scale in _DEFAULT_SCALES]
     rings = {n: replace(request, level=None, n=n, plan=None, family=None, weight=None) for n in sorted(set(lengths))}
     rows = []
     for family in FAMILIES:

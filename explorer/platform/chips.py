@@ -132,9 +132,13 @@ def find_chip(name: str | None, target: str | None) -> Chip:
 
 
 def _register_built_in_chips() -> None:
-    for path in sorted((files("explorer") / "data" / "chips").iterdir(), key=lambda path: path.name):
+    chips = []
+    for path in (files("explorer") / "data" / "chips").iterdir():
         if path.name.endswith(".toml"):
-            register_chip(Chip.from_toml(path.name.removesuffix(".toml"), path.read_text("utf-8")))
+            chips.append(Chip.from_toml(path.name.removesuffix(".toml"), path.read_text("utf-8")))
+    # Messages list the chips in this order: those of the default target first, and then by their core.
+    for chip in sorted(chips, key=lambda chip: (chip.target != DEFAULT_TARGET, chip.core.lower(), chip.name)):
+        register_chip(chip)
 
 
 _register_built_in_chips()
