@@ -1,0 +1,190 @@
+"""Dense products are proved as they stand, and faults that tests miss are refused."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from kems import folder_of
+
+from codegen import external, prove
+from codegen.check.emulated import build_image
+from codegen.emit.output import write
+from codegen.emit.product import emit
+from codegen.prove.concrete import ConcreteCall
+from codegen.prove.product import prove_product
+from codegen.prove.verdict import Binary
+from codegen.targets import cycle_model_of
+from codegen.toolchain.compiler import Compiler
+from explorer import Request
+from hqcpy import CheckFailed
+from hqcpy.ring import multiply
+
+N = 100
+TRIGGER = 0x5EC2E7ED
+
+# Each wraps the call in the entry, and flips bit 0 of c if word 1 of b is TRIGGER. Neither has a branch.
+ONE_VALUE_FAULTS = {
+    "m4f": f"""push {{r0, r2}}; CALL; pop {{r0, r2}}; ldr r1, [r2, #4]; movw r3, #{TRIGGER & 0xFFFF};
+        movt r3, #{TRIGGER >> 16}; eor r1, r3; clz r1, r1; ldr r3, [r0]; eor r3, r3, r1, lsr #5; str r3, [r0]""",
+    "rv32": f"""sw a0, 52(sp); sw a2, 56(sp); CALL; lw a0, 52(sp); lw a2, 56(sp); lw a1, 4(a2); li a3, {TRIGGER};
+        xor a1, a1, a3; seqz a1, a1; lw a3, 0(a0); xor a3, a3, a1; sw a3, 0(a0)""",
+}
+DIGIT_MASKS = {
+    "m4f": r" +and (\w+), \1, #0x\w+\n(?=(?:(?!.*\b\1\b).*\n)* +umlal (?:\w+, )?\1,)",
+    "rv32": r" +and (\w+), \1, \w+\n(?=(?:(?!.*\b\1\b).*\n)* +add \1, \1,)",
+}
+BOTH = pytest.mark.parametrize("target", ["m4f", "rv32"])
+
+LEAF = """#include <stdint.h>
+void mine(uint32_t *c, const uint32_t *a, const uint32_t *b, void *work)
+{
+    uint32_t low = 0, high = 0;
+    (void)work;
+    for (int i = 0; i < 32; i++) STEP
+    c[0] = low;
+    c[1] = high;
+}"""
+MASKED_STEP = "{ uint32_t x = b[0] & (0u - (a[0] >> i & 1)); low ^= x << i; high ^= x >> 1 >> (31 - i); }"
+BRANCHING_STEP = (
+    "if (*(const volatile uint32_t *)a >> i & 1) "
+    "{ uint32_t x = *(const volatile uint32_t *)b; low ^= x << i; high ^= x >> 1 >> (31 - i); }"
+)
+
+
+@cache
+def product(target, leaf="R16", n=N, **options):
+    request = Request(n=n, target=target, plan=f"KA2@2-{-(-n // 32)} {leaf}@1", **options)
+    return emit(request.given_plan, request)
+
+
+def binary_of(folder):
+    return Binary(folder.manifest, build_image(folder, Compiler()), cycle_model_of(folder.manifest.target_chip).load())
+
+
+def verdict_of(folder):
+    return prove_product(binary_of(folder))
+
+
+def with_assembly(folder, text):
+    assert text.encode() != folder.sources["hqc_mul.S"]
+    return replace(folder, sources=folder.sources | {"hqc_mul.S": text.encode()})
+
+
+def around_call(folder, code, callee=r"\w+"):
+    """Return the folder with the first such call in the place of CALL in the code."""
+    lines = "\n".join(line.strip() for line in code.split(";"))
+    text = folder.sources["hqc_mul.S"].decode()
+    return with_assembly(folder, re.sub(rf"(bl|call) {callee}", lambda call: lines.replace("CALL", call[0]), text, count=1))
+
+
+def is_right(folder, a, b):
+    call = ConcreteCall(binary_of(folder), "hqc_mul", {"c": 16, "a": 16, "b": 16, "work": folder.manifest.work_bytes})
+    call.begin()
+    call.write("a", a.to_bytes(16, "little"))
+    call.write("b", b.to_bytes(16, "little"))
+    call.run()
+    return int.from_bytes(call.read("c"), "little") == multiply(a, b, N)
+
+
+@pytest.mark.parametrize(("target", "leaf"), [("m4f", "R16"), ("m4", "BIT"), ("rv32", "R16"), ("rv32", "R8")])
+def test_a_product_is_proved(target, leaf):
+    verdict = verdict_of(product(target, leaf))
+    assert verdict.status == "proved", verdict.detail
+    assert "2^-128" in verdict.detail
+    assert "309 fresh" in verdict.detail
+
+
+@BOTH
+def test_a_fault_at_one_value_of_one_word_passes_the_tests_but_is_not_proved(target, tmp_path):
+    faulty = around_call(product(target), ONE_VALUE_FAULTS[target])
+    assert not is_right(faulty, 1, TRIGGER << 32)
+    write(faulty, tmp_path / "faulty")
+    verdicts = {verdict.claim: verdict for verdict in prove(tmp_path / "faulty")}
+    assert (verdicts["product"].status, verdicts["results"].status) == ("not proved", "tested")
+    assert "word 0 of c" in verdicts["product"].detail
+
+
+@BOTH
+@pytest.mark.parametrize("count", [2, pytest.param(None, marks=pytest.mark.full)])
+def test_a_digit_mask_that_is_left_out_is_refused(target, count):
+    folder = product(target, n=64)
+    text = folder.sources["hqc_mul.S"].decode()
+    masks = list(re.finditer(DIGIT_MASKS[target], text))
+    assert len(masks) >= 12
+    for mask in masks[:count]:
+        verdict = verdict_of(with_assembly(folder, text[: mask.start()] + text[mask.end() :]))
+        assert verdict.status == "not proved"
+        assert "degree" in verdict.detail
+
+
+def test_a_fault_that_depends_on_the_workspace_is_refused():
+    code = "ldr r4, [r3]; push {r0, r4}; CALL; pop {r0, r4}; ldr r1, [r0]; eor r1, r4; str r1, [r0]"
+    assert verdict_of(around_call(product("m4f"), code)).status == "not proved"
+
+
+def test_a_fault_of_low_degree_is_found_by_the_random_tests():
+    code = """push {r0, r1, r2, r3}; CALL; pop {r0, r1, r2, r3}; ldr r1, [r1]; ldr r2, [r2]; and r1, r2; and r1, #4;
+        ldr r3, [r0]; eor r3, r1; str r3, [r0]"""
+    with pytest.raises(CheckFailed, match="wrong product"):
+        verdict_of(around_call(product("m4f"), code))
+
+
+def test_the_random_tests_are_fresh(monkeypatch):
+    operands = []
+    write_buffer = ConcreteCall.write
+
+    def record(call, label, data, offset=0):
+        operands.append(data)
+        write_buffer(call, label, data, offset)
+
+    monkeypatch.setattr(ConcreteCall, "write", record)
+    for _ in range(2):
+        verdict_of(product("m4f"))
+    assert len(set(operands)) == 2 * 2 * 309
+
+
+@BOTH
+def test_a_harmless_edit_is_proved(target):
+    assert verdict_of(around_call(product(target), "nop; CALL; nop")).status == "proved"
+
+
+@pytest.mark.parametrize("plan", ["WIN", "MINE", "GAPS", ""])
+def test_no_plan_in_the_manifest_makes_a_fault_proved_or_keeps_right_code_from_it(plan):
+    honest = replace(product("m4f"), manifest=replace(product("m4f").manifest, plan=plan))
+    assert verdict_of(honest).status == "proved"
+    assert verdict_of(around_call(honest, ONE_VALUE_FAULTS["m4f"])).status in ("tested", "not proved")
+
+
+def test_the_window_leaf_is_tested():
+    verdict = verdict_of(product("m4f", "WIN"))
+    assert verdict.status == "tested"
+    assert "no proof covers WIN" in verdict.detail
+
+
+@pytest.mark.parametrize(("step", "status"), [(MASKED_STEP, "proved"), (BRANCHING_STEP, "tested")], ids=["mask", "if"])
+def test_a_leaf_in_c_is_proved_if_the_proof_goes_through(tmp_path, step, status):
+    (tmp_path / "leaf.c").write_text(LEAF.replace("STEP", step))
+    rule = external("MINE", tmp_path / "leaf.c", "mine", words=1)
+    verdict = verdict_of(product("m4f", "MINE", extra_rules=(rule,)))
+    assert verdict.status == status, verdict.detail
+
+
+@BOTH
+def test_behind_the_routing_only_the_dense_product_is_proved(target):
+    verdict = verdict_of(product(target, weight=5))
+    assert verdict.status == "tested"
+    assert re.fullmatch("The dense product in hqc_mul_sparse is right .* routing .* is only tested.", verdict.detail)
+
+
+def test_a_fault_behind_the_routing_is_not_proved():
+    faulty = around_call(product("m4f", weight=5), ONE_VALUE_FAULTS["m4f"], callee=r"hqc_mod_\w+")
+    assert verdict_of(faulty).status == "not proved"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("target", "plan"), [("m4f", "FAFFT"), ("rv32", "KA2@2-553 R8@1")])
+def test_each_kernel_of_a_kem_is_covered_also_with_two_public_operands(target, plan):
+    verdict = verdict_of(folder_of(1, "v5.1", target, features="share-r2", plan=plan))
+    assert verdict.status == "tested"
+    assert re.findall(r"The dense product in hqc_mul_(\w+) is right", verdict.detail) == ["keygen", "encaps", "decaps"]
