@@ -76,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_tune(commands)
     _add_generate(commands)
     _add_measure(commands)
+    _add_prove(commands)
     _add_refit(commands)
     _add_export(commands)
     _add_explain(commands)
@@ -122,6 +123,14 @@ def _add_measure(commands: Subcommands) -> None:
     measure.add_argument("--elf", type=_path, metavar="FILE", help="check the image that you linked from the folder")
     _compiler_options(measure)
     _format_option(measure)
+
+
+def _add_prove(commands: Subcommands) -> None:
+    prove = _command(commands, "prove", "prove what can be proved of a generated folder's machine code")
+    prove.add_argument("folder", metavar="DIR")
+    prove.add_argument("--elf", type=_path, metavar="FILE", help="prove the image that you linked from the folder")
+    _compiler_options(prove)
+    _format_option(prove)
 
 
 def _add_refit(commands: Subcommands) -> None:

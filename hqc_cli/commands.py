@@ -8,16 +8,23 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import hqcpy
 from hqc_cli import pqm4, seeing
-from hqc_cli.formats import show_frame, show_measurement, show_record, show_rows
+from hqc_cli.formats import show_frame, show_measurement, show_record, show_rows, show_verdicts
 
 if TYPE_CHECKING:
     from explorer import Request
 
 Options = dict[str, Any]
+
+
+class Unproved(NamedTuple):
+    """The output of a command that must end with the status 1 even though it has a result."""
+
+    text: str
+    message: str
 
 
 def _say(message: str) -> None:
@@ -116,6 +123,19 @@ def _measure(options: Options) -> str:
     return pqm4.show_report(outcome, style)
 
 
+def _prove(options: Options) -> str | Unproved:
+    from codegen import prove
+    from codegen.prove.verdict import Status
+
+    style = options.pop("format")
+    options.pop("jobs", None)
+    verdicts = prove(**options)
+    text = show_verdicts(verdicts, style)
+    if claims := [verdict.claim for verdict in verdicts if verdict.status is Status.NOT_PROVED]:
+        return Unproved(text, f"not proved: {', '.join(claims)}. The tests pass, so the code may still be right")
+    return text
+
+
 def _refit(options: Options) -> str:
     from explorer import refit
 
@@ -157,12 +177,13 @@ def _kat_check(options: Options) -> str:
     return f"{kem}: all {report.records} records agree\n"
 
 
-COMMANDS: dict[str, Callable[[Options], str]] = {
+COMMANDS: dict[str, Callable[[Options], str | Unproved]] = {
     "explore": _explore,
     "tune": _tune,
     "generate mul": _generate_product,
     "generate kem": _generate_kem,
     "measure": _measure,
+    "prove": _prove,
     "export pqm4": pqm4.export_scheme,
     "export firmware": pqm4.export_firmware,
     "refit": _refit,

@@ -28,12 +28,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: dict[str, object]) -> int:
-    from hqc_cli.commands import COMMANDS
+    from hqc_cli.commands import COMMANDS, Unproved
     from hqcpy import CheckFailed, RequestError
 
     command = COMMANDS[str(options.pop("command"))]
+    status = 0
     try:
-        sys.stdout.write(command(options))
+        output = command(options)
+        if isinstance(output, Unproved):
+            status = _fail(output.message, _CHECK_FAILED)
+            output = output.text
+        sys.stdout.write(output)
         sys.stdout.flush()
     except CheckFailed as failure:
         return _fail(f"check failed: {failure}", _CHECK_FAILED)
@@ -47,7 +52,7 @@ def _run(options: dict[str, object]) -> int:
         if error.filename:
             message += f": {error.filename}"
         return _fail(message, _BAD_REQUEST)
-    return 0
+    return status
 
 
 def _fail(message: str, status: int) -> int:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from codegen import Measurement
+    from codegen import Measurement, Verdict
     from explorer.tables.text import Row
 
 
@@ -31,6 +31,13 @@ def show_rows(rows: Sequence[Row], caption: str, style: str, kind: str = "modell
     if style in FOR_READING:
         return for_reading(rows, caption, style, kind)
     return for_programs(rows, style)
+
+
+def show_verdicts(verdicts: Sequence[Verdict], style: str) -> str:
+    rows: list[Row] = [{"claim": claim, "status": str(status), "detail": detail} for claim, status, detail in verdicts]
+    return show_rows(
+        rows, "What is proved holds for all inputs. What is tested holds for those that were tried.", style
+    )
 
 
 def show_record(record: Row, style: str) -> str:

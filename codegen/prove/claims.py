@@ -14,7 +14,7 @@ from codegen.toolchain.compiler import Compiler
 
 TRUSTED = (
     "The proofs trust our reader of ELF files, the decoding and the meaning of each instruction, the abstract values, "
-    "Unicorn, the reference in Python and the system's random source. They assume that the caller keeps to the header, "
+    "Unicorn, NumPy and the system's random source. They assume that the caller keeps to the header, "
     "and that interrupts leave the registers, the buffers and the stack above sp alone."
 )
 

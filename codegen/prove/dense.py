@@ -6,10 +6,11 @@ on at least a quarter of all inputs. Second, random tests therefore show that it
 """
 
 import secrets
-import struct
 from collections.abc import Sequence
 from math import ceil, log2
 from typing import NamedTuple
+
+import numpy as np
 
 from codegen.prove.concrete import ConcreteCall
 from codegen.prove.domains.degree import Degree, DegreeDomain
@@ -17,15 +18,16 @@ from codegen.prove.interpreter import RETURNED, Interpreter
 from codegen.prove.kernels import Kernel
 from codegen.prove.memory import Pointer, Region
 from codegen.prove.verdict import Binary, NotProved
-from explorer.model.problem import WORD_BYTES
+from explorer.model.problem import WORD_BITS, WORD_BYTES
 from hqcpy import CheckFailed
-from hqcpy.ring import multiply
 
 SECURITY_BITS = 128
 TESTS = ceil(SECURITY_BITS / -log2(3 / 4))
 """A wrong product of degree 2 passes one random test with a chance of at most 3/4."""
 
 _WORK_ALIGNMENT = 8
+
+_Bits = np.typing.NDArray[np.uint8]
 
 
 class _Handover(NamedTuple):
@@ -98,24 +100,42 @@ def _test(binary: Binary, kernel: Kernel, handover: _Handover | None) -> None:
     sizes = {"c": kernel.publics * size, "a": kernel.publics * size, "b": b_size, "work": kernel.work_bytes}
     call = ConcreteCall(binary, kernel.name, sizes)
     for _ in range(TESTS):
-        publics = [secrets.randbits(kernel.n) for _ in range(kernel.publics)]
-        b = secrets.randbits(kernel.n)
+        publics = [_random_bits(kernel.n) for _ in range(kernel.publics)]
+        b = _random_bits(kernel.n)
         call.begin()
-        call.write("a", _interleaved(publics, size))
+        call.write("a", _packed(publics))
         if handover:
             call.run(until=handover.address)
-            call.write("work", b.to_bytes(size, "little"), handover.b_offset)
+            call.write("work", _packed([b]), handover.b_offset)
         else:
-            call.write("b", b.to_bytes(size, "little"))
+            call.write("b", _packed([b]))
         call.run()
-        if call.read("c") == _interleaved([multiply(a, b, kernel.n) for a in publics], size):
+        if call.read("c") == _packed([_ring_product(a, b) for a in publics]):
             continue
-        if handover:  # No support may give this b, so the kernel may still be right.
+        if handover:  # It may be that no support gives this b, so the kernel may still be right.
             raise NotProved("the function that it calls on a dense operand is no product")
         raise CheckFailed(f"{kernel.name} gives a wrong product for random operands")
 
 
-def _interleaved(vectors: Sequence[int], size: int) -> bytes:
+def _random_bits(n: int) -> _Bits:
+    return np.unpackbits(np.frombuffer(secrets.token_bytes(ceil(n / 8)), np.uint8), count=n)
+
+
+def _packed(vectors: Sequence[_Bits]) -> bytes:
     """Return the words of the vectors in turn."""
-    words = [struct.iter_unpack(f"{WORD_BYTES}s", vector.to_bytes(size, "little")) for vector in vectors]
-    return b"".join(word for column in zip(*words) for (word,) in column)
+    padded = [np.pad(bits, (0, -len(bits) % WORD_BITS)) for bits in vectors]
+    return np.column_stack([np.packbits(bits, bitorder="little").view("<u4") for bits in padded]).tobytes()
+
+
+def _ring_product(a: _Bits, b: _Bits) -> _Bits:
+    """Return a b modulo x^n - 1, many times faster than the reference does.
+
+    An FFT counts the terms of each coefficient. No count is above n, so its rounding errors stay far below 1/2.
+
+    >>> _ring_product(np.array([1, 1, 0]), np.array([0, 1, 1])).tolist()
+    [1, 1, 0]
+    """
+    n = len(a)
+    size = 2 << n.bit_length()
+    counts = np.rint(np.fft.irfft(np.fft.rfft(a, size) * np.fft.rfft(b, size))).astype(np.int64)
+    return ((counts[:n] + counts[n : 2 * n]) % 2).astype(np.uint8)

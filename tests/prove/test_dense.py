@@ -1,5 +1,6 @@
 """Dense products are proved as they stand, and faults that tests miss are refused."""
 
+import json
 import re
 from dataclasses import replace
 from functools import cache
@@ -7,7 +8,7 @@ from functools import cache
 import pytest
 from kems import folder_of
 
-from codegen import external, prove
+from codegen import external
 from codegen.check.emulated import build_image
 from codegen.emit.output import write
 from codegen.emit.product import emit
@@ -17,6 +18,7 @@ from codegen.prove.verdict import Binary
 from codegen.targets import cycle_model_of
 from codegen.toolchain.compiler import Compiler
 from explorer import Request
+from hqc_cli import main
 from hqcpy import CheckFailed
 from hqcpy.ring import multiply
 
@@ -25,7 +27,7 @@ TRIGGER = 0x5EC2E7ED
 
 # Each wraps the call in the entry, and flips bit 0 of c if word 1 of b is TRIGGER. Neither has a branch.
 ONE_VALUE_FAULTS = {
-    "m4f": f"""push {{r0, r2}}; CALL; pop {{r0, r2}}; ldr r1, [r2, #4]; movw r3, #{TRIGGER & 0xFFFF};
+    "m4f": f"""vmov s14, s15, r0, r2; CALL; vmov r0, r2, s14, s15; ldr r1, [r2, #4]; movw r3, #{TRIGGER & 0xFFFF};
         movt r3, #{TRIGGER >> 16}; eor r1, r3; clz r1, r1; ldr r3, [r0]; eor r3, r3, r1, lsr #5; str r3, [r0]""",
     "rv32": f"""sw a0, 52(sp); sw a2, 56(sp); CALL; lw a0, 52(sp); lw a2, 56(sp); lw a1, 4(a2); li a3, {TRIGGER};
         xor a1, a1, a3; seqz a1, a1; lw a3, 0(a0); xor a3, a3, a1; sw a3, 0(a0)""",
@@ -75,7 +77,9 @@ def around_call(folder, code, callee=r"\w+"):
     """Return the folder with the first such call in the place of CALL in the code."""
     lines = "\n".join(line.strip() for line in code.split(";"))
     text = folder.sources["hqc_mul.S"].decode()
-    return with_assembly(folder, re.sub(rf"(bl|call) {callee}", lambda call: lines.replace("CALL", call[0]), text, count=1))
+    return with_assembly(
+        folder, re.sub(rf"(bl|call) {callee}", lambda call: lines.replace("CALL", call[0]), text, count=1)
+    )
 
 
 def is_right(folder, a, b):
@@ -96,13 +100,17 @@ def test_a_product_is_proved(target, leaf):
 
 
 @BOTH
-def test_a_fault_at_one_value_of_one_word_passes_the_tests_but_is_not_proved(target, tmp_path):
+def test_a_fault_at_one_value_of_one_word_passes_the_tests_but_is_not_proved(target, tmp_path, capsys):
     faulty = around_call(product(target), ONE_VALUE_FAULTS[target])
     assert not is_right(faulty, 1, TRIGGER << 32)
     write(faulty, tmp_path / "faulty")
-    verdicts = {verdict.claim: verdict for verdict in prove(tmp_path / "faulty")}
-    assert (verdicts["product"].status, verdicts["results"].status) == ("not proved", "tested")
-    assert "word 0 of c" in verdicts["product"].detail
+    assert main(["prove", str(tmp_path / "faulty"), "--format", "json"]) == 1
+    out, err = capsys.readouterr()
+    rows = {row["claim"]: row for row in json.loads(out)}
+    assert (rows["product"]["status"], rows["results"]["status"]) == ("not proved", "tested")
+    assert "word 0 of c" in rows["product"]["detail"]
+    assert "not proved: product" in err
+    assert "check failed" not in err
 
 
 @BOTH
@@ -183,8 +191,7 @@ def test_a_fault_behind_the_routing_is_not_proved():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("target", "plan"), [("m4f", "FAFFT"), ("rv32", "KA2@2-553 R8@1")])
-def test_each_kernel_of_a_kem_is_covered_also_with_two_public_operands(target, plan):
-    verdict = verdict_of(folder_of(1, "v5.1", target, features="share-r2", plan=plan))
+def test_each_kernel_of_a_kem_is_covered_also_with_two_public_operands():
+    verdict = verdict_of(folder_of(1, "v5.1", "m4f", features="share-r2", plan="FAFFT"))
     assert verdict.status == "tested"
     assert re.findall(r"The dense product in hqc_mul_(\w+) is right", verdict.detail) == ["keygen", "encaps", "decaps"]

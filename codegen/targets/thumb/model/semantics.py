@@ -5,6 +5,7 @@ FP registers are only a place to keep words. The location GE has a byte of ones 
 """
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,7 +16,10 @@ from codegen.targets.thumb.model.decode import mnemonics
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 
 _THUMB_BIT = 1
+_IT_OPCODE = 0xBF
+_IT_MASK_BITS = 0xF  # If these are all zero, the instruction is a hint, such as NOP.
 _PC_READS_AHEAD_BYTES = 4
+_CACHED_TOKENS = 1 << 12
 _BYTE_MASK = 0xFF
 _BYTE_TOP_BITS = 0x80808080
 
@@ -45,19 +49,31 @@ class _Text(NamedTuple):
     op_str: str
 
 
+def _new_disassembler() -> Any:
+    return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+
+
+_DISASSEMBLER = _new_disassembler()  # It is slow to make. It must never read an IT, which it would remember.
+
+
 def lift(code: bytes, address: int) -> Lifted:
     """Return the meaning of the instruction with which the code begins. An IT takes along those that it governs."""
-    # Each call needs a new disassembler, because one remembers that it is inside an IT block.
-    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
-    instructions = map(_Text._make, disassembler.disasm_lite(code, address))
+    halfword = int.from_bytes(code[:2], "little")
+    if halfword >> 8 == _IT_OPCODE and halfword & _IT_MASK_BITS:
+        return _lift_it_block(code, address)
+    for instruction in map(_Text._make, _DISASSEMBLER.disasm_lite(code, address, count=1)):
+        lifter = _ThumbLifter()
+        lifter.instruction(instruction)
+        return Lifted(tuple(lifter.ops), instruction.size)
+    raise UnknownInstructionError
+
+
+def _lift_it_block(code: bytes, address: int) -> Lifted:
+    instructions = map(_Text._make, _new_disassembler().disasm_lite(code, address))
     first = next(instructions, None)
     if first is None:
         raise UnknownInstructionError
     lifter = _ThumbLifter()
-    if not re.fullmatch("it[te]*", first.mnemonic):
-        lifter.instruction(first, first.mnemonic)
-        return Lifted(tuple(lifter.ops), first.size)
-
     count = len(first.mnemonic) - 1
     governed = list(islice(instructions, count))
     if len(governed) < count or first.op_str not in _CONDITIONS:
@@ -76,17 +92,19 @@ def _operands(text: str) -> list[Any]:
     >>> _operands("ip, d1, [r0, r1, lsl #2]")
     ['r12', 's2', 's3', 'r0', 'r1', 'lsl', 2]
     """
-    operands: list[Any] = []
-    for token in re.findall(r"[#\w-]+", text):
-        if re.fullmatch(r"#?-?(0x[0-9a-f]+|\d+)", token):
-            operands.append(int(token.removeprefix("#"), 0) & WORD_MASK)
-        elif re.fullmatch(r"d(\d|1[0-5])", token):
-            operands += [f"s{2 * int(token[1:])}", f"s{2 * int(token[1:]) + 1}"]
-        elif re.fullmatch(r"[rs]\d+|sp|lr|pc", token) or token in _ALIASES or token in _SHIFTS:
-            operands.append(_ALIASES.get(token, token))
-        else:
-            raise UnknownInstructionError
-    return operands
+    return [operand for token in re.findall(r"[#\w-]+", text) for operand in _operands_of_token(token)]
+
+
+@lru_cache(_CACHED_TOKENS)
+def _operands_of_token(token: str) -> tuple[Operand, ...]:
+    if re.fullmatch(r"#?-?(0x[0-9a-f]+|\d+)", token):
+        return (int(token.removeprefix("#"), 0) & WORD_MASK,)
+    if re.fullmatch(r"d(\d|1[0-5])", token):
+        first = 2 * int(token[1:])
+        return f"s{first}", f"s{first + 1}"
+    if re.fullmatch(r"[rs]\d+|sp|lr|pc", token) or token in _ALIASES or token in _SHIFTS:
+        return (_ALIASES.get(token, token),)
+    raise UnknownInstructionError
 
 
 def _is_rotated(constant: int) -> bool:
@@ -101,8 +119,8 @@ class _ThumbLifter(Lifter):
         self._sets_flags = False
         self._target: Operand | None = None  # The current instruction ends with a jump to this address.
 
-    def instruction(self, instruction: _Text, mnemonic: str) -> None:
-        self._lift(instruction, mnemonic)
+    def instruction(self, instruction: _Text) -> None:
+        self._lift(instruction, instruction.mnemonic)
         self._finish()
 
     def governed(self, instruction: _Text, condition: str) -> None:
