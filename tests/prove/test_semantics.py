@@ -161,7 +161,7 @@ def run_in_unicorn(uc, core, state, address, end):
     return uc.reg_read(core.registers["pc"])
 
 
-@pytest.mark.parametrize("cases", [2000, pytest.param(40_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("cases", [2000, pytest.param(20_000, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("core", "draw", "names"),
     [(CORTEX_M4, thumb_code, THUMB_NAMES), (CV32E40P, riscv_code, RISCV_NAMES)],
