@@ -24,7 +24,7 @@ GAPS_PROBE = probes.SPARSE_PROBES[0]
 
 
 # Only a remake writes a digest. These parts hold sections that have none yet, so nothing vouches for those.
-PARTS_WITHOUT_ALL_DIGESTS = {"keccak", "prices", "plans"}
+PARTS_WITHOUT_ALL_DIGESTS = {"prices", "plans"}
 
 
 def has_digest(item):
