@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from codegen.check.measurement import Measurement
-from codegen.emit.manifest import Manifest
 from codegen.places.measure import measure
-from codegen.places.place import CallingPlace, Place
-from codegen.places.registry import find_place
+from codegen.places.place import CallingPlace
+from codegen.places.registry import place_named
 from codegen.pqm4 import Report, read_log, run
 from hqcpy import RequestError
 
@@ -19,10 +18,7 @@ def measure_on(
 
     pqm4's programs run if one of their options is given, or if the place can only run whole images.
     """
-    can_call = True
-    if on is not None:
-        chip = Manifest.read(Path(folder)).target_chip
-        can_call = isinstance(find_place(on, chip, Place, linked=elf is not None), CallingPlace)
+    can_call = on is None or isinstance(place_named(on), CallingPlace)
 
     if "log" in options:  # A log says where it ran, so `on` plays no part.
         unused = options.keys() - {"log", "board"}

@@ -6,6 +6,11 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from codegen.places.registry import PLACES
+from codegen.targets import TARGETS
+from explorer.platform.chips import CHIPS
+from explorer.platform.leakage import LEAKAGE_CLASSES
+
 pytest_plugins = ["long_runs", "pytester"]
 
 settings.register_profile(
@@ -87,3 +92,15 @@ def host_gcc():
 def cc(request):
     """Run the test with the built-in compiler, and again with GCC for Arm."""
     return None if request.param == "clang" else request.getfixturevalue("arm_gcc")
+
+
+@pytest.fixture(autouse=True)
+def _restore_the_registries():
+    """Some tests, and an example in the manual, register chips, classes, targets or places of their own."""
+    tables = [CHIPS, LEAKAGE_CLASSES, TARGETS]
+    copies, places = [dict(table) for table in tables], list(PLACES)
+    yield
+    PLACES[:] = places
+    for table, copy in zip(tables, copies):
+        table.clear()
+        table.update(copy)

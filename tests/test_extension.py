@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from codegen import external, generate, generate_kem, measure, tune
+from codegen import external, generate, generate_kem, measure, pqm4, tune
 from codegen.check.replay import Timer
 from codegen.places import registry
 from codegen.places.machine import Machine
@@ -20,7 +20,6 @@ from explorer.platform.chips import CHIPS, Chip, default_chip, register_chip
 from explorer.platform.leakage import (
     ADDRESSES,
     BRANCHES,
-    LEAKAGE_CLASSES,
     TIMING,
     Leakage,
     find_leakage,
@@ -72,17 +71,6 @@ def listen(state, cpu, instruction):
 EAR = Observer("ear", frozenset({HUM}), faults={DIVIDES: Fault("the divider's hum", is_leak=True)}, before=listen)
 
 
-@pytest.fixture(autouse=True)
-def _restore_the_registries():
-    tables = [CHIPS, LEAKAGE_CLASSES, TARGETS]
-    copies, places = [dict(table) for table in tables], list(registry.PLACES)
-    yield
-    registry.PLACES[:] = places
-    for table, copy in zip(tables, copies):
-        table.clear()
-        table.update(copy)
-
-
 def manifest_in(folder):
     return json.loads((folder / "manifest.json").read_text("utf-8"))
 
@@ -119,6 +107,50 @@ def test_a_chip_whose_core_has_no_model_is_refused(tmp_path):
     register_chip(replace(default_chip("m4"), name="toy", is_default=False, core="Cortex-M7"))
     with pytest.raises(RequestError, match="no place to run code for chip toy"):
         generate(Request(n=200, chip="toy"), tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("multiply = true", 'multiply = "false"', "fixed_time_multiply must be true or false, not 'false'"),
+        ("data_cache = true", "", "the key data_cache is missing"),
+        ("data_cache", "datacache", "the key 'datacache' is none of"),
+        ("features = []", "features = [1]", "features must be a list of strings"),
+        ('triple = "', 'tripel = "', "the key 'tripel' is none of"),
+        ("format = 1", "format = 2", "its format is 2"),
+        ("[compiler]", "[compiler", "line 10"),
+        ("[compiler]", "[variants]\nplain = []\n[compiler]", "usual_variant must name one of its variants"),
+        ('prices = "c"', 'prices = "m33"', "the prices 'm33', which are not stored"),
+    ],
+)
+def test_a_slip_in_a_chips_file_is_named(old, new, message):
+    with pytest.raises(RequestError, match=f"the chip toy.*{message}"):
+        register_chip(Chip.from_toml("toy", TOY_CHIP.replace(old, new)))
+
+
+def test_a_chip_that_the_emulator_would_not_check_whole_is_refused(tmp_path):
+    m4 = replace(default_chip("m4"), is_default=False)
+    register_chip(replace(m4, name="mixed-up", core="CV32E40P"))
+    with pytest.raises(RequestError, match="an instruction set that its core, CV32E40P, lacks"):
+        generate(Request(n=64, chip="mixed-up", plan="BIT"), tmp_path)
+    register_chip(replace(m4, name="two-faced", variants=default_chip("x86").variants, usual_variant="avx2"))
+    with pytest.raises(RequestError, match="no place to run code for chip two-faced"):
+        generate(Request(n=64, chip="two-faced", plan="BIT"), tmp_path)
+
+
+def test_a_cacheless_folder_does_not_pass_for_a_chip_with_a_cache(tmp_path):
+    register_chip(replace(default_chip("m4"), name="cached", is_default=False, data_cache=True))
+    generate(Request(n=64, weight=3, target="m4", leakage="cacheless", plan="DIRECT"), tmp_path)
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest_in(tmp_path) | {"chip": "cached"}))
+    with pytest.raises(RequestError, match="cached has caches"):
+        measure(tmp_path)
+
+
+def test_a_promise_needs_a_channel_and_a_known_field():
+    with pytest.raises(RequestError, match="hides nothing"):
+        register_leakage(Leakage("boast", frozenset(), "{secret} is masked."))
+    with pytest.raises(RequestError, match="no field in braces but"):
+        register_leakage(replace(QUIET, promise="nothing depends on {b}."))
 
 
 def test_a_name_cannot_be_registered_twice():
@@ -158,6 +190,8 @@ def test_nor_does_a_folder_pass_that_claims_such_a_class(tmp_path):
     for on in (None, "model", "host"):
         with pytest.raises(RequestError, match="no checker observes"):
             measure(tmp_path, on=on)
+    with pytest.raises(RequestError, match="no checker observes"):
+        pqm4.run(tmp_path, programs="test")
 
 
 @pytest.mark.parametrize("limits", [{}, {"max_ram": 4096}])
@@ -229,7 +263,7 @@ class ToyBoard(EmulatedPlace):
 def test_a_place_is_one_class_and_one_line(tmp_path, capsys):
     modelled = generate(Request(n=64, plan="BIT"), tmp_path)
     assert main(["measure", str(tmp_path), "--on", "toy"]) == 2
-    assert "choose from model, qemu, serial" in capsys.readouterr().err
+    assert "unknown place to run 'toy'; choose from model, host" in capsys.readouterr().err
 
     registry.register_place(ToyBoard("toy"))
     assert main(["measure", str(tmp_path), "--on", "Toy", "--format", "json"]) == 0

@@ -42,7 +42,8 @@ class EmulatedPlace(CallingPlace):
         return (*STANDARD_OBSERVERS, *self._extra_observers)
 
     def accepts(self, chip: Chip, *, linked: bool = False) -> bool:
-        return cycle_model_of(chip) is not None
+        # The emulator would run whichever variant the code chooses, and leave the others unchecked.
+        return cycle_model_of(chip) is not None and not chip.dispatches
 
     def observes(self, leakage: Leakage) -> frozenset[Channel]:
         return frozenset(channel for observer in self.observers for channel in observer.observes)
@@ -58,7 +59,10 @@ class EmulatedPlace(CallingPlace):
         image = build_image(folder, compiler)
         if image.static:
             raise CheckFailed(f"there are {image.static} bytes of writable static data, and there may be none")
-        core = _core_of(folder.manifest.target_chip)
+        chip = folder.manifest.target_chip
+        if not runs_image(chip, image):
+            raise RequestError(f"the flags of {chip} build for an instruction set that its core, {chip.core}, lacks")
+        core = _core_of(chip)
         subject = subject_of(folder.manifest)
         return check_emulated(folder, subject, image, compiler.description, core, self.observers, self.timer(image))
 

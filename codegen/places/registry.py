@@ -36,9 +36,18 @@ def places_for(chip: Chip, ability: type[P], *, linked: bool = False) -> dict[st
     return {place.name: place for place in PLACES if isinstance(place, ability) and place.accepts(chip, linked=linked)}
 
 
+def place_named(on: str) -> Place:
+    return choose("place to run", on, {place.name: place for place in PLACES})
+
+
 def find_place(on: str, chip: Chip, ability: type[P], *, linked: bool = False) -> P:
-    """Return the place that the user named, or say which others there are for the chip."""
-    return choose(f"place to run code for {chip.target}:", on, places_for(chip, ability, linked=linked))
+    """Return the place that the user named, or say which others suit the chip and the way of running."""
+    suitable = places_for(chip, ability, linked=linked)
+    name = place_named(on).name
+    if name not in suitable:
+        others = ", ".join(suitable)
+        raise RequestError(f"unsuitable place to run code for {chip.target}: {name!r}; choose from {others}")
+    return suitable[name]
 
 
 def checking_place(chip: Chip, leakage: Leakage) -> CallingPlace:
@@ -46,6 +55,7 @@ def checking_place(chip: Chip, leakage: Leakage) -> CallingPlace:
 
     If there is none, the class is refused: a header must not promise what nothing has checked.
     """
+    chip.require_fit_for(leakage)
     places = places_for(chip, CallingPlace).values()
     if not places:
         raise RequestError(f"there is no place to run code for {chip}, so it cannot be checked")

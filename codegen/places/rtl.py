@@ -12,7 +12,7 @@ class Rtl(EmulatedPlace):
     def accepts(self, chip: Chip, *, linked: bool = False) -> bool:
         if linked and target_of(chip).is_portable:
             return True  # The user may have linked it for RV32. The simulator refuses any other image.
-        return cycle_model_of(chip) is CV32E40P_MODEL
+        return super().accepts(chip) and cycle_model_of(chip) is CV32E40P_MODEL
 
     def timer(self, image: Image) -> Timer:
         from codegen.hardware.simulator import Simulator  # It imports the emulator's core, and so numba.

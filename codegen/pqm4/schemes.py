@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from codegen.emit.manifest import Manifest
 from codegen.places.place import CallingPlace
-from codegen.places.registry import places_for
+from codegen.places.registry import checking_place, places_for
 from codegen.run.platforms import MODEL
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
 from explorer.platform.leakage import STRICT, find_leakage
@@ -155,6 +155,7 @@ def scheme_of(manifest: Manifest) -> Scheme:
             f"pqm4's programs are for the Cortex-M4, and this folder's target is {manifest.target}; "
             f"'hqc measure' runs it with --on {' or '.join(places_for(chip, CallingPlace))}, without pqm4's options"
         )
+    checking_place(chip, manifest.leakage_class)  # The programs look for no leaks, but must not pass a refused class.
     return KemScheme(manifest) if manifest.kind == "kem" else ProductScheme(manifest)
 
 

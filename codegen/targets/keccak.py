@@ -22,8 +22,8 @@ class KeccakStyle(NamedTuple):
 
 
 def order_name(chip: Chip, *, compact: bool) -> str:
-    """Return the key of an order in the stored file."""
-    return f"{chip.target} {'compact' if compact else 'fast'}"
+    """Return the key of an order in the stored file. Chips that share their prices share their orders too."""
+    return f"{chip.prices} {'compact' if compact else 'fast'}"
 
 
 def stored_rows(chip: Chip, *, compact: bool) -> Sequence[Row]:

@@ -44,12 +44,16 @@ class Target(ABC):
     is_portable = False  # Portable code may be built for any processor, and not only for its chip.
     work_alignment = ALIGNMENT  # An entry that wants more than the caller promises aligns its workspace itself.
     cycle_models: Sequence[CycleModel] = ()
-    keccak_style = KeccakStyle()
-    kem_parts = KemParts()
 
     @abstractmethod
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         """Print one lowered function."""
+
+    def keccak_style(self, chip: Chip) -> KeccakStyle:
+        return KeccakStyle()
+
+    def kem_parts(self, chip: Chip) -> KemParts:
+        return KemParts()
 
     def render(self, template: str, /, **context: object) -> bytes:
         """Render the target's own template of that name, or else the shared one."""
@@ -85,7 +89,7 @@ class Target(ABC):
         self, chip: Chip, rows: Sequence[Row], prefix: str, *, compact: bool
     ) -> tuple[Listing, list[int]]:
         """Return the code of the permutation, and the deferred rotation of each word of its state."""
-        style = self.keccak_style
+        style = self.keccak_style(chip)
         unrolled_rounds = 1 if compact else 2
         function, deferred = permutation(
             unrolled_rounds,
@@ -110,8 +114,8 @@ class Target(ABC):
             "saved_fp_registers": self.saved_fp_registers(function.spare_registers),
             "deferred": deferred,
             "constants": round_constants(),
-            "complemented": self.keccak_style.complemented_lanes,
-            "bytewise": self.keccak_style.loads_bytes,
+            "complemented": self.keccak_style(chip).complemented_lanes,
+            "bytewise": self.keccak_style(chip).loads_bytes,
         }
         names = ["keccak.h", "keccak.c"]
         if in_assembly:

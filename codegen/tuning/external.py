@@ -42,7 +42,8 @@ def external(
     n: int | None = None,
     weight: int | None = None,
     work_bytes: int = 0,
-    target: str = "m4f",
+    target: str | None = None,
+    chip: str | None = None,
     leakage: str = "strict",
     multiplies: bool = True,
     cc: str | None = None,
@@ -53,14 +54,15 @@ def external(
     The function is in the one file `source`. With `words` it is a leaf, whose c is twice as long as a and b. With `n`
     it multiplies modulo x^n - 1, and if there is a `weight` too, b lists the positions of its ones.
 
-    The code is checked for its results and for its `leakage` class, and is priced by the figures of that check.
+    The code is built for the `chip` or the `target`, as in a request. It is checked for its results and for its
+    `leakage` class, and is priced by the figures of that check.
     The search for target c leaves it out, unless `multiplies=False` says that it multiplies no secrets.
     """
     path = Path(source)
     problem = _problem(words, n, weight)
     code = _read_code(path, function, problem)
     work_words = math.ceil(require_int("work_bytes", work_bytes, 0, MAX_WORK_BYTES) / WORD_BYTES)
-    base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, leakage=leakage)
+    base = Request(n=problem.n or WORD_BITS * problem.words, weight=weight, target=target, chip=chip, leakage=leakage)
     checking_place(base.target_chip, base.leakage_class)  # This refuses a class that no place could check.
 
     def rule_for(code: ForeignCode) -> Rule:

@@ -107,9 +107,8 @@ class Request:
         rules = admit(self.extra_rules)
         for rule in rules:
             if rule.core not in (None, self.target_chip.core):
-                raise RequestError(
-                    f"{rule.name} was checked and priced for the {rule.core}; make it with target={self.target!r}"
-                )
+                option = f"chip={self.chip!r}" if self.chip else f"target={self.target!r}"
+                raise RequestError(f"{rule.name} was checked and priced for the {rule.core}; make it with {option}")
         return rules
 
     @cached_property
@@ -244,10 +243,6 @@ class Request:
 
     def _check_against_chip(self) -> None:
         chip = self.target_chip
-        if chip.data_cache and self.leakage_class.relies_on_no_cache:
-            raise RequestError(
-                f"class {self.leakage} is for cores with no data cache, and {self.chip or self.target} has caches, "
-                "which show addresses; use strict, or variable-time for comparisons"
-            )
+        chip.require_fit_for(self.leakage_class)
         if self.max_loop is not None and chip.dispatches:
             raise RequestError(f"--max-loop is for a microcontroller's flash cache, and does not go with {self.target}")

@@ -14,8 +14,9 @@ from __future__ import annotations
 import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from explorer.platform.leakage import Leakage
 from hqcpy.errors import RequestError, choose, quoted
 
 FORMAT = 1
@@ -23,6 +24,18 @@ DEFAULT_TARGET = "m4f"
 
 ONLY_VARIANT = ""
 """The name of the one variant of a chip whose code makes no choice at run time."""
+
+_REQUIRED_KEYS: dict[str, type] = {
+    "target": str,
+    "core": str,
+    "prices": str,
+    "features": list,
+    "data_cache": bool,
+    "fixed_time_multiply": bool,
+}
+_OPTIONAL_KEYS: dict[str, type] = {"is_default": bool, "compiler": dict, "variants": dict, "usual_variant": str}
+_COMPILER_KEYS: dict[str, type] = {"processor": str, "built_in": list, "triple": str, "flags": list}
+_TYPE_NAMES = {str: "a string", bool: "true or false", list: "a list of strings", dict: "a table"}
 
 
 class Variant(NamedTuple):
@@ -60,9 +73,10 @@ class Chip:
     @classmethod
     def from_toml(cls, name: str, text: str) -> Chip:
         """Read a chip from the text of its data file, whose keys are the fields of this class."""
-        facts = tomllib.loads(text)
-        if (found := facts.pop("format", None)) != FORMAT:
-            raise RequestError(f"the chip {name} has format {quoted(found)}; this version reads format {FORMAT}")
+        try:
+            facts = _checked_facts(tomllib.loads(text))
+        except ValueError as error:
+            raise RequestError(f"the chip {name}: {error}") from None
         facts["features"] = frozenset(facts["features"])
         if "compiler" in facts:
             table = facts["compiler"]
@@ -90,9 +104,47 @@ class Chip:
         features = self.features_of(variant)
         return [name for name in reversed(self.variant_names) if self.features_of(name) <= features]
 
+    def require_fit_for(self, leakage: Leakage) -> None:
+        """Refuse a class whose promise would not hold on this chip, whatever the code."""
+        if self.data_cache and leakage.relies_on_no_cache:
+            name = self.target if self.is_default else self.name
+            raise RequestError(
+                f"class {leakage.name} is for cores with no data cache, and {name} has caches, which show addresses; "
+                "use strict, or variable-time for comparisons"
+            )
+
     def __str__(self) -> str:
         """Name the chip as the user chose it: by its target if it is that target's default."""
         return f"target {self.target}" if self.is_default else f"chip {self.name}"
+
+
+def _checked_facts(facts: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of a chip's file but for its format. A slip must not pass, since it could weaken a promise."""
+    if (found := facts.pop("format", None)) != FORMAT:
+        raise ValueError(f"its format is {quoted(found)}, and this version reads format {FORMAT}")
+    _check_table(facts, _REQUIRED_KEYS, _OPTIONAL_KEYS)
+    if "compiler" in facts:
+        _check_table(facts["compiler"], _COMPILER_KEYS, {})
+    if "variants" in facts:
+        _check_table(facts["variants"], dict.fromkeys(facts["variants"], list), {})
+    if facts.get("usual_variant", ONLY_VARIANT) not in facts.get("variants", [ONLY_VARIANT]):
+        raise ValueError("usual_variant must name one of its variants")
+    return facts
+
+
+def _check_table(table: dict[str, Any], required: dict[str, type], optional: dict[str, type]) -> None:
+    types = required | optional
+    for key, value in table.items():
+        if key not in types:
+            raise ValueError(f"the key {quoted(key)} is none of {', '.join(types)}")
+        is_right = isinstance(value, types[key])
+        if isinstance(value, list):
+            is_right = is_right and all(isinstance(item, str) for item in value)
+        if not is_right:
+            raise ValueError(f"{key} must be {_TYPE_NAMES[types[key]]}, not {quoted(value)}")
+    for key in required:
+        if key not in table:
+            raise ValueError(f"the key {key} is missing")
 
 
 CHIPS: dict[str, Chip] = {}
@@ -102,6 +154,8 @@ def register_chip(chip: Chip) -> None:
     """Make a chip known to requests and manifests."""
     if chip.name in CHIPS:
         raise RequestError(f"there is a chip {chip.name} already")
+    if not (files("explorer") / "data" / f"prices-{chip.prices}.json").is_file():
+        raise RequestError(f"the chip {chip.name} names the prices {quoted(chip.prices)}, which are not stored")
     if chip.is_default and chip.target in default_chips():
         raise RequestError(f"target {chip.target} has a default chip already")
     CHIPS[chip.name] = chip
@@ -127,7 +181,7 @@ def find_chip(name: str | None, target: str | None) -> Chip:
         return default_chip(DEFAULT_TARGET if target is None else target)
     chip = choose("chip", name, CHIPS)
     if target is not None and default_chip(target).target != chip.target:
-        raise RequestError(f"the chip {chip.name} has target {chip.target}, not {target}; leave --target out")
+        raise RequestError(f"the chip {chip.name} has target {chip.target}, not {target}")
     return chip
 
 

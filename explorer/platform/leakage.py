@@ -1,6 +1,6 @@
 """Leakage classes: what generated code must hide from an attacker who watches it run.
 
-A class is a set of channels. Nothing else in the toolkit knows a class by its name: rules, the KEM and the checks all
+A class is a set of channels. No other code compares its name: the search, the KEM and the checks all
 ask which channels it hides. So a new class fails closed. The search allows only rules that hide as much, and no code
 is written for the class unless some place to run observes each of its channels.
 
@@ -11,6 +11,7 @@ True
 from __future__ import annotations
 
 from dataclasses import dataclass
+from string import Formatter
 
 from hqcpy.errors import RequestError, choose
 
@@ -68,4 +69,9 @@ def register_leakage(leakage: Leakage) -> None:
     """Make a class known to requests, rules and manifests."""
     if leakage.name in LEAKAGE_CLASSES:
         raise RequestError(f"there is a leakage class {leakage.name} already")
+    if not leakage.hides:
+        raise RequestError(f"class {leakage.name} hides nothing, so it can promise nothing; use {VARIABLE_TIME.name}")
+    fields = {field for _, field, _, _ in Formatter().parse(leakage.promise)}
+    if not fields <= {None, "secret"}:
+        raise RequestError(f"the promise of class {leakage.name} may have no field in braces but {{secret}}")
     LEAKAGE_CLASSES[leakage.name] = leakage

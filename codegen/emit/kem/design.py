@@ -57,7 +57,7 @@ class KemSpec:
 
     @property
     def parts(self) -> KemParts:
-        return target_of(self.chip).kem_parts
+        return target_of(self.chip).kem_parts(self.chip)
 
     @property
     def routes_supports(self) -> bool:
@@ -89,7 +89,7 @@ class KemSpec:
         if feature is Feature.COMPACT_ADDER and self.parts.has_own_adder:
             return f"a target other than {self.chip.target}, which has no such network"
         if feature is Feature.SERIAL_HASHING and not self.parts.can_hash_side_by_side:
-            return "the target x86, as no other hashes side by side"
+            return "a target that hashes side by side, such as the target x86"
         return None
 
 

@@ -29,8 +29,10 @@ CV32E40P_MODEL = CycleModel("CV32E40P", "the CV32E40P", _load_cv32e40p)
 class RiscV(AssemblyTarget):
     entry_frame_bytes = 64  # An entry saves s0 to s11 and ra, and keeps the stack aligned to 16 bytes.
     cycle_models = (CV32E40P_MODEL,)
-    # RV32IMC has no and-not, no rotation and no fast unaligned load, but it has registers to spare.
-    keccak_style = KeccakStyle(complemented_lanes=COMPLEMENTED, carried_words=10, loads_bytes=True)
+
+    def keccak_style(self, chip: Chip) -> KeccakStyle:
+        # RV32IMC has no and-not, no rotation and no fast unaligned load, but it has registers to spare.
+        return KeccakStyle(complemented_lanes=COMPLEMENTED, carried_words=10, loads_bytes=True)
 
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         return compile_function(function, prefix)

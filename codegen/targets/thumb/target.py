@@ -28,7 +28,9 @@ def _load_cortex_m4() -> Core:
 class Thumb(AssemblyTarget):
     entry_frame_bytes = 40  # An entry pushes r3 to r11 and lr.
     cycle_models = (CycleModel("Cortex-M4", "the Cortex-M4 in an STM32L4R5", _load_cortex_m4),)
-    keccak_style = KeccakStyle(defers_rotations=True)
+
+    def keccak_style(self, chip: Chip) -> KeccakStyle:
+        return KeccakStyle(defers_rotations=True)
 
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         spare_registers = _FP_REGISTERS if "fpu" in chip.features else 0

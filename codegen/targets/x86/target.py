@@ -18,7 +18,9 @@ _VECTOR_BITS = (128, 256, 512)
 
 class X86(Target):
     work_alignment = 64  # A vector that straddles two cache lines is slow.
-    kem_parts = VectorKemParts()
+
+    def kem_parts(self, chip: Chip) -> VectorKemParts:
+        return VectorKemParts()
 
     def compile(self, function: Function, chip: Chip, prefix: str) -> Listing:
         return compile_function(function, prefix)
