@@ -57,7 +57,6 @@ class _Schedule:
 
     def __init__(self, ops: Sequence[Op], kept: set[int], loads: Sequence[Op], run_length: int) -> None:
         self.done: dict[Op, None] = {}
-        self._kept = kept
         self._upcoming_loads = deque(loads)
         self._run_length = run_length
         producers = {value: op for op in ops for value in op.outs}
@@ -67,6 +66,8 @@ class _Schedule:
             self._dependencies[op] = [*op.after, *(producers[arg] for arg in op.args if arg in producers)]
             for arg in op.args:
                 self._pending_users[arg][op] = None
+        # Urgency is asked for very often, so each op keeps the users of the values that it could free at hand.
+        self._rival_users = {op: [self._pending_users[arg] for arg in _freeable(op) if arg not in kept] for op in ops}
 
     def pull(self, goal: Op) -> None:
         """Schedule `goal`, after everything that it depends on."""
@@ -129,10 +130,16 @@ class _Schedule:
 
     def _is_urgent(self, op: Op) -> bool:
         """Return whether the op may run now and would free a register."""
-        movable = op.name == "store" or not (op.anchor or op.name == "load")
-        return movable and self._frees_a_register(op) and self._is_ready(op)
+        for users in self._rival_users[op]:
+            if len(users) == 1:
+                return self._is_ready(op)
+        return False
 
-    def _frees_a_register(self, op: Op) -> bool:
-        # For a store, only the stored value counts, and not its address.
-        args = op.args[:1] if op.name == "store" else op.args
-        return any(len(self._pending_users[arg]) == 1 and arg not in self._kept for arg in args)
+
+def _freeable(op: Op) -> Sequence[int]:
+    """Return the values for whose sake an op may be moved up, if it is the last to use them."""
+    if op.name == "store":
+        return op.args[:1]  # Only the stored value counts, and not its address.
+    if op.anchor or op.name == "load":
+        return ()
+    return op.args
