@@ -27,6 +27,11 @@ _FACTOR_SPREAD = 0.5  # The factor of one kind of operation is expected to lie w
 _MIN_FACTOR = 0.05
 _MAX_OUTLIER_RATIO = 10  # A row that is further from the others than this is taken for a slip in the sheet.
 _MAX_CYCLES = 1e15
+# Wait states or a slow multiplier can make a board several times slower than predicted. Figures beyond these ratios to
+# the prediction are in another unit: even microseconds at a mere 16 MHz are a sixteenth of the cycles.
+_MIN_RATIO = 1 / 10
+_MAX_RATIO = 15
+_CHECK_UNITS = "check the units: give the cycles of one product, not kilocycles, a time or a sum of runs"
 
 _Vector = np.typing.NDArray[np.float64]
 
@@ -53,7 +58,9 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
 
     before = _predicted(plans, base.price_table)
     _refuse_outliers(rows, measured / before)
-    fitted = _scaled(base.price_table, _fit_factors(plans, measured, base.price_table))
+    _refuse_other_units(measurements, measured / before, base)
+    scaled = _scaled(base.price_table, _fit_factors(plans, measured, base.price_table))
+    fitted = Prices(scaled.tables, base.target)
     prices = Prices.from_json(fitted.to_json())  # Round the prices as saving them will.
     after = _predicted(plans, prices)
 
@@ -77,7 +84,18 @@ def _predicted(plans: Sequence[Plan], prices: Prices) -> np.typing.NDArray[np.in
 def _refuse_outliers(rows: Sequence[SheetRow], ratios: _Vector) -> None:
     for row, ratio in zip(rows, ratios / np.median(ratios)):
         if not 1 / _MAX_OUTLIER_RATIO < ratio < _MAX_OUTLIER_RATIO:
-            raise RequestError(f"{row.place}: beside the other rows, its cycles are {ratio:.3g} times what is expected")
+            raise RequestError(
+                f"{row.place}: beside the other rows, its cycles are {ratio:.3g} times what is expected; {_CHECK_UNITS}"
+            )
+
+
+def _refuse_other_units(measurements: str | Path, ratios: _Vector, base: Request) -> None:
+    """Refuse a sheet whose figures as a whole are too far from the predictions to be cycles."""
+    ratio = float(np.median(ratios))
+    if not _MIN_RATIO < ratio < _MAX_RATIO:
+        raise RequestError(
+            f"{measurements}: its cycles are {ratio:.3g} times those predicted for target {base.target}; {_CHECK_UNITS}"
+        )
 
 
 def _fit_factors(plans: Sequence[Plan], measured: _Vector, prices: Prices) -> _Vector:
@@ -115,7 +133,7 @@ def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
             raise ValueError(f"n is {n}, but that level has {plan.problem.n}")
         cycles = decimal(ungrouped(row.required("cycles")))
         if not 1 <= cycles <= _MAX_CYCLES:
-            raise ValueError(f"a product cannot take {cycles:g} cycles")
+            raise ValueError(f"a product cannot take {cycles:g} cycles; {_CHECK_UNITS}")
     return plan, cycles
 
 

@@ -31,7 +31,7 @@ from explorer.pricing.price_files import read_prices
 from explorer.pricing.prices import Prices, stored_prices
 from explorer.rules import FAMILIES
 from hqcpy import HQC, RequestError
-from hqcpy.errors import choose
+from hqcpy.errors import choose, quoted
 from hqcpy.parameters import parse_level
 from hqcpy.revisions import find_revision
 
@@ -67,6 +67,8 @@ class Request:
         self._normalise_options()
         self._check_against_chip()
         _ = self.spaces  # Resolve everything now, so that a mistake shows where the request is made.
+        if isinstance(self.prices, str | Path) and not Path(self.prices).is_file():
+            self._set("prices", self.price_table)  # A pipe can be read only once, and copies of the request need it.
 
     def __str__(self) -> str:
         parts = [f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"]
@@ -113,10 +115,17 @@ class Request:
 
     @cached_property
     def price_table(self) -> Prices:
-        stored = stored_prices(self.target_chip.prices)
+        table = stored_prices(self.target_chip.prices)
         if isinstance(self.prices, str | Path):
-            return read_prices(Path(self.prices), stored)
-        return self.prices or stored
+            table = read_prices(Path(self.prices), base=table)
+        elif self.prices:
+            table = self.prices
+        if table.target not in (None, self.target):
+            raise RequestError(
+                f"the prices were fitted for target {quoted(table.target)}, and this request is for target "
+                f"{self.target}; refit your measurements with the --target that they were made on"
+            )
+        return table
 
     @cached_property
     def spaces(self) -> dict[str, SearchSpace]:

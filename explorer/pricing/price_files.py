@@ -5,7 +5,7 @@ from pathlib import Path
 
 from explorer.model.program.counts import KINDS
 from explorer.pricing.prices import METRICS, Prices, set_up_group
-from explorer.tables.sheets import MAX_BYTES, decimal, read_sheet
+from explorer.tables.sheets import MAX_BYTES, decimal, parse_sheet
 from hqcpy.errors import RequestError, choose
 from hqcpy.files import read_text
 
@@ -25,13 +25,13 @@ def _parse(path: Path, text: str, base: Prices) -> Prices:
             return Prices.from_json(text)
         except RequestError as error:
             raise RequestError(f"{path}: {error}") from None
-    return _with_cycles(base, _cycles_in_sheet(path))
+    return _with_cycles(base, _cycles_in_sheet(path, text))
 
 
-def _cycles_in_sheet(path: Path) -> dict[str, float]:
+def _cycles_in_sheet(path: Path, text: str) -> dict[str, float]:
     """Return the cycles of each kind of operation that a sheet lists."""
     cycles_by_kind: dict[str, float] = {}
-    for row in read_sheet(path, ["operation", "cycles"], []):
+    for row in parse_sheet(path, text, ["operation", "cycles"], []):
         with row.blamed():
             kind = choose("operation", row.required("operation"), {kind: kind for kind in KINDS})
             cycles = decimal(row.required("cycles"))

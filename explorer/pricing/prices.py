@@ -7,6 +7,7 @@ for the rule KA2 in the style looped, and "looped" serves every rule that has no
 
 from __future__ import annotations
 
+import errno
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -68,9 +69,11 @@ class Prices:
     """What each kind of operation costs in cycles, flash and stack, for each rule and in general.
 
     `tables` has a matrix for each group, with a row for each metric and a column for each kind of operation.
+    `target` names the target that the table was fitted for. A table without one is accepted for any target.
     """
 
     tables: dict[str, NDArray[np.float64]]
+    target: str | None = None
 
     def __call__(self, kind: str, style: Style, counts: Counts) -> Price:
         """Return the cost of a routine with these counts."""
@@ -103,12 +106,17 @@ class Prices:
         tables = {}
         for group, table in listed.items():
             tables[group] = np.array([_row(table, metric, group) for metric in METRICS])
-        return cls(tables)
+        target = data.get("target")
+        if target is not None and not isinstance(target, str):
+            raise RequestError(f"the target of the price table must be a name, not {quoted(target)}")
+        return cls(tables, target)
 
     def save(self, path: str | Path) -> None:
         """Write the table as JSON, for `--prices`. A file that exists is replaced only if it is a price table."""
         path = Path(path)
         try:
+            if path.exists() and not path.is_file():
+                raise OSError(errno.EINVAL, "it is no regular file")
             if path.exists():
                 Prices.from_json(read_text(path, _MAX_FILE_BYTES))
             write_atomically(path, self.to_json().encode())
@@ -120,6 +128,8 @@ class Prices:
     def to_json(self, made_from: Mapping[str, str] | None = None) -> str:
         """Return the table as JSON. A stored table also records the digests of what it was `made_from`."""
         members = [f' "format": {FORMAT}']
+        if self.target is not None:
+            members.append(f' "target": {json.dumps(self.target)}')
         if made_from:
             members.append(f' "made_from": {json.dumps(dict(made_from))}')
         body = ",\n".join(_group_text(group, self.tables[group]) for group in sorted(self.tables))

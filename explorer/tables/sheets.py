@@ -20,7 +20,7 @@ FORMAT = 1
 MAX_BYTES = 4 << 20
 
 _DELIMITERS = ",;\t|"
-_STATED_FORMAT = re.compile(r"\bformat (\d+)", re.IGNORECASE)
+_STATED_FORMAT = re.compile(r"\bformat (\d{1,9})", re.IGNORECASE)
 _UNIT_IN_HEADING = re.compile(r" ?[(\[](each|mean|words|bits)[)\]]$")
 # The same separator stands between all groups of three digits, and the decimal mark differs from it.
 _GROUPED_NUMBER = re.compile(
@@ -54,12 +54,16 @@ class SheetRow(NamedTuple):
 
 
 def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[SheetRow]:
+    """Read a file, which may be a pipe, and return its rows as `parse_sheet` does."""
+    return parse_sheet(path, read_text(path, MAX_BYTES), required, optional)
+
+
+def parse_sheet(path: Path, text: str, required: Sequence[str], optional: Sequence[str]) -> list[SheetRow]:
     """Return the rows below the first line that has all the `required` headings.
 
     The delimiter is the first with which there is such a line. Columns that are neither required nor `optional` are
-    taken for remarks, and ignored.
+    taken for remarks, and ignored. Messages name the text by its `path`.
     """
-    text = read_text(path, MAX_BYTES)
     for delimiter in _DELIMITERS:
         for number, cells in _lines(path, text, delimiter, strict=False):
             _check_format(path, number, cells)

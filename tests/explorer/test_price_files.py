@@ -1,6 +1,8 @@
 """The user's price tables, and prices fitted to measurements."""
 
 import json
+import os
+from dataclasses import replace
 
 import pytest
 
@@ -115,3 +117,58 @@ def test_the_command_writes_a_table_that_the_search_reads(tmp_path, capsys):
 def test_a_bad_measurement_names_its_line(tmp_path, row, cause):
     with pytest.raises(RequestError, match=f"line 4: {cause}"):
         refit(saved(tmp_path, f"level,n,plan,cycles\n,100,R16,900\n,100,WIN,1900\n{row}\n"))
+
+
+def test_a_fitted_table_is_for_its_own_target(tmp_path):
+    prices, _ = refit(saved(tmp_path, "n,plan,cycles\n100,R16,900\n"))
+    prices.save(path := tmp_path / "board.json")
+    assert Request(n=100, prices=path).price_table.target == "m4f"
+    for given in (prices, path):
+        for target in ("rv32", "m4"):
+            with pytest.raises(RequestError, match=f"fitted for target 'm4f', and this request is for target {target}"):
+                Request(n=100, target=target, prices=given)
+
+
+def test_a_table_that_names_no_target_serves_any(tmp_path):
+    text = stored_prices("m4f").to_json()
+    assert "target" not in json.loads(text)
+    assert Request(n=100, target="rv32", prices=saved(tmp_path, text)).price_table.to_json() == text
+    with pytest.raises(RequestError, match="must be a name, not 5"):
+        Prices.from_json(json.dumps(json.loads(text) | {"target": 5}))
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e-3, 1 / 16, 20, 1000])
+def test_measurements_in_other_units_are_refused(tmp_path, factor):
+    rows = [f"{n},KA2(R16),{factor * predicted(None, n=n).cycles:.4f}" for n in (640, 1280)]
+    with pytest.raises(RequestError, match="check the units"):
+        refit(saved(tmp_path, "\n".join(["n,plan,cycles", *rows])))
+
+
+@pytest.mark.parametrize("factor", [0.2, 8])
+def test_a_much_faster_or_slower_board_is_fitted(tmp_path, factor):
+    cycles = round(factor * predicted(None).cycles)
+    prices, _ = refit(saved(tmp_path, f"n,plan,cycles\n640,KA2(R16),{cycles}\n"))
+    assert predicted(prices).cycles == pytest.approx(cycles, rel=0.01)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+@pytest.mark.parametrize("is_json", [False, True])
+def test_prices_from_a_pipe_serve_every_copy_of_the_request(tmp_path, is_json):
+    text = "operation,cycles\nmultiply,32\n"
+    if is_json:
+        text = Prices(
+            {group: stored_prices("m4f").tables[group] for group in ("inline", "unrolled", "looped")}
+        ).to_json()
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "w") as pipe:
+        pipe.write(text)
+    with os.fdopen(reader):
+        copy = replace(Request(n=640, prices=f"/dev/fd/{reader}"), plan="KA2(R16)")
+    assert copy.predict(copy.given_plan) == predicted(saved(tmp_path, text))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_a_table_is_not_saved_over_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(RequestError, match="no regular file"):
+        stored_prices("m4f").save(tmp_path / "pipe")
