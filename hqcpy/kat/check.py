@@ -39,6 +39,8 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
         raise RequestError(f"{path}: {error}") from None
     agreement = {kem: _agreement(kem, records[:_RECORDS_THAT_IDENTIFY]) for kem in candidates}
     kem = max(candidates, key=agreement.__getitem__)
+    if revision is None and agreement[kem].equal == 0:
+        _require_known_sizes(path, records[:_RECORDS_THAT_IDENTIFY], candidates, level)
     for record in records:
         if difference := _difference(kem, record):
             guessed = revision is None and agreement[kem].equal == 0
@@ -46,6 +48,19 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
             raise CheckFailed(f"{path}: record {record.number}, {difference} ({basis})")
     assert kem.level
     return KatReport(kem.level, kem.revision, len(records))
+
+
+def _require_known_sizes(path: str | Path, records: list[Record], kems: list[HQC], level: int | str | None) -> None:
+    """Fail if no record has the sizes of any of the KEMs, since a comparison of bytes would then only mislead."""
+    known = [[kem.pk_bytes, kem.sk_bytes, kem.ct_bytes, kem.ss_bytes] for kem in kems]
+    found = [[len(record.fields[name]) for name in FIELDS[1:]] for record in records]
+    if any(sizes in known for sizes in found):
+        return
+    scope = "" if level is None else f" at level {kems[0].level}"
+    listed = ", ".join(f"{name} {size}" for name, size in zip(FIELDS[1:], found[0]))
+    raise CheckFailed(
+        f"{path}: no revision has these sizes{scope}: {listed} bytes (the known revisions are {', '.join(REVISIONS)})"
+    )
 
 
 class _Agreement(NamedTuple):

@@ -92,3 +92,18 @@ def test_writing_loses_nothing(tmp_path):
     with pytest.raises(RequestError, match="holds something else"):
         write_kat(HQC(1, "v5.1"), path, 3)
     assert [file.read_text() for file in tmp_path.iterdir()] == [TEXT]
+
+
+def made_up(pk, sk, ct, ss):
+    sizes = {"seed": 48, "pk": pk, "sk": sk, "ct": ct, "ss": ss}
+    return "count = 0\n" + "".join(f"{name} = {'A5' * size}\n" for name, size in sizes.items())
+
+
+def test_sizes_that_no_revision_has_are_named(tmp_path):
+    old = HQC(1, "2024-10-30")
+    with pytest.raises(CheckFailed, match=f"no revision has these sizes: pk {old.pk_bytes}, sk 40, ct 4000, ss 64 b"):
+        checked(tmp_path, made_up(old.pk_bytes, 40, 4000, 64))
+    with pytest.raises(CheckFailed, match="no revision has these sizes at level 3"):
+        checked(tmp_path, made_up(old.pk_bytes, old.sk_bytes, old.ct_bytes, old.ss_bytes), level=3)
+    with pytest.raises(CheckFailed, match="no revision gives these values"):
+        checked(tmp_path, made_up(old.pk_bytes, old.sk_bytes, old.ct_bytes, old.ss_bytes), level=1)
