@@ -11,6 +11,7 @@ each round. So one iteration of the speed program on a product prints:
     #
 
 Our images first send a banner that lists their programs. In a log of pqm4's own, a program is known by its output.
+Some versions and forks of pqm4 print no +, or print further figures, so both are skipped in such a log.
 """
 
 import re
@@ -22,6 +23,7 @@ from typing import NamedTuple
 
 from codegen.pqm4.banner import Banner
 from codegen.pqm4.schemes import Scheme
+from codegen.pqm4.terminals import undecorated
 from hqcpy import CheckFailed
 from hqcpy.errors import quoted
 
@@ -36,9 +38,6 @@ _START = "=" * 8  # A program sends 26, but a port may miss the first bytes afte
 _END_OF_ROUND = "+"
 _TEST_VECTORS = 2  # The testvectors program prints all its buffers this many times.
 _WRAPPED_CYCLES = 1 << 63  # A count from here up is a negative difference, printed as an unsigned number.
-
-# Terminals add escape sequences, null bytes, and time stamps such as "[12:00:01]" or "12:00:01.234 ->".
-_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00|^\[[^]]{1,40}\]|^[0-9:.]{8,15} ?->")
 
 
 class Line(NamedTuple):
@@ -76,7 +75,7 @@ class Transcript:
 
 def lines_of(text: str) -> list[Line]:
     """Return the lines that are not empty, without what a terminal has added to them."""
-    cleaned = (_DECORATION.sub("", line).strip() for line in re.split(r"\r*\n|\r", text))
+    cleaned = (undecorated(line) for line in re.split(r"\r*\n|\r", text))
     return [Line(number, line) for number, line in enumerate(cleaned, 1) if line]
 
 
@@ -95,17 +94,21 @@ def read_transcript(lines: Sequence[Line], scheme: Scheme) -> Transcript:
         if pending:
             program = pending.pop(0)
             transcript.banners.append(banner)
+            block = part
+            skipped = []
         else:
-            program = _recognise_program(part)
+            program = _recognise_program(part, scheme)
             transcript.banners.append(None)
+            skipped = [_END_OF_ROUND]
+            block = [line for line in _without_further_figures(part, scheme) if line.text not in skipped]
         transcript.programs.append(program)
 
         if program == "testvectors":
-            _check_vectors(part, scheme)
+            _check_vectors(block, scheme)
         elif program == "test":
-            _match(part, [*scheme.test_lines, END])
+            _match(block, [text for text in (*scheme.test_lines, END) if text not in skipped])
         else:
-            _read_figures(part, program, scheme, transcript)
+            _read_figures(block, program, scheme, transcript, skipped)
 
     _require_none_pending(pending)
     if not transcript.programs:
@@ -144,18 +147,44 @@ def _banners_and_blocks(lines: Sequence[Line]) -> Iterator[Banner | list[Line]]:
                 yield block
                 block = None
     if block is not None:
+        for line in block:
+            if line.text.endswith(END):
+                raise line.error(f"{quoted(line.text.removesuffix(END))} stands before {END!r}, and is no time stamp")
         raise lines[-1].error(f"the log is cut short: it ends with {quoted(lines[-1].text)}, and not with {END!r}")
 
 
-def _recognise_program(block: Sequence[Line]) -> str:
+def _without_further_figures(block: Sequence[Line], scheme: Scheme) -> Iterator[Line]:
+    """Yield a block's lines but for figures that we have no use for, such as "poly mul cycles:" and its number."""
+    known = {label for program in FIGURES for label in _labels(program, scheme)}
+    lines = iter(block)
+    for line in lines:
+        if line.text.endswith(":") and line.text not in known:
+            next(lines).figure()  # A block ends with the end marker, so there is a next line. It must be a number.
+        else:
+            yield line
+
+
+def _labels(program: str, scheme: Scheme) -> dict[str, tuple[str, str]]:
+    """Return the labels that a program prints in one round, each with its operation and figure."""
+    return {
+        f"{name} {figure}:": (operation, figure)
+        for operation, name in scheme.labels.items()
+        for figure in FIGURES[program]
+    }
+
+
+def _recognise_program(block: Sequence[Line], scheme: Scheme) -> str:
     """Return the name of the program that printed a block which no banner has announced."""
     first = block[0].text
     if first.startswith("DONE"):
         return "test"
-    if first.endswith("stack usage:"):
+    texts = {line.text for line in block}
+    if texts & _labels("stack", scheme).keys():
         return "stack"
-    if first.endswith("cycles:"):
-        return "hashing" if any(line.text.endswith("hash cycles:") for line in block) else "speed"
+    if texts & (_labels("hashing", scheme).keys() - _labels("speed", scheme).keys()):
+        return "hashing"
+    if any(text.endswith(":") for text in texts):
+        return "speed"
     if first == END:
         raise block[0].error("the program printed nothing, as pqm4's stack program does when the keys differ")
     return "testvectors"
@@ -177,20 +206,22 @@ def _match(block: Sequence[Line], expected: Sequence[str | None]) -> list[Line]:
     return values
 
 
-def _read_figures(block: Sequence[Line], program: str, scheme: Scheme, transcript: Transcript) -> None:
-    """Add the values that the speed, hashing or stack program has printed to the transcript."""
-    keys = [(operation, figure) for operation in scheme.labels for figure in FIGURES[program]]
+def _read_figures(
+    block: Sequence[Line], program: str, scheme: Scheme, transcript: Transcript, skipped: Sequence[str]
+) -> None:
+    """Add the values of the speed, hashing or stack program to the transcript. The block lacks the `skipped` lines."""
+    labels = _labels(program, scheme)
     one_round: list[str | None] = []
-    for operation, figure in keys:
-        one_round += [f"{scheme.labels[operation]} {figure}:", None]
+    for label in labels:
+        one_round += [label, None]
     one_round.append(scheme.agreement)
-    if program != "stack":
+    if program != "stack" and _END_OF_ROUND not in skipped:
         one_round.append(_END_OF_ROUND)
 
     # A log does not state its number of rounds. The nearest whole number makes an error point at the line at fault.
     rounds = max(1, round(len(block) / len(one_round)))
     values = _match(block, [*one_round * rounds, END])
-    for line, (operation, figure) in zip(values, cycle(keys)):
+    for line, (operation, figure) in zip(values, cycle(labels.values())):
         line.figure()  # This refuses a value that is no number, even if no table will show it.
         transcript.figures[operation][program, figure].append(line)
 

@@ -120,9 +120,22 @@ def test_a_bad_file(tmp_path, text, message):
         ("100,200,300", "100,200", "line 10: there is no value for decapsulation"),
         ("[%]", "[ms]", "unknown column"),
         ("toy,m4f,100,", "toy,m4f,1,2,3\ntoy,m4f,100,", "another value"),
-        ("Scheme,", "", "holds no results"),
+        (CSV, "Speed Evaluation", "holds no results"),
+        ("Scheme,", "Sheme,", "line 3: the header row has no column 'scheme'"),
+        ("Implementation,.text", "Variant,.text", "line 15: the header row has no column 'implementation'"),
+        ("Encapsulation [bytes]", "Encapsulation bytes", "line 9: unknown column"),
+        ("Encapsulation [bytes]", "Decapsulation [bytes]", "line 9: .* twice"),
+        (header(KEM, "[bytes]"), "Scheme,Implementation,a,b,c", "line 9: .* no column of figures"),
+        (header(KEM, *TIMES), "", "line 4: these figures have no header row"),
     ],
+    ids=lambda text: text[:24],
 )
 def test_a_bad_csv(tmp_path, old, new, message):
     with pytest.raises(RequestError, match=message):
         from_csv(tmp_path, CSV.replace(old, new))
+
+
+def test_further_figures_in_a_file_are_skipped(tmp_path):
+    further = "assign cycles:\n7\nseed hash cycles:\n8\n"
+    (tmp_path / "result").write_text(labelled("cycles", 1, 2, 3) + further + "OK KEYS\n" + further)
+    assert read_results(tmp_path / "result", kind="measured")["cycles"].tolist() == [1, 2, 3]

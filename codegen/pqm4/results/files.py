@@ -6,6 +6,7 @@ benchmarks/speed/crypto_kem/SCHEME/IMPLEMENTATION/240131120000.
 
 import re
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 from codegen.pqm4.protocol import FIGURES, MAX_LOG_BYTES, Line, Samples, lines_of, reject_failure
@@ -18,6 +19,8 @@ from hqcpy.files import read_text
 _MAX_FILES = 100_000
 _OPERATIONS = {"crypto_kem": ("keygen", "encaps", "decaps"), "crypto_sign": ("keygen", "sign", "verify")}
 _SIZE_LABELS = dict(zip((".text bytes:", ".data bytes:", ".bss bytes:", ".total bytes:"), SIZES))
+_OPERATION_LABELS = ("keypair", "encaps", "decaps", "sign", "verify")
+_FIGURE_LABELS = {f"{name} {figure}:" for name in _OPERATION_LABELS for figure in chain(*FIGURES.values())}
 
 LabelledValues = dict[str, list[Line]]
 """These are the lines that hold a file's values, by the label before them, such as "encaps cycles:"."""
@@ -80,7 +83,7 @@ def _labelled_values(lines: list[Line]) -> LabelledValues:
     values = defaultdict(list)
     for label, value in zip(lines, [*lines[1:], None]):
         reject_failure(label)
-        if label.text.endswith((" cycles:", " usage:", " bytes:")):
+        if label.text in _FIGURE_LABELS or label.text in _SIZE_LABELS:  # Forks of pqm4 print further figures.
             if value is None:
                 raise label.error(f"the file is cut short after {quoted(label.text)}")
             values[label.text].append(value)

@@ -34,6 +34,10 @@ _FIGURES = {
 _SIZE_HEADINGS = (".text [bytes]", ".data [bytes]", ".bss [bytes]", "total [bytes]")
 _NAME_HEADINGS = {"scheme", "implementation"}
 _DELIMITERS = ",;\t|"
+# A heading with a unit, or with the name of an operation or a section, is meant for figures and not for remarks.
+_MEANT_FOR_FIGURES = re.compile(rf"\[|^({'|'.join(_OPERATIONS)}|\.text|\.data|\.bss)\b")
+_NUMBER = re.compile(r"[0-9][0-9,.'\u2019 ]*%?")
+_MIN_FIGURES_IN_ROW = 3  # Every part has a figure for each of three operations, or more. A title has fewer numbers.
 
 
 def _figure_columns() -> dict[str, tuple[str, str]]:
@@ -57,15 +61,30 @@ def read_csv(path: Path) -> Results:
     try:
         for row in reader:
             cells = [" ".join(cell.split()) for cell in row]
-            if _NAME_HEADINGS.issubset(cell.lower() for cell in cells):
-                headings = [cell.lower() for cell in cells]
-                if unknown := [heading for heading in headings if "[" in heading and heading not in _COLUMNS]:
-                    raise ValueError(f"unknown column {quoted(unknown[0])}")
+            lowered = [cell.lower() for cell in cells]
+            if _NAME_HEADINGS.issubset(lowered) or _COLUMNS.keys() & lowered:
+                headings = lowered
+                _check_headings(headings)
             elif headings:
                 _read_row(dict(zip_longest(headings, cells, fillvalue="")), table)
+            elif sum(1 for cell in cells if _NUMBER.fullmatch(cell)) >= _MIN_FIGURES_IN_ROW:
+                raise ValueError("these figures have no header row above them")
     except (ValueError, csv.Error) as error:
         raise RequestError(f"{path}: line {reader.line_num}: {error}") from None
     return table
+
+
+def _check_headings(headings: list[str]) -> None:
+    """Refuse a header row under which figures would be lost."""
+    if missing := _NAME_HEADINGS.difference(headings):
+        raise ValueError(f"the header row has no column {min(missing)!r}")
+    for heading in headings:
+        if heading not in _COLUMNS and _MEANT_FOR_FIGURES.search(heading):
+            raise ValueError(f"unknown column {quoted(heading)}")
+        if (heading in _COLUMNS or heading in _NAME_HEADINGS) and headings.count(heading) > 1:
+            raise ValueError(f"the header row has the column {quoted(heading)} twice")
+    if not _COLUMNS.keys() & headings:
+        raise ValueError("the header row has no column of figures")
 
 
 def _guess_delimiter(text: str) -> str:
