@@ -48,6 +48,8 @@ def explain(request: Request, options: Options) -> str:
     explained = explorer.explain(request, options.get("other"))
     if options["format"] == "table":
         return str(explained)
+    for warning in explained.warnings:
+        print(warning, file=sys.stderr)
     return explorer.export(explained.parts, options["format"])
 
 

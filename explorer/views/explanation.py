@@ -32,12 +32,14 @@ class Explanation:
     """The predicted costs of one plan or two. It prints as text and displays in Jupyter.
 
     `trees` has a tree for each plan. `parts` has a row for each rule or fixed step, without what that calls: its
-    cycles, the RAM that it holds at the peak, and its flash. `summary` gives the main points in sentences.
+    cycles, the RAM that it holds at the peak, and its flash. `summary` gives the main points in sentences. It ends
+    with the `warnings`, which name each limit of the request that a plan exceeds.
     """
 
     trees: tuple[Tree, ...]
     parts: pd.DataFrame
     summary: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return "\n".join([*map(str, self.trees), export(self.parts), *self.summary, ""])
@@ -70,7 +72,22 @@ def explain(request: Request, other: Plan | str | None = None) -> Explanation:
     else:
         rows = _rows_of_two(*parts)
         summary = (_describe_first_difference(*plans), *_describe_changes(*parts))
-    return Explanation(trees, results(rows, **about, kind="predicted").set_index("part"), summary)
+    table = results(rows, **about, kind="predicted").set_index("part")
+    warnings = _describe_exceeded_limits(plans, request)
+    return Explanation(trees, table, summary + warnings, warnings)
+
+
+def _describe_exceeded_limits(plans: list[Plan], request: Request) -> tuple[str, ...]:
+    """Return a sentence for each limit that a plan exceeds. Such a plan is still explained, to show where bytes go."""
+    titles = ["The plan"] if len(plans) == 1 else ["The first plan", "The second plan"]
+    sentences = []
+    for title, plan in zip(titles, plans):
+        prediction = request.predict(plan)
+        for name, limit in request.limits._asdict().items():
+            size = getattr(prediction, name)
+            if limit is not None and size > limit:
+                sentences.append(f"{title} exceeds --max-{name} {limit}: it is predicted to need {size:,} bytes.")
+    return tuple(sentences)
 
 
 def _parts(plan: Plan, request: Request) -> _Parts:

@@ -5,6 +5,7 @@ import pytest
 
 from explorer import Request, by_family, explain, explore, plot_accuracy, plot_families, plot_pareto
 from explorer.views.tree import MOST_LINES
+from hqc_cli import main
 from hqcpy import RequestError
 
 DEEP = "TC4@250-9999 TC3@20-249 KA2@7-19,4,2 KA3@6,3 KA5@5 R16@1"
@@ -65,3 +66,16 @@ def test_accuracy():
     assert list(plot_accuracy(table).axes[1].lines[1].get_ydata()) == pytest.approx([10, -5])
     with pytest.raises(RequestError, match="cycles is missing"):
         plot_accuracy(table[["predicted"]])
+
+
+@pytest.mark.parametrize("limit", ["ram", "flash", "loop"])
+def test_an_exceeded_limit_is_named(limit, capsys):
+    command = ["explain", "--n", "600", "KA2[looped](R16)"]
+    assert main([*command, f"--max-{limit}", "1MB"]) == 0
+    assert "exceeds" not in capsys.readouterr().out
+    assert main([*command, f"--max-{limit}", "3"]) == 0
+    assert f"The plan exceeds --max-{limit} 3" in capsys.readouterr().out
+    assert main([*command, "KA3[looped](R16)", f"--max-{limit}", "3", "--format", "csv"]) == 0
+    out, err = capsys.readouterr()
+    assert "exceeds" not in out
+    assert f"The second plan exceeds --max-{limit} 3" in err
