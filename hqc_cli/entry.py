@@ -2,12 +2,11 @@
 
 import atexit
 import gc
-import os
-import signal
 import sys
 from collections.abc import Sequence
 
 from hqc_cli.arguments import parse
+from hqc_cli.process import discard_output, forgiving_streams, signals_as_interrupts
 
 _CHECK_FAILED = 1
 _BAD_REQUEST = 2
@@ -16,15 +15,14 @@ _INTERRUPTED = 130  # A shell reports this status for a program that Ctrl-C has 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv`, or else the one on the command line, and return its exit status."""
-    options = parse(argv)  # The library is not imported yet, so --help is quick.
-    atexit.register(gc.freeze)  # Collecting the tables of a search would add a second to the exit.
-    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # SIGTERM cleans up as Ctrl-C does.
-    try:
-        return _run(options)
-    except KeyboardInterrupt:
-        return _fail("interrupted", _INTERRUPTED)
-    finally:
-        signal.signal(signal.SIGTERM, previous_handler)
+    with forgiving_streams():
+        options = parse(argv)  # The library is not imported yet, so --help is quick.
+        atexit.register(gc.freeze)  # Collecting the tables of a search would add a second to the exit.
+        with signals_as_interrupts():
+            try:
+                return _run(options)
+            except KeyboardInterrupt:
+                return _fail("interrupted", _INTERRUPTED)
 
 
 def _run(options: dict[str, object]) -> int:
@@ -45,8 +43,7 @@ def _run(options: dict[str, object]) -> int:
     except RequestError as error:
         return _fail(f"error: {error}", _BAD_REQUEST)
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python flushes once more at exit, and that must not fail.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output(sys.stdout)  # The reader, such as `head`, has seen enough.
     except OSError as error:
         message = f"error: {error.strerror or error}"
         if error.filename:

@@ -71,7 +71,7 @@ def write_report(
         notes = []
         if kem and request.kem:
             try:
-                built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags)
+                built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags, progress=progress)
             except RequestError as refusal:
                 notes.append(f"The whole KEM is left out: {refusal}.")
 

@@ -1,8 +1,10 @@
 """`generate_kem`: from a request to a checked KEM that keeps its limits as built."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from tqdm import tqdm
 
 from codegen.check.measurement import Measurement
 from codegen.emit.folder import Folder
@@ -33,17 +35,22 @@ def generate_kem(
     encaps_plan: str | None = None,
     decaps_plan: str | None = None,
     features: str | Iterable[str] | None = None,
+    progress: bool = True,
 ) -> Measurement:
     """Write a checked KEM of the request's level and revision to `out`: the fastest that keeps the limits.
 
     The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
+    With `progress`, a terminal shows the step that is under way.
     """
     given = _given_plans(request, (keygen_plan, encaps_plan, decaps_plan))
-    search = KemSearch(request, given, _given_features(request, features))
-    evaluator = _DesignEvaluator(request, prefix, Compiler(cc, cflags))
-    claim(Path(out), [f"{prefix}.h"])
-    trial = evaluator.best_that_fits(search, request.limits if cc else _with_spare_room(request.limits))
-    write(trial.folder, Path(out))
+    hide_progress = None if progress else True  # With None, tqdm shows the line only on a terminal.
+    with tqdm(desc="prepare", bar_format="KEM: {desc} [{elapsed}]", leave=False, disable=hide_progress) as line:
+        search = KemSearch(request, given, _given_features(request, features))
+        evaluator = _DesignEvaluator(request, prefix, Compiler(cc, cflags), line.set_description_str)
+        claim(Path(out), [f"{prefix}.h"])
+        trial = evaluator.best_that_fits(search, request.limits if cc else _with_spare_room(request.limits))
+        line.set_description_str("write the folder")
+        write(trial.folder, Path(out))
     return trial.measurement
 
 
@@ -91,14 +98,17 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
     quoted_operation = "decaps"
     basis = "as built; the cycles are those of decaps"
 
-    def __init__(self, request: Request, prefix: str, compiler: Compiler) -> None:
+    def __init__(self, request: Request, prefix: str, compiler: Compiler, show_step: Callable[[str], None]) -> None:
         super().__init__(request, prefix, compiler)
+        self._show_step = show_step
+        self._designs_built = 0
         self._overheads: dict[frozenset[Feature], _Overhead] = {}
 
     def best_that_fits(self, search: KemSearch, preferred: Limits) -> Trial[PricedDesign]:
         """Return the best design within the `preferred` limits if there is one, and else within the request's."""
         if fitting := fit(self, self._promising(search.stored()[:1], preferred), preferred):
             return fitting[0]
+        self._show_step("search for plans")
         designs = search.searched()
         for limits in dict.fromkeys([preferred, self.request.limits]):
             if fitting := fit(self, self._promising(designs, limits), limits):
@@ -137,9 +147,12 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
 
     def _emit(self, candidate: PricedDesign) -> Folder:
         require_buildable(round(candidate.cycles), candidate.flash)
+        self._designs_built += 1
+        self._show_step(f"build design {self._designs_built}")
         return emit_kem(candidate.design, self.request, self.prefix, self.listings)
 
     def _checked(self, candidate: PricedDesign, folder: Folder) -> Trial[PricedDesign]:
+        self._show_step(f"check and time design {self._designs_built}")
         return Trial(candidate, folder, self.place.check(folder, self.compiler))
 
 
