@@ -75,7 +75,7 @@ class Chip:
         """Read a chip from the text of its data file, whose keys are the fields of this class."""
         try:
             facts = _checked_facts(tomllib.loads(text))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise RequestError(f"the chip {name}: {error}") from None
         facts["features"] = frozenset(facts["features"])
         if "compiler" in facts:
