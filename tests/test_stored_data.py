@@ -23,22 +23,8 @@ SPARSE_PLANS = retune.Section("m4f", "sparse")
 GAPS_PROBE = probes.SPARSE_PROBES[0]
 
 
-# Only a remake writes a digest. These parts hold sections that have none yet, so nothing vouches for those.
-PARTS_WITHOUT_ALL_DIGESTS = {"prices", "plans"}
-
-
-def has_digest(item):
-    return item.section in item.recorded_digests(item.file)
-
-
-def test_only_the_listed_parts_lack_digests():
-    assert {item.part for item in ITEMS if not has_digest(item)} == PARTS_WITHOUT_ALL_DIGESTS
-
-
 @pytest.mark.parametrize("item", ITEMS, ids=str)
 def test_stored_data_is_fresh(item):
-    if item.part in PARTS_WITHOUT_ALL_DIGESTS and not has_digest(item):
-        pytest.xfail(item.complaint())
     if complaint := item.complaint():
         pytest.fail(complaint, pytrace=False)
 

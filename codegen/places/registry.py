@@ -43,11 +43,11 @@ def place_named(on: str) -> Place:
 def find_place(on: str, chip: Chip, ability: type[P], *, linked: bool = False) -> P:
     """Return the place that the user named, or say which others suit the chip and the way of running."""
     suitable = places_for(chip, ability, linked=linked)
-    name = place_named(on).name
-    if name not in suitable:
-        others = ", ".join(suitable)
-        raise RequestError(f"unsuitable place to run code for {chip.target}: {name!r}; choose from {others}")
-    return suitable[name]
+    what = f"place to run code for {chip.target}:"
+    name = str(on).strip().lower()
+    if name not in suitable and any(place.name == name for place in PLACES):
+        raise RequestError(f"unsuitable {what} {name!r}; choose from {', '.join(suitable)}")
+    return choose(what, on, suitable)
 
 
 def checking_place(chip: Chip, leakage: Leakage) -> CallingPlace:

@@ -29,6 +29,7 @@ from explorer.platform.chips import ONLY_VARIANT, default_chip
 
 EDGES = [0, 1, 31, 32, 0x7FF, 0x800, 0xFFF, 0x1000, 0x7FFFF800, 0x7FFFFFFF, 0x80000000, 0xFFFFF800, 0xFFFFFFFF]
 FULL = pytest.mark.full
+ENTRY_CYCLES = 26  # An entry saves and restores 13 registers, so any product takes longer than this.
 
 
 def built(text, n, weight=None, cc=None):
@@ -96,20 +97,20 @@ def test_any_pass_does_what_it_does_in_python(width, length, steps, style):
 @settings(max_examples=4)
 @given(text=plan_texts(), n=st.integers(1, 2000))
 def test_any_plan_builds_and_passes(text, n):
-    assert built(text, n).cycles["mul"] > 50
+    assert built(text, n).cycles["mul"] > ENTRY_CYCLES
 
 
 @settings(max_examples=4)
 @given(text=sparse_plan_texts(), n=st.integers(1, 3000), weight=st.integers(1, 30))
 def test_any_sparse_plan_builds_and_passes(text, n, weight):
-    assert built(text, n, weight).cycles["mul"] > 50
+    assert built(text, n, weight).cycles["mul"] > ENTRY_CYCLES
 
 
 @FULL
 @settings(max_examples=100)
 @given(st.tuples(plan_texts(), st.none()) | st.tuples(sparse_plan_texts(), st.integers(1, 200)), st.integers(1, 20000))
 def test_many_more_plans(plan, n):
-    assert built(plan[0], n, plan[1]).cycles["mul"] > 50
+    assert built(plan[0], n, plan[1]).cycles["mul"] > ENTRY_CYCLES
 
 
 def test_a_transform_under_gcc(riscv_gcc):
