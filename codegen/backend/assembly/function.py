@@ -48,11 +48,28 @@ class _Storage:
             self.frame.taken.remove(self.homes.pop(variable))
 
 
+@dataclass(frozen=True)
+class WorkingRegisters:
+    """The numbers of registers worth trying to keep free of variables in a loop, by the kind of its block."""
+
+    usual: Sequence[int]
+    hot: Sequence[int]
+    prescheduled: Sequence[int]
+
+    def for_block(self, block: Block) -> Sequence[int]:
+        if block.prescheduled:
+            return self.prescheduled
+        if block.hot:
+            return self.hot
+        return self.usual
+
+
 class FunctionCompiler(ABC):
     """An instance compiles one function, once. A subclass supplies what is particular to its processor."""
 
     argument_registers: Sequence[int]
     link_register: int
+    working_registers: WorkingRegisters
 
     def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int = 0) -> None:
         """The code uses only `registers`, which must include the argument registers and the link register."""
@@ -77,10 +94,6 @@ class FunctionCompiler(ABC):
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
     ) -> tuple[list[Op], Frame]:
         """Return the ops in their final order and with registers, and the state of the frame after them."""
-
-    @abstractmethod
-    def working_registers(self, block: Block) -> Sequence[int]:
-        """Return the numbers of registers that it is worth trying to keep free of variables in a loop of this block."""
 
     @abstractmethod
     def cycles(self, ops: Sequence[Op]) -> int:
@@ -182,7 +195,7 @@ class FunctionCompiler(ABC):
             # A word that the block finishes early would be spilled anyway, so the words finished last come first.
             variables.sort(key=lambda variable: block.words.get(variable, inf), reverse=True)
         counts = set()
-        for working in self.working_registers(block):
+        for working in self.working_registers.for_block(block):
             available = max(1, len(self.registers) - working)  # The counter always needs a register.
             counts.add(min(len(variables), available))
         choices = [dict(zip(variables[:count], reversed(self.registers))) for count in sorted(counts)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from codegen.backend.allocation.ops import Boundary, Frame, Op
 from codegen.backend.allocation.order import loads_sunk, orders_with_load_runs
-from codegen.backend.assembly.function import FunctionCompiler
+from codegen.backend.assembly.function import FunctionCompiler, WorkingRegisters
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.riscv.backend import stalls
@@ -25,9 +25,7 @@ from explorer.model.program.code import Block, Function
 _LOAD_RUN_LENGTHS = (2,)  # The second load of a pair fills the stall of the first.
 
 # A loop is tried with each of these numbers of registers left free for the values within an iteration.
-_WORKING_REGISTERS = (4, 10)
-_WORKING_REGISTERS_IF_HOT = (2, 4)
-_WORKING_REGISTERS_IF_PRESCHEDULED = (6,)
+_WORKING_REGISTERS = WorkingRegisters(usual=(4, 10), hot=(2, 4), prescheduled=(6,))
 
 _MAX_LINES_FOR_BRANCH = 1000  # A conditional branch reaches 4096 bytes back, and an instruction has up to four.
 
@@ -45,19 +43,13 @@ def compile_function(function: Function, prefix: str) -> Listing:
 class _RiscVCompiler(FunctionCompiler):
     argument_registers = range(A0, A0 + 4)
     link_register = RA
+    working_registers = _WORKING_REGISTERS
 
     def register_name(self, register: int) -> str:
         return REGISTER_NAMES[register]
 
     def select(self, block: Block) -> Selection:
         return RiscVSelection(block)
-
-    def working_registers(self, block: Block) -> Sequence[int]:
-        if block.prescheduled:
-            return _WORKING_REGISTERS_IF_PRESCHEDULED
-        if block.hot:
-            return _WORKING_REGISTERS_IF_HOT
-        return _WORKING_REGISTERS
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame

@@ -8,7 +8,7 @@ from codegen.backend.allocation.liveness import variables_read
 from codegen.backend.allocation.ops import Boundary, Frame, Op
 from codegen.backend.allocation.order import loads_sunk, orders_with_load_runs
 from codegen.backend.allocation.spill import spill
-from codegen.backend.assembly.function import FunctionCompiler
+from codegen.backend.assembly.function import FunctionCompiler, WorkingRegisters
 from codegen.backend.assembly.select import Selection
 from codegen.backend.listing import Listing
 from codegen.targets.thumb.backend import stalls
@@ -21,9 +21,7 @@ from explorer.model.program.operations import Variable
 _LOAD_RUN_LENGTHS = (1, 4, 7, 11)
 
 # A loop is tried with each of these numbers of registers left free for the values within an iteration.
-_WORKING_REGISTERS = (4, 7, 11)
-_WORKING_REGISTERS_IF_HOT = (1, 3)
-_WORKING_REGISTERS_IF_PRESCHEDULED = (6,)
+_WORKING_REGISTERS = WorkingRegisters(usual=(4, 7, 11), hot=(1, 3), prescheduled=(6,))
 
 
 def compile_function(
@@ -39,6 +37,7 @@ def compile_function(
 class _ThumbCompiler(FunctionCompiler):
     argument_registers = range(4)
     link_register = LR
+    working_registers = _WORKING_REGISTERS
 
     def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int) -> None:
         super().__init__(function, prefix, registers, spare_registers)
@@ -63,13 +62,6 @@ class _ThumbCompiler(FunctionCompiler):
         assert isinstance(selection, ThumbSelection)
         if mask := self._loop_masks.get(loop.body[0]):
             selection.set_ge_flags(final_value(mask))
-
-    def working_registers(self, block: Block) -> Sequence[int]:
-        if block.prescheduled:
-            return _WORKING_REGISTERS_IF_PRESCHEDULED
-        if block.hot:
-            return _WORKING_REGISTERS_IF_HOT
-        return _WORKING_REGISTERS
 
     def allocate(
         self, block: Block, ops: list[Op], start: Boundary, end: Boundary, frame: Frame
