@@ -1,9 +1,12 @@
 """What `hqc measure` does with its options: our own checks of a folder, pqm4's programs on it, or a log of those."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from codegen.check.measurement import Measurement
+from codegen.emit.folder import describe_edits, edits_in
+from codegen.emit.manifest import Manifest
 from codegen.places.measure import measure
 from codegen.places.place import CallingPlace
 from codegen.places.registry import place_named
@@ -26,6 +29,7 @@ def measure_on(
             unused.add("elf")
         if unused:
             raise RequestError(f"with --log nothing is built or run, so --{min(unused)} does not go with it")
+        _name_edits(Path(folder))
         return read_log(folder, **options)
     if can_call and options.keys() <= {"cc", "cflags"}:
         return measure(folder, on=on, elf=elf, **options)
@@ -33,4 +37,11 @@ def measure_on(
         raise RequestError("pqm4's programs need an image of their own, so --elf does not go with them")
     if on is not None:
         options["on"] = on
+    _name_edits(Path(folder))
     return run(folder, **options)
+
+
+def _name_edits(folder: Path) -> None:
+    """Warn of files that differ from the manifest. The report of pqm4's programs has no place for them."""
+    if edits := edits_in(folder, Manifest.read(folder)):
+        logging.getLogger("codegen").warning("%s: %s", folder, describe_edits(edits))

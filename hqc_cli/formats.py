@@ -81,6 +81,10 @@ def _provenance(measured: Measurement) -> dict[str, object]:
         fields["chip"] = manifest.chip
     if measured.unchecked:
         fields["unchecked"] = ", ".join(measured.unchecked)
+    if measured.edits:
+        fields["edits"] = ", ".join(map(str, measured.edits))
+    if measured.same_code:
+        fields |= {"same_code": measured.same_code.answer, "same_code_reason": measured.same_code.reason}
     return fields
 
 
@@ -99,6 +103,7 @@ def _all_figures(measured: Measurement) -> dict[str, object]:
         figures["other_cycles"] = measured.other_cycles
     if measured.paths:
         figures["paths"] = {name: asdict(variant) for name, variant in measured.paths.items()}
+    figures["image_sha256"] = measured.image_sha256
     return {**figures, **_sizes(measured), "plan": measured.manifest.plan, "profile": measured.profile}
 
 
@@ -115,7 +120,9 @@ def _operation_rows(measured: Measurement) -> list[Row]:
 
 
 def _caption(measured: Measurement) -> str:
-    """Return two lines: what was checked and with what result, and where the figures come from."""
+    """Return what was checked and with what result, where the figures come from, and which code they are of."""
+    from codegen.emit.folder import describe_edits
+
     manifest = measured.manifest
     subject = f"n = {manifest.n}"
     bytes_of = "bytes"
@@ -125,10 +132,19 @@ def _caption(measured: Measurement) -> str:
     if manifest.weight:
         subject += f", weight {manifest.weight}"
     cycles = f"Measured time-stamp cycles on {measured.host}" if measured.host else f"{measured.kind.title()} cycles"
-    return (
-        f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}\n"
-        f"{cycles}; {bytes_of} as built by {measured.compiler}."
-    )
+    lines = [
+        f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}",
+        f"{cycles}; {bytes_of} as built by {measured.compiler}.",
+    ]
+    if measured.edits:
+        lines.append(_sentence(describe_edits(measured.edits)))
+    if measured.same_code:
+        lines.append(_sentence(str(measured.same_code)))
+    return "\n".join(lines)
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def _verdict(measured: Measurement) -> str:

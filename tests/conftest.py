@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,6 +13,9 @@ from explorer.platform.chips import CHIPS
 from explorer.platform.leakage import LEAKAGE_CLASSES
 
 pytest_plugins = ["long_runs", "pytester"]
+
+# The emulator's hook takes seconds to compile and its key is complete, so it is kept from one run to the next.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "numba"))
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

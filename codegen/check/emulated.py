@@ -61,5 +61,6 @@ def check_emulated(
         loop=emulator.largest_loop(),
         profile={name: vars(figures) | {"flash": sizes[name]} for name, figures in profile.items()},
         manifest=manifest,
+        image_sha256=image.sha256,
         other_cycles={operation: count for operation, count in cycles.items() if operation not in subject.main},
     )

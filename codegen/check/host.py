@@ -25,6 +25,7 @@ from codegen.run.host.timing import MIN_ROUNDS, SAMPLE_CYCLES, cycles_of, differ
 from codegen.run.host.valgrind import track_taint
 from codegen.targets import target_of
 from codegen.toolchain.compiler import Compiler
+from codegen.toolchain.image import loaded_digest
 from explorer.platform.chips import host_chip
 from explorer.platform.leakage import TIMING, Leakage
 from hqcpy import CheckFailed
@@ -204,6 +205,7 @@ def _measurement(check: HostCheck, compiler: Compiler, paths: dict[str, OnPath])
         loop=0,
         profile={},
         manifest=check.manifest,
+        image_sha256=loaded_digest(check.library.file.read_bytes()),
         other_cycles={operation: cycles for operation, cycles in best_path.cycles.items() if operation not in main},
         host=processor_name(),
         paths=paths,

@@ -1,8 +1,9 @@
 """The figures that a check gives for code that has passed it."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
+from codegen.emit.folder import Edit
 from codegen.emit.manifest import Manifest
 
 
@@ -12,6 +13,21 @@ class OnPath:
 
     cycles: dict[str, int]
     leakage_checks: tuple[str, ...]
+
+
+class SameCode(NamedTuple):
+    """Whether the code of an image that the user linked is that of the folder."""
+
+    answer: Literal["yes", "no", "cannot tell"]
+    reason: str
+
+    def __str__(self) -> str:
+        verdicts = {
+            "yes": "the image's code is that of the folder",
+            "no": "the image's code is not that of the folder",
+            "cannot tell": "cannot tell whether the image's code is that of the folder",
+        }
+        return f"{verdicts[self.answer]}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -30,10 +46,15 @@ class Measurement:
     host: str = ""  # This names the processor, if the cycles are those of its time-stamp counter.
     paths: dict[str, OnPath] = field(default_factory=dict)  # These paths ran on the host, and the last gave `cycles`.
     unchecked: tuple[str, ...] = ()  # The class hides these channels, but the chosen place could not look at them.
+    edits: tuple[Edit, ...] = ()  # These files differ from the manifest. The figures are of the code as it stands.
+    same_code: SameCode | None = None  # Only an image that the user linked has this.
+    image_sha256: str = field(default="", compare=False)  # It covers the loaded contents of the checked image.
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields for a log, without `unchecked` if all was checked."""
+        """Return the fields for a log. Those with nothing to report are left out, so that older logs still compare."""
         fields = asdict(self) | {"manifest": self.manifest.to_dict()}
-        if not self.unchecked:
-            del fields["unchecked"]
+        del fields["image_sha256"]  # The manifest's evidence has it.
+        for optional in ("unchecked", "edits", "same_code"):
+            if not fields[optional]:
+                del fields[optional]
         return fields

@@ -1,36 +1,98 @@
-"""A generated folder in memory: its manifest and its sources."""
+"""A generated folder in memory: its manifest, its sources, and how it differs from what was generated."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 from codegen.emit.manifest import Manifest
 from hqcpy.errors import RequestError, quoted
 
+README = "README.md"
 _MAX_SOURCE_BYTES = 64 << 20
+
+
+class Edit(NamedTuple):
+    """A file that is not as the manifest lists it."""
+
+    file: str
+    change: Literal["changed", "added", "removed"]
+
+    def __str__(self) -> str:
+        return f"{self.file} was {self.change}"
 
 
 @dataclass(frozen=True)
 class Folder:
     manifest: Manifest
     sources: dict[str, bytes]
+    readme: bytes | None = None  # A folder gets its README once it has passed its checks.
+    edits: tuple[Edit, ...] = ()  # Only a folder that was read from disk can have any.
 
     @classmethod
-    def of(cls, manifest: Manifest, sources: dict[str, bytes]) -> Self:
-        """Return a folder whose manifest lists the digest of each source."""
-        digests = {name: sha256(data).hexdigest() for name, data in sources.items()}
-        return cls(replace(manifest, files=digests), sources)
+    def of(cls, manifest: Manifest, sources: dict[str, bytes], readme: bytes | None = None) -> Self:
+        """Return a folder whose manifest lists the digest of each file."""
+        folder = cls(manifest, sources, readme)
+        digests = {name: sha256(data).hexdigest() for name, data in folder.files.items()}
+        return replace(folder, manifest=replace(manifest, files=digests))
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """All files but the manifest."""
+        if self.readme is None:
+            return self.sources
+        return self.sources | {README: self.readme}
 
 
 def read_folder(folder: Path) -> Folder:
-    """Read the files that the manifest lists, as they now stand, and any header that the user has added."""
+    """Read the sources that the manifest lists, as they now stand, and any header that the user has added."""
     manifest = Manifest.read(folder)
-    if missing := [name for name in manifest.files if not (folder / name).is_file()]:
+    if missing := [name for name in manifest.files if name != README and not (folder / name).is_file()]:
         raise RequestError(f"{folder} lacks {quoted(min(missing))}, which its manifest lists")
-    paths = [path for path in folder.glob("[!.]*.[chS]") if path.is_file()]
-    if manifest.files:  # A manifest that was written by hand may list none, and then all sources count.
-        paths = [path for path in paths if path.name in manifest.files or path.suffix == ".h"]
+    paths = _source_paths(folder, manifest)
     if sum(path.stat().st_size for path in paths) > _MAX_SOURCE_BYTES:
         raise RequestError(f"the sources in {folder} are larger than the limit of {_MAX_SOURCE_BYTES:,} bytes")
-    return Folder(manifest, {path.name: path.read_bytes() for path in paths})
+    return Folder(manifest, {path.name: path.read_bytes() for path in paths}, edits=edits_in(folder, manifest))
+
+
+def edits_in(folder: Path, manifest: Manifest) -> tuple[Edit, ...]:
+    """Return the listed files that are changed or gone, and the added files that a build sees, in order of name."""
+    if not manifest.files:
+        return ()
+    edits = [Edit(path.name, "added") for path in _source_paths(folder, manifest) if path.name not in manifest.files]
+    for name, digest in manifest.files.items():
+        if not (folder / name).is_file():
+            edits.append(Edit(name, "removed"))
+        elif not has_digest(folder / name, digest):
+            edits.append(Edit(name, "changed"))
+    return tuple(sorted(edits))
+
+
+def has_digest(path: Path, digest: str) -> bool:
+    """Return whether a file has this SHA-256. Line ends do not count, since version control may have changed them."""
+    if not path.is_file() or path.stat().st_size > _MAX_SOURCE_BYTES:
+        return False
+    data = path.read_bytes()
+    return digest in (sha256(data).hexdigest(), sha256(with_unix_line_ends(data)).hexdigest())
+
+
+def with_unix_line_ends(data: bytes) -> bytes:
+    return re.sub(rb"\r\n?", b"\n", data)
+
+
+def describe_edits(edits: Iterable[Edit]) -> str:
+    """Return a clause that names every edit.
+
+    >>> describe_edits([Edit("board.h", "added"), Edit("hqc_api.c", "changed")])
+    'the folder differs from its manifest: board.h was added, hqc_api.c was changed'
+    """
+    return f"the folder differs from its manifest: {', '.join(map(str, edits))}"
+
+
+def _source_paths(folder: Path, manifest: Manifest) -> list[Path]:
+    paths = [path for path in folder.glob("[!.]*.[chS]") if path.is_file()]
+    if not manifest.files:  # A manifest that was written by hand may list none, and then all sources count.
+        return paths
+    return [path for path in paths if path.name in manifest.files or path.suffix == ".h"]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from explorer.model.problem import MAX_N
 from explorer.platform.chips import CHIPS, Chip, default_chips, find_chip
@@ -42,6 +42,18 @@ def check_prefix(prefix: str) -> str:
     return prefix
 
 
+class Evidence(TypedDict):
+    """What was checked before the folder was written. It says nothing of later edits."""
+
+    compiler: str
+    flags: str
+    core: str  # The checks ran on this core, or on its model.
+    checks: list[str]
+    image_sha256: str
+    paths: NotRequired[dict[str, list[str]]]  # The host ran these paths, and looked for leaks with these tools.
+    note: NotRequired[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The fields are the keys of manifest.json."""
@@ -61,6 +73,7 @@ class Manifest:
     level: int | None = None
     revision: str | None = None
     files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each file tells ours from the user's.
+    evidence: Evidence | None = None  # A folder that was never checked has none, and neither has an older one.
 
     @property
     def target_chip(self) -> Chip:
@@ -71,10 +84,11 @@ class Manifest:
         return find_leakage(self.leakage)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields, with `chip` only if it says more than the target."""
+        """Return the fields, with `chip` only if it says more than the target, and `evidence` only if there is any."""
         fields = asdict(self)
-        if self.chip is None:
-            del fields["chip"]
+        for optional in ("chip", "evidence"):
+            if fields[optional] is None:
+                del fields[optional]
         return fields
 
     def to_json(self) -> bytes:
@@ -121,7 +135,7 @@ def _check(data: object) -> None:
         _require_one_of(data, "level", SECURITY_BITS)
         _require_one_of(data, "revision", REVISIONS)
 
-    types = {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict}
+    types = {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict, "evidence": dict}
     for key, expected in types.items():
         if key in data and not isinstance(data[key], expected):
             raise RequestError(f"{key} cannot be {quoted(data[key])}")

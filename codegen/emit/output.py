@@ -1,7 +1,7 @@
 """Writes a generated folder to disk, without harm to anything else that is in it.
 
 A file counts as generated only if the folder's manifest lists it with its present digest. No other file is ever
-replaced or removed.
+replaced or removed. A README.md that is the user's stays, and ours is then left out.
 """
 
 import logging
@@ -14,10 +14,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from codegen.emit import manifest
-from codegen.emit.folder import Folder
-from codegen.toolchain.cache import cache_folder
+from codegen.emit.folder import README, Folder, has_digest
+from explorer.platform.cache import cache_folder
 from hqcpy import RequestError
 from hqcpy.files import sibling
+
+_LOG = logging.getLogger("codegen")
 
 
 def claim(out: Path, names: Iterable[str]) -> list[str]:
@@ -32,13 +34,13 @@ def claim(out: Path, names: Iterable[str]) -> list[str]:
         digests = manifest.Manifest.read(out, only_known_keys=True).files
     except RequestError:
         digests = {}
-    generated = [name for name in present if name in digests and _digest(out / name) == digests[name]]
+    generated = [name for name in present if name in digests and _is_unchanged(out / name, digests[name])]
     if digests:
         generated.append(manifest.NAME)
 
     wanted = {name.lower() for name in (*names, manifest.NAME)}  # Some file systems ignore case.
     for name in present:
-        if name in generated:
+        if name in generated or _is_readme(name):
             continue
         if name in digests:
             raise RequestError(f"{out / name} was changed since it was generated; move it away, or write elsewhere")
@@ -47,15 +49,19 @@ def claim(out: Path, names: Iterable[str]) -> list[str]:
     return generated
 
 
-def write(folder: Folder, out: Path) -> None:
-    """Write the folder's files and its manifest to `out`, either all of them or none.
+def write(folder: Folder, out: Path) -> manifest.Manifest:
+    """Write the folder's files and its manifest to `out`, either all of them or none. Return that manifest.
 
     They are written to a staging folder first. That becomes `out`, or if `out` exists, its files replace the old ones.
     """
     out = out.resolve()
-    files = folder.sources | {manifest.NAME: folder.manifest.to_json()}
     with FileLock(cache_folder("locks") / sha256(bytes(out)).hexdigest()):
-        old = claim(out, files)
+        old = claim(out, folder.sources)
+        users_readme = _users_readme(out, old)
+        if users_readme and folder.readme:
+            folder = Folder.of(folder.manifest, folder.sources)
+            _LOG.warning("%s is yours, so it stays as it is, and the generated README is left out", users_readme)
+        files = folder.files | {manifest.NAME: folder.manifest.to_json()}
         out.parent.mkdir(parents=True, exist_ok=True)
         staging = sibling(out / "hqc" if out.is_dir() else out)
         try:
@@ -71,7 +77,19 @@ def write(folder: Folder, out: Path) -> None:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
     if removed := sorted(set(old) - files.keys()):
-        logging.getLogger("codegen").warning("Removed %s of the kernel that was in %s", " and ".join(removed), out)
+        _LOG.warning("Removed %s of the kernel that was in %s", " and ".join(removed), out)
+    return folder.manifest
+
+
+def _users_readme(out: Path, generated: list[str]) -> Path | None:
+    """Return a README in `out` that the user wrote, or that was generated and has been edited since."""
+    if not out.is_dir():
+        return None
+    return next((path for path in out.iterdir() if _is_readme(path.name) and path.name not in generated), None)
+
+
+def _is_readme(name: str) -> bool:
+    return name.lower() == README.lower()
 
 
 def _swap_files(out: Path, staging: Path, old: list[str], new: Iterable[str]) -> None:
@@ -97,8 +115,6 @@ def _exists(path: Path) -> bool:
     return path.exists() or path.is_symlink()
 
 
-def _digest(path: Path) -> str | None:
-    """Return the digest of a regular file. Line ends do not count, since version control may have changed them."""
-    if path.is_symlink() or not path.is_file():
-        return None
-    return sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+def _is_unchanged(path: Path, digest: str) -> bool:
+    """Return whether a file is as it was generated. A link never is, whatever it leads to."""
+    return not path.is_symlink() and has_digest(path, digest)

@@ -10,11 +10,12 @@ from hashlib import sha256
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock
 
-from codegen.toolchain.cache import cache_folder
 from codegen.toolchain.cancel import run_program
+from explorer.platform.cache import cache_folder, temporary_folder
 from hqcpy import RequestError
 from hqcpy.errors import quoted
 from hqcpy.files import read_text
@@ -26,6 +27,7 @@ _VERILATOR_FLAGS = (
     *("--cc", "--exe", "--build", "--top-module", "system", "-O3", "--x-assign", "fast", "--x-initial", "0"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "--output-split", "0", "-MAKEFLAGS", "OPT_FAST=-O2"),
 )
+_VARIABLES = ("CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "VERILATOR_ROOT")  # These steer the build.
 _MAX_DEVICE_BYTES = 16 << 20
 _TIMEOUT_SECONDS = 1800
 
@@ -38,8 +40,11 @@ def simulator_program(devices: Sequence[str | Path] = ()) -> Path:
     sources = _core_sources() | _bench_sources() | _device_sources(paths)
     verilator, cxx = _find_tools()
     versions = [run_program([tool, "--version"], _TIMEOUT_SECONDS).stdout for tool in (verilator, cxx)]
-    key = sha256(repr((versions, platform.machine(), _VERILATOR_FLAGS, sources)).encode()).hexdigest()
+    variables = [os.environ.get(name) for name in _VARIABLES]
+    key = sha256(repr((versions, variables, platform.machine(), _VERILATOR_FLAGS, sources)).encode()).hexdigest()
     program = cache_folder("simulators") / key
+    if any(b"`include" in sources[f"devices/{path.name}"] for path in paths):
+        program = temporary_folder("simulators") / uuid4().hex  # The key does not cover the files that are included.
     with FileLock(program.with_suffix(".lock")):
         if not program.is_file():
             _build(verilator, cxx, sources, program.with_suffix(".part")).replace(program)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.run.host.library import PATHS
-from codegen.toolchain.cache import cached_build
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.processor import HOST
 from codegen.tuning.kem import unchecked_kem
@@ -41,7 +40,7 @@ class LoadedKEM:
 
         # A library holds its choice of path, so each choice gets a file of its own.
         toolkit = code_version(("hqcpy", "explorer", "codegen"))
-        file = cached_build((toolkit, str(kem), compiler.identity, path), build)
+        file = compiler.cached((toolkit, str(kem), path), build)
         try:
             self._code = ctypes.CDLL(str(file))
         except OSError as error:

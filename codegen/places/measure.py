@@ -1,11 +1,12 @@
 """`measure`: building a folder, checking it and timing it, in whichever place suits it."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
+from codegen.check.linked import read_image
 from codegen.check.measurement import Measurement
-from codegen.emit.folder import Folder, read_folder
+from codegen.check.same_code import compare_with_folder
+from codegen.emit.folder import Folder, describe_edits, read_folder
 from codegen.places.place import CallingPlace
 from codegen.places.registry import checking_place, find_place
 from codegen.toolchain.compiler import Compiler
@@ -18,7 +19,8 @@ def measure(
     """Build the files of a manifest as they now stand, check them, and time them.
 
     They run `on` the cycle "model", the "host" or the "rtl": by default, the first that can check all of their class.
-    With `elf`, nothing is built: the folder's functions are called in that linked image, and `flash` is all of it.
+    With `elf`, the folder's functions are called in that linked image, `flash` is all of it, and `same_code` says
+    whether its code is the folder's. Files that differ from the manifest are in `edits`, or named in the failure.
     """
     if elf is not None and (cc is not None or cflags):
         raise RequestError("a linked image is checked as it is, so --elf goes with neither --cc nor --cflags")
@@ -29,6 +31,7 @@ def measure(
     if on is not None:
         place = find_place(on, chip, CallingPlace, linked=elf is not None)
 
+    same_code = None
     try:
         if elf is None:
             compiler = Compiler(cc, cflags)
@@ -36,12 +39,16 @@ def measure(
             measurement = place.check(found, compiler, thorough=True)
         else:
             measurement = place.check_image(found, Path(elf))
+            same_code = compare_with_folder(read_image(Path(elf)), found)
     except CheckFailed as failure:
-        message = f"{elf or folder}: {failure}"
-        if elf and re.search("wrong|out of bounds", str(failure)):
-            message += " (was it linked from this folder?)"
-        raise CheckFailed(message) from None
-    return replace(measurement, unchecked=tuple(sorted(leakage.hides - place.observes(leakage))))
+        clauses = [f"{elf or folder}: {failure}"]
+        if elf is not None:
+            clauses.append(str(compare_with_folder(read_image(Path(elf)), found)))
+        if found.edits:
+            clauses.append(describe_edits(found.edits))
+        raise CheckFailed("; ".join(clauses)) from None
+    unchecked = tuple(sorted(leakage.hides - place.observes(leakage)))
+    return replace(measurement, unchecked=unchecked, edits=found.edits, same_code=same_code)
 
 
 def check(folder: Folder, compiler: Compiler) -> Measurement:

@@ -7,10 +7,12 @@ from pathlib import Path
 from codegen.backend.render import render
 from codegen.emit.folder import Folder, read_folder
 from codegen.emit.output import claim, write
+from codegen.emit.readme import interface_sizes
 from codegen.pqm4.firmware import sponge_wraps
 from codegen.pqm4.schemes import scheme_name
 from codegen.run.platforms import KIB
 from codegen.run.tools import scratch_folder
+from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import generate_kem
 from explorer import Request
 from hqcpy import HQC, RequestError
@@ -52,6 +54,7 @@ def export_scheme(
     leakage = requests["m4fstack"].leakage
     ram = requests["m4fstack"].limits.ram
     command = f"hqc export pqm4 . --level {kem.level} --revision {kem.revision} --leakage {leakage} --max-ram {ram}"
+    command = " ".join([command, *Compiler(cc, cflags).command_line_options])
     scheme = Path("crypto_kem", scheme_name(kem, leakage))
 
     # The likely refusals come before the slow work. The full lists of files are known only after it.
@@ -92,4 +95,11 @@ def _with_interface(folder: Folder, kem: HQC, path: Path, command: str) -> Folde
         clock_header="hal.h",
         keccak_header=f"{prefix}_keccak.h",
     )
-    return Folder.of(replace(folder.manifest, command=command), sources)
+
+    manifest = replace(folder.manifest, command=command)
+    if manifest.evidence:
+        evidence = manifest.evidence.copy()
+        evidence["note"] = f"The checked image had {prefix}_selftest.c, and none of the files for pqm4."
+        manifest = replace(manifest, evidence=evidence)
+    facts = {"kem": kem, "commit": COMMIT, "scheme": path.parent.name, "sizes": interface_sizes(manifest)}
+    return Folder.of(manifest, sources, render("pqm4/scheme/README.md.j2", manifest=manifest, **facts))

@@ -6,7 +6,7 @@ from pathlib import Path
 from codegen.check.emulated import build_image
 from codegen.check.linked import read_image
 from codegen.check.measurement import Measurement
-from codegen.emit.folder import read_folder
+from codegen.emit.folder import describe_edits, read_folder
 from codegen.places.measure import measure
 from codegen.prove.verdict import Binary, NotProved, Status, Verdict
 from codegen.targets import cycle_model_of, target_of
@@ -73,8 +73,20 @@ def _tested(measured: Measurement) -> list[Verdict]:
         ),
         _leakage(measured),
         _wiping(measured),
+        *_origin(measured),
         Verdict("power", Status.NOT_CHECKED, "No leakage class resists power analysis or fault attacks."),
     ]
+
+
+def _origin(measured: Measurement) -> list[Verdict]:
+    """Return a row that names the edited files if there are any, and one on an image that the user has linked."""
+    rows = []
+    if measured.edits:
+        detail = f"The code is judged as it stands, and {describe_edits(measured.edits)}."
+        rows.append(Verdict("files", Status.TESTED, detail))
+    if measured.same_code:
+        rows.append(Verdict("image", Status.TESTED, f"The image is judged as it is; {measured.same_code}."))
+    return rows
 
 
 def _leakage(measured: Measurement) -> Verdict:

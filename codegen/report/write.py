@@ -10,7 +10,6 @@ from typing import Any
 from tqdm import tqdm
 
 from codegen.check.measurement import Measurement
-from codegen.emit.output import write
 from codegen.places.registry import checking_place
 from codegen.report import recipe
 from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_files
@@ -19,6 +18,7 @@ from codegen.report.recipe import Recipe
 from codegen.report.study import Study
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.commands import MAX_TOP
+from codegen.tuning.deliver import deliver
 from codegen.tuning.kem import generate_kem
 from codegen.tuning.products import PlanEvaluator
 from explorer import Request
@@ -116,9 +116,7 @@ def _store_and_reload(request: Request, folder: Path) -> Request:
 def _build_products(evaluator: PlanEvaluator, top: int, sources: Path) -> dict[str, Measurement]:
     """Write the `top` plans to the folders mul-1, mul-2 and so on, and return their measurements by those names."""
     trials = {f"mul-{rank}": trial for rank, trial in enumerate(evaluator.best_that_fit(top), 1)}
-    for name, trial in trials.items():
-        write(trial.folder, sources / name)
-    return {name: trial.measurement for name, trial in trials.items()}
+    return {name: deliver(trial, evaluator.compiler, sources / name) for name, trial in trials.items()}
 
 
 def _as_command_line(options: dict[str, Any]) -> str:

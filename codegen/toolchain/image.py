@@ -7,6 +7,7 @@ import io
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
@@ -58,6 +59,7 @@ class Image:
             self.functions = sorted(_functions(symbols, sections, has_thumb=self.architecture == "EM_ARM"))
             self.global_pointer = _global_pointer(symbols)
             self.tools = _tools(headers)
+            self.sha256 = _loaded_digest(headers)
         except RequestError:
             raise
         except (ELFError, zlib.error, ValueError, OverflowError, AssertionError) as error:
@@ -69,6 +71,14 @@ class Image:
     def function(self, name: str) -> Symbol | None:
         return next((function for function in self.functions if function.name == name), None)
 
+    def code_from(self, address: int, size: int) -> bytes:
+        """Return up to `size` bytes of code. There are fewer where the section ends, and none outside the code."""
+        for section in self.sections:
+            if section.is_code and address in section.place:
+                offset = address - section.place.start
+                return section.data[offset : offset + size]
+        return b""
+
     def describe(self, pc: int) -> str:
         """Return an address in a form such as hqc_mul+0x1c, or as a plain number if it follows no function."""
         functions_before = bisect_right(self.functions, pc, key=lambda function: function.address)
@@ -77,6 +87,23 @@ class Image:
             return f"{pc:#x}"
         function = self.functions[functions_before - 1]
         return f"{function.name}+{pc - function.address:#x}"
+
+
+def loaded_digest(elf: bytes) -> str:
+    """Return the SHA-256 of what an ELF file loads into memory, for any processor. `Image.sha256` is the same."""
+    return _loaded_digest(list(ELFFile(io.BytesIO(elf)).iter_sections()))
+
+
+def _loaded_digest(headers: list[Any]) -> str:
+    """Digest the contents of the loaded sections, in the order of their addresses.
+
+    Symbols and debug information hold the paths of the build. Notes are left out too, since a build id covers those.
+    """
+    digest = sha256()
+    for header in sorted(headers, key=lambda header: header["sh_addr"]):
+        if header["sh_flags"] & SH_FLAGS.SHF_ALLOC and header["sh_type"] != "SHT_NOTE":
+            digest.update(_contents(header))
+    return digest.hexdigest()
 
 
 def spans(ranges: Iterable[range], unit: int) -> list[range]:

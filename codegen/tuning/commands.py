@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from codegen.check.measurement import Measurement
-from codegen.emit.output import claim, write
+from codegen.emit.output import claim
 from codegen.emit.product import source_names
 from codegen.toolchain.compiler import Compiler
+from codegen.tuning.deliver import deliver
 from codegen.tuning.fit import Trial
 from codegen.tuning.products import PlanEvaluator
 from codegen.tuning.tuned import plans_by_variant
@@ -56,11 +57,11 @@ def tune(
         if out is not None:
             winners = {variant: own_trials[0].candidate.plan for variant, own_trials in ranked.items()}
             whole = FolderEvaluator(request, prefix, compiler).first_that_fits(around_winners(winners, request))
-            write(whole.folder, Path(out))
+            deliver(whole, compiler, Path(out))
     else:
         trials = evaluator.best_that_fit(top)
         if out is not None:
-            write(trials[0].folder, Path(out))
+            deliver(trials[0], compiler, Path(out))
     return tuned_frame(request, [(trial.candidate, trial.measurement) for trial in trials])
 
 
@@ -98,5 +99,4 @@ def generate(
         trial = FolderEvaluator(request, prefix, compiler).first_that_fits(plans_by_variant(request.spaces))
     else:
         trial = evaluator.stored_or_best()
-    write(trial.folder, Path(out))
-    return trial.measurement
+    return deliver(trial, compiler, Path(out))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from codegen.check.measurement import Measurement
+from codegen.emit.folder import with_unix_line_ends
 from codegen.emit.manifest import MAX_WORK_BYTES
 from codegen.emit.product import emit
 from codegen.places.measure import check
@@ -99,7 +100,7 @@ def _with_preamble(text: str, path: Path) -> bytes:
     preamble = f'#line 1 "{name}"\n'
     if path.suffix == ".c":
         preamble = '#pragma GCC diagnostic ignored "-Wunused-parameter"\n' + preamble
-    return f"{preamble}{text}\n".encode()
+    return with_unix_line_ends(f"{preamble}{text}\n".encode())
 
 
 def _problem(words: int | None, n: int | None, weight: int | None) -> Problem:

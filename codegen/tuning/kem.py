@@ -10,8 +10,9 @@ from codegen.check.measurement import Measurement
 from codegen.emit.folder import Folder
 from codegen.emit.kem.design import OPERATIONS, Feature, KemSpec
 from codegen.emit.kem.files import emit_kem
-from codegen.emit.output import claim, write
+from codegen.emit.output import claim
 from codegen.toolchain.compiler import Compiler
+from codegen.tuning.deliver import deliver
 from codegen.tuning.fit import Evaluator, Trial, fit, last_resort, require_buildable
 from codegen.tuning.kem_search import KemSearch, PricedDesign
 from explorer import Request
@@ -50,8 +51,7 @@ def generate_kem(
         claim(Path(out), [f"{prefix}.h"])
         trial = evaluator.best_that_fits(search, request.limits if cc else _with_spare_room(request.limits))
         line.set_description_str("write the folder")
-        write(trial.folder, Path(out))
-    return trial.measurement
+        return deliver(trial, evaluator.compiler, Path(out))
 
 
 def unchecked_kem(request: Request, features: str | None = None) -> Folder:

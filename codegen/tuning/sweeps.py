@@ -5,12 +5,15 @@ Each request is one task. It travels to a worker as keyword arguments, and its r
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.processor import processor_of
@@ -51,9 +54,12 @@ def sweep(
     compiler = Compiler(cc, cflags)
     for processor in {processor_of(request.target_chip) for request in listed}:
         compiler.probe(processor)
+    if keep is not None and compiler.flags_may_read_files:
+        logging.getLogger("codegen").warning("The flags may bring in files, so no result in %s is used again", keep)
+    tools = _tools(compiler)
     tasks = []
     for request in listed:
-        identity = [_identity(request), top, compiler.description]
+        identity = [_identity(request), top, tools]
         work = partial(_tune_in_worker, _request_arguments(request), top, cc, cflags, compiler.description)
         tasks.append(Task(identity, work))
     job = Job("sweep", "request", tasks, ("hqcpy", "explorer", "codegen"))
@@ -81,6 +87,17 @@ def _identity(request: Request) -> dict[str, object]:
     """Return what a kept result is looked up by. Rules and prices count by their contents, and not by their names."""
     prices = request.price_table.to_json() if request.prices else None
     return request.plain_options | {"rules": [fingerprint(rule) for rule in request.own_rules], "prices": prices}
+
+
+def _tools(compiler: Compiler) -> list[str]:
+    """Return what a kept result must share with this compiler: its description, and the files that its command names.
+
+    Flags that may read further files get a value that never comes again, since those files may have changed.
+    """
+    if compiler.flags_may_read_files:
+        return [uuid4().hex]
+    programs = [Path(word) for word in compiler.command if Path(word).is_file()]
+    return [compiler.description, *(sha256(program.read_bytes()).hexdigest() for program in programs)]
 
 
 def _tune_in_worker(

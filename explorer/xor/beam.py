@@ -14,6 +14,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.platform.cache import numba_cache
+
 Array = NDArray[np.int64]
 Costs = NDArray[np.float64]
 
@@ -21,7 +23,8 @@ _Function = TypeVar("_Function")
 
 
 def _compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
+    with numba_cache():
+        return cast(_Function, numba.njit(cache=True, nogil=True)(function))
 
 
 @_compiled

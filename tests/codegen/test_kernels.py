@@ -208,6 +208,7 @@ def test_the_manifest(tmp_path):
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", *manifest.pop("files")}
     assert manifest.pop("version")
+    assert manifest.pop("evidence")
     assert manifest == {
         "format": 1,
         "command": "hqc generate mul --n 100 --target m4 --leakage strict --prefix my_ring --plan 'KA2(R16)'",

@@ -9,9 +9,9 @@ from codegen import generate, measure
 from codegen.emit.output import write
 from codegen.emit.product import emit
 from codegen.processors import M4F
-from codegen.toolchain.cache import cache_folder
 from codegen.toolchain.compiler import Compiler
 from explorer import Request
+from explorer.platform.cache import cache_folder
 from hqcpy import RequestError
 
 

@@ -17,6 +17,7 @@ from codegen.run.emulator.hook import Event, make_step
 from codegen.run.emulator.jit import Record, at, call_c, compiled, integer_fields
 from codegen.run.emulator.observer import EVENTS, NO_FAULT, Observer
 from codegen.run.emulator.state import CPU
+from explorer.platform.cache import numba_cache
 
 STATE_ADDRESS = integer_fields("address")
 """`cpu.observer_states` points to an array with one of these for each observer."""
@@ -48,7 +49,8 @@ def _compile_hook(literal_base: Callable[[Record, int], int], observers: tuple[O
     # So `step` is bound as a global, which the key ignores, and the tag in the name selects the cache's file.
     hook = FunctionType(_on_instruction.__code__, globals() | {"_step": step})
     hook.__qualname__ = f"hook_{tag}"
-    return numba.cfunc(_HOOK_SIGNATURE, cache=digest is not None)(hook)
+    with numba_cache():
+        return numba.cfunc(_HOOK_SIGNATURE, cache=digest is not None)(hook)
 
 
 def _on_instruction(uc: Any, pc: int, size: int, user_data: Any) -> None:

@@ -15,6 +15,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.platform.cache import numba_cache
+
 F = TypeVar("F", bound=Callable[..., Any])
 Bytes = NDArray[np.uint8]
 Spectra = NDArray[np.int16]
@@ -25,7 +27,8 @@ _LANES = 16  # Blocks are decoded side by side in vectors, so their number is pa
 
 
 def _compiled(function: F) -> F:
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    with numba_cache():
+        return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
 
 
 @_compiled
