@@ -7,10 +7,11 @@ executes the code. The checker stands between them: it compares calls that diffe
 import random
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from codegen.check.alignment import Placement
 from codegen.emit.manifest import Manifest
-from codegen.run.calls import Argument, Buffer, Leak, Run
+from codegen.run.calls import Argument, Buffer, Leak, RandomSource, Run
 from explorer.platform.leakage import ADDRESSES_IN_WORK
 
 MAX_CYCLES = 2_000_000_000  # Code that is predicted to take longer is too slow to emulate.
@@ -26,6 +27,14 @@ class Runner(Protocol):
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int) -> Run: ...
 
 
+class Public(NamedTuple):
+    """All that a call may reveal. Calls of one operation that agree in this must agree in their trace and cycles."""
+
+    inputs: Hashable = None
+    placement: Placement | None = None
+    source: RandomSource | None = None
+
+
 class Checker:
     """Makes the calls of one check, and keeps their arguments and outcomes.
 
@@ -35,7 +44,7 @@ class Checker:
     def __init__(self, machine: Runner, manifest: Manifest, entries: Mapping[str, str], predicted: int) -> None:
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}
         # These are the arguments of all calls, grouped by operation and public input.
-        self.call_groups: dict[tuple[str, Hashable], list[Mapping[str, Argument]]] = {}
+        self.call_groups: dict[tuple[str, Public], list[Mapping[str, Argument]]] = {}
         self._machine = machine
         self._manifest = manifest
         self._entries = entries
@@ -52,11 +61,8 @@ class Checker:
         secret_addresses = ADDRESSES_IN_WORK not in self._manifest.leakage_class.hides
         return Buffer(self.junk(self._manifest.work_bytes), alignment=8, secret_addresses=secret_addresses)
 
-    def call(self, operation: str, arguments: Mapping[str, Argument], *, public: Hashable) -> Run:
-        """Call an operation, and raise `Leak` if it reveals what its class hides.
-
-        `public` identifies all that the call may reveal. Calls that agree in it must agree in trace and cycles.
-        """
+    def call(self, operation: str, arguments: Mapping[str, Argument], *, public: Public) -> Run:
+        """Call an operation, and raise `Leak` if it reveals what its class hides."""
         entry = self._entries[operation]
         group = (operation, public)
         hides_secrets = bool(self._manifest.leakage_class.hides)

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from codegen.check.alignment import placements
 from codegen.check.checker import Checker
+from codegen.check.header import check_expressions, check_numbers, needed_sizes
 from codegen.check.measurement import Measurement
 from codegen.check.replay import Replay, Timer
-from codegen.check.subjects import Subject, checked_ram, subject_of
+from codegen.check.subjects import Subject, ram_of, subject_of
 from codegen.emit.folder import Folder
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
 from codegen.toolchain.processor import processor_of
+from explorer.model.problem import WORD_BYTES
 
 if TYPE_CHECKING:
     from codegen.run.emulator.core import Core
@@ -33,17 +36,31 @@ def check_emulated(
     core: Core,
     observers: Sequence[Observer],
     timer: Timer | None,
+    *,
+    built_with: Compiler | None,
+    thorough: bool,
 ) -> Measurement:
-    """Run the subject's calls under the observers. With a `timer`, the slowest of each is then timed again there."""
+    """Run the subject's calls under the observers. With a `timer`, the slowest of each is then timed again there.
+
+    `compiler` describes the tools that made the image. `built_with` is None if the user has linked it.
+    """
     from codegen.run.emulator.emulator import Emulator  # numba and Unicorn are slow to import.
 
     manifest = folder.manifest
     is_kem = manifest.kind == "kem"
     emulator = Emulator(image, core, observers=observers, declassify=f"{manifest.prefix}_declassify" if is_kem else "")
     replay = Replay(emulator, timer, has_results=is_kem) if timer else None
-    checker = Checker(replay or emulator, manifest, subject.entries, subject.predicted_cycles())
+    predicted = subject.predicted_cycles()
+    checker = Checker(replay or emulator, manifest, subject.entries, predicted)
     subject.examine(checker)
-    ram = checked_ram(folder, subject, checker)
+    loop = emulator.largest_loop()  # This is taken now, since the untimed calls may reach further loops.
+
+    untimed = Checker(emulator, manifest, subject.entries | subject.untimed_entries, predicted)
+    subject.examine_untimed(untimed, placements(word_bytes=WORD_BYTES, thorough=thorough), in_pairs=False)
+    needed = needed_sizes(folder, subject, [checker, untimed])
+    check_numbers(folder, needed)
+    if built_with:
+        check_expressions(folder, needed, built_with, processor_of(manifest.target_chip))
 
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in checker.runs.items()}
     if replay:
@@ -56,9 +73,9 @@ def check_emulated(
         kind=timer.kind if timer else "modelled",
         compiler=compiler,
         cycles={operation: cycles[operation] for operation in subject.main},
-        ram=ram,
+        ram=ram_of(manifest, subject, checker),
         flash=image.flash,
-        loop=emulator.largest_loop(),
+        loop=loop,
         profile={name: vars(figures) | {"flash": sizes[name]} for name, figures in profile.items()},
         manifest=manifest,
         image_sha256=image.sha256,

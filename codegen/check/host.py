@@ -7,17 +7,19 @@
 3. `time_together` repeats them in an interleaved benchmark, together with those of other folders.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
 
 from tqdm import tqdm
 
-from codegen.check.checker import MAX_CYCLES, Checker
+from codegen.check.alignment import placements
+from codegen.check.checker import MAX_CYCLES, Checker, Public
+from codegen.check.header import check_expressions, check_numbers, needed_sizes
 from codegen.check.measurement import Measurement, OnPath
-from codegen.check.subjects import checked_ram, subject_of
+from codegen.check.subjects import ram_of, subject_of
 from codegen.emit.folder import Folder
-from codegen.run.calls import Leak
+from codegen.run.calls import Leak, circumstances
+from codegen.run.host.divisions import Division, find_divisions
 from codegen.run.host.driver import Driver, require_host
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
@@ -26,10 +28,12 @@ from codegen.run.host.valgrind import track_taint
 from codegen.targets import target_of
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import loaded_digest
+from codegen.toolchain.processor import HOST
 from explorer.platform.chips import host_chip
 from explorer.platform.leakage import TIMING, Leakage
 from hqcpy import CheckFailed
 
+_WORD_BYTES = 8
 _CHOSEN_PATH_BYTES = 4  # A library with several paths remembers its choice in a static int.
 _MAX_PAIRS_PER_OPERATION = 2  # Comparing two calls is slow, so few pairs are compared.
 _SMALL_DIFFERENCE_SHARE = 0.01  # A difference below this share of a call's time may come from the clock alone.
@@ -37,6 +41,7 @@ _SMALL_DIFFERENCE_SHARE = 0.01  # A difference below this share of a call's time
 Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
 
+_Pair = tuple[LibraryCall, LibraryCall]
 _Comparison = Callable[[Driver, LibraryCall, LibraryCall], str | None]
 """It describes how two calls differ, or returns None if they do not."""
 
@@ -51,34 +56,45 @@ def can_check(leakage: Leakage) -> bool:
 
 
 class HostCheck:
-    """A folder that has given right results on each of the `paths` that this processor has, with the calls it got."""
+    """A folder that has given right results on each of the `paths` that this processor has, with the calls it got.
 
-    def __init__(self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS) -> None:
+    A `thorough` check tries byte buffers at every alignment.
+    """
+
+    def __init__(
+        self, folder: Folder, compiler: Compiler, paths: Sequence[str] = PATHS, *, thorough: bool = False
+    ) -> None:
         require_host()
         manifest = folder.manifest
         self.manifest = manifest
         self.library = Library.of(folder.sources, compiler, manifest.prefix)
         self.checkers: dict[str, Checker] = {}
+        self._untimed_checkers: dict[str, Checker] = {}
         _check_static_data(self.library)
         must_wipe = manifest.kind == "kem" and bool(manifest.leakage_class.hides)
+        tried_placements = placements(word_bytes=_WORD_BYTES, thorough=thorough)
         with Driver() as driver:
             for path in driver.paths(self.library):
                 if path not in paths:
                     continue
                 self.subject = subject_of(manifest)  # A fresh subject draws the same inputs for every path.
+                self._entries = self.subject.entries | self.subject.untimed_entries
                 machine = HostMachine(driver, self.library, path, wipes=must_wipe)
                 self.checkers[path] = Checker(machine, manifest, self.subject.entries, MAX_CYCLES)
+                self._untimed_checkers[path] = Checker(machine, manifest, self._entries, MAX_CYCLES)
                 with self._naming_path(path):
                     self.subject.examine(self.checkers[path])
-        self.ram = checked_ram(folder, self.subject, *self.checkers.values()) + self.library.static
+                    self.subject.examine_untimed(self._untimed_checkers[path], tried_placements, in_pairs=True)
+        needed = needed_sizes(folder, self.subject, [*self.checkers.values(), *self._untimed_checkers.values()])
+        check_numbers(folder, needed)
+        check_expressions(folder, needed, compiler, HOST)
+        self.ram = ram_of(manifest, self.subject, *self.checkers.values()) + self.library.static
 
     def calls(self, path: str) -> dict[str, list[LibraryCall]]:
         """Return, for each operation but the self-test, its first call and the others that must take the same time."""
         calls: dict[str, list[LibraryCall]] = {}
-        for (operation, _), group in self.checkers[path].call_groups.items():
-            if operation != "selftest" and operation not in calls:
-                entry = self.subject.entries[operation]
-                calls[operation] = [LibraryCall(self.library, path, entry, arguments) for arguments in group]
+        for (operation, _), group in self._groups(self.checkers[path], path).items():
+            calls.setdefault(operation, group)
         return calls
 
     def check_leakage(self, *, thorough: bool) -> dict[str, tuple[str, ...]]:
@@ -88,33 +104,64 @@ class HostCheck:
         """
         if not can_check(self.manifest.leakage_class):
             return {}
-        first_calls = {}
-        for path in self.checkers:
-            first_calls[path] = [calls[0] for calls in self.calls(path).values()]
-        tracked_paths = track_taint(self.library, first_calls, self.manifest.leakage)
+        divisions = find_divisions(self.library)
+        groups = {path: self._groups_to_check(path, thorough=thorough) for path in self.checkers}
+        first_calls = {path: [group[0] for group in groups[path]] for path in groups}
+        tracked_paths = track_taint(self.library, first_calls, divisions, self.manifest.leakage)
 
         other_paths = [path for path in self.checkers if path not in tracked_paths]
+        self._compare_divisions([group for path in other_paths for group in groups[path]], divisions)
         comparisons = self._compare_secrets(other_paths, thorough=thorough)
         return {path: ("Valgrind",) if path in tracked_paths else comparisons for path in self.checkers}
 
+    def _groups(self, checker: Checker, path: str) -> dict[tuple[str, Public], list[LibraryCall]]:
+        """Return a checker's calls, grouped by operation and by what they may reveal. The self-test has no secrets."""
+        groups = {}
+        for (operation, public), group in checker.call_groups.items():
+            if operation != "selftest":
+                entry = self._entries[operation]
+                groups[operation, public] = [LibraryCall(self.library, path, entry, arguments) for arguments in group]
+        return groups
+
+    def _groups_to_check(self, path: str, *, thorough: bool) -> list[list[LibraryCall]]:
+        """Return all groups of calls. Unless the check is `thorough`, an operation keeps its first timed group only."""
+        timed = self._groups(self.checkers[path], path) if thorough else self.calls(path)
+        return [*timed.values(), *self._groups(self._untimed_checkers[path], path).values()]
+
+    def _compare_divisions(self, groups: Sequence[Sequence[LibraryCall]], divisions: Sequence[Division]) -> None:
+        """Fail unless every division has the same operands in all calls of a group."""
+        if not (groups and divisions):
+            return
+        with Driver() as driver:
+            driver.watch_divisions(groups[0][0], divisions)
+            for first, *others in groups:
+                expected = driver.run(first, at_page_end=False).division_digests
+                for other in others:
+                    for address, digest in driver.run(other, at_page_end=False).division_digests.items():
+                        if digest != expected[address]:
+                            raise self._leak(first, f"at {self.library.describe(address)}, a division differs")
+
     def _compare_secrets(self, paths: Sequence[str], *, thorough: bool) -> tuple[str, ...]:
         """Compare pairs of calls that differ only in their secrets, and return the names of the comparisons."""
-        comparisons: dict[str, _Comparison] = {"timing test": _compare_times}
+        timed_pairs = _pairs(group for path in paths for group in self.calls(path).values())
+        tasks: list[tuple[_Comparison, _Pair]] = [(_compare_times, pair) for pair in timed_pairs]
         if thorough:
-            comparisons["single steps"] = Driver.parting
-        pairs = []
-        for path in paths:
-            for first, *others in self.calls(path).values():
-                pairs += [(first, other) for other in others[:_MAX_PAIRS_PER_OPERATION]]
+            # Stepping through a call takes seconds, so an untimed call is stepped only if its time gives cause.
+            for path in paths:
+                untimed_pairs = _pairs(self._groups(self._untimed_checkers[path], path).values())
+                tasks += [(_compare_times, pair) for pair in untimed_pairs]
+            tasks += [(Driver.parting, pair) for pair in timed_pairs]
 
-        tasks = list(product(comparisons.values(), pairs))
         hide_progress = None if thorough else True  # With None, tqdm shows the bar only on a terminal.
         with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=hide_progress) as progress:
             for compare, (first, other) in progress:
                 if difference := compare(driver, first, other):
-                    verdict = f"{first.entry} is not {self.manifest.leakage} on path {first.path}"
-                    raise Leak(f"{verdict}: with another secret, {difference}")
-        return tuple(comparisons)
+                    raise self._leak(first, difference)
+        return ("timing test", "single steps") if thorough else ("timing test",)
+
+    def _leak(self, call: LibraryCall, difference: str) -> Leak:
+        verdict = f"{call.entry} is not {self.manifest.leakage} on path {call.path}"
+        return Leak(f"{verdict}: with another secret, {difference}{circumstances(call.arguments)}")
 
     @contextmanager
     def _naming_path(self, path: str) -> Iterator[None]:
@@ -131,6 +178,11 @@ def _check_static_data(library: Library) -> None:
     allowed = _CHOSEN_PATH_BYTES if library.force_function else 0
     if library.static > allowed:
         raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
+
+
+def _pairs(groups: Iterable[Sequence[LibraryCall]]) -> list[_Pair]:
+    """Pair the first call of each group with a few of the others."""
+    return [(first, other) for first, *others in groups for other in others[:_MAX_PAIRS_PER_OPERATION]]
 
 
 def _compare_times(driver: Driver, first: LibraryCall, second: LibraryCall) -> str | None:
@@ -156,7 +208,7 @@ def check_and_compare(
     folders: Sequence[Folder], compiler: Compiler, paths: Sequence[str] = PATHS, *, thorough: bool = False
 ) -> list[Measurement]:
     """Check each folder on those of the paths that the host has, and time them all against each other."""
-    checks = [HostCheck(folder, compiler, paths) for folder in folders]
+    checks = [HostCheck(folder, compiler, paths, thorough=thorough) for folder in folders]
     leakage_checks = [check.check_leakage(thorough=thorough) for check in checks]
     measurements = []
     for check, passed, timings in zip(checks, leakage_checks, time_together(checks)):

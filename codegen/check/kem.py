@@ -4,46 +4,44 @@ Keys and coins come from a generator that is seeded with n. The reported cycles 
 change to the order in which they are drawn can change stored figures.
 """
 
-import math
+import ctypes
 import random
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
-from codegen.check.checker import Checker
+from codegen.check.alignment import MISALIGNED, Placement, placed
+from codegen.check.checker import Checker, Public
+from codegen.check.kem_cases import (
+    WITH_SOURCE,
+    Case,
+    decaps_case,
+    encaps_case,
+    expanded_key_cases,
+    failures_of,
+    keygen_case,
+    near_forgeries,
+    with_source,
+)
+from codegen.check.kem_keys import Key, draw_key, v5_of
 from codegen.check.product import ProductSubject
+from codegen.check.wiping import require_wiped_stack_and_registers, require_wiped_workspace
 from codegen.emit.kem.layout import buffer_sizes, selftest_bytes
 from codegen.emit.manifest import Manifest
-from codegen.run.calls import Buffer, Run
+from codegen.run.calls import Argument, Buffer, Run, circumstances
 from explorer.rules.leaves import WIN
 from hqcpy import HQC, CheckFailed
-from hqcpy.constructions import V5
 from hqcpy.parameters import SALT_BYTES
-from hqcpy.xof import XOF
 
 _MAIN_FUNCTIONS = {"keygen": "keypair_derand", "encaps": "enc_derand", "decaps": "dec"}
 _EXPANDED_KEY_FUNCTIONS = {"expand": "expand_key", "decaps_expanded": "dec_expanded"}
+_SOURCE_FUNCTIONS = {WITH_SOURCE["keygen"]: "keypair", WITH_SOURCE["encaps"]: "enc"}
 
 # The self-test makes a key (one product), encapsulates (two), and decapsulates twice (up to four each).
 _SELFTEST_PRODUCTS = 11
 _OVERHEAD_CYCLES_PER_BIT = 30  # This is a rough allowance for the hashing, sampling and coding around each product.
 
-# The stack is wiped by a function that the entry point calls last, so the entry point's own frame lies above the wiped
-# bytes. A call that went deeper than the wipe plus such a frame has left some of its stack unwiped.
-_MAX_ENTRY_FRAME_BYTES = 96
-# A failure suggests a depth for the wipe. That is rounded up to this step and gets one more step as a margin, because
-# the frames may change a little when the code is compiled again.
-_WIPE_DEPTH_STEP_BYTES = 64
-
-_SAMPLER_BYTES_PER_CANDIDATE = 3  # The key sampler of construction v5 draws positions of 24 bits.
-
-
-class _TestKey(NamedTuple):
-    coins: bytes
-    pk: bytes
-    sk: bytes
-    full_sk: bytes  # This form of the secret key contains pk, even where `sk` is only a seed.
-    has_rejection: bool  # The key sampler rejects a candidate position for this key, and so takes longer.
+_KEYGEN_PLACEMENT_WITH_REJECTION = (1, 1, 1)  # The reported cycles of keygen include the cost of odd addresses.
 
 
 class KemSubject:
@@ -54,14 +52,14 @@ class KemSubject:
         self._manifest = manifest
         self._kem = HQC(manifest.level, manifest.revision)
         self._rng = random.Random(manifest.n)
-        # Only construction v5 has expanded keys, and a key sampler that rejects candidates.
-        self._v5 = V5(self._kem.pke) if self._kem.pke.revision.construction == "v5" else None
+        self._encaps_coins_bytes = self._kem.parameters.k + SALT_BYTES
 
         functions = dict(_MAIN_FUNCTIONS)
-        if self._v5:
+        if v5_of(self._kem):
             functions |= _EXPANDED_KEY_FUNCTIONS
         functions["selftest"] = "selftest"
         self.entries = {operation: f"{manifest.prefix}_{name}" for operation, name in functions.items()}
+        self.untimed_entries = {operation: f"{manifest.prefix}_{name}" for operation, name in _SOURCE_FUNCTIONS.items()}
         self.main = tuple(_MAIN_FUNCTIONS)
         sizes = buffer_sizes(self._kem) | {"SELFTEST_WORK": selftest_bytes(self._kem, manifest.work_bytes)}
         self.sizes = {f"{name}_BYTES": size for name, size in sizes.items()}
@@ -78,109 +76,111 @@ class KemSubject:
 
     def examine(self, checker: Checker) -> None:
         """Call each main operation with two keys, so that the checker can compare calls with different secrets."""
-        first = self._draw_key(has_rejection=False)
-        second = self._draw_key(has_rejection=False)
-        self._check_keygen(checker, first)
-        self._check_keygen(checker, second)
-        if self._v5:
-            self._check_keygen(checker, self._draw_key(has_rejection=True))
+        kem = self._kem
+        first = draw_key(kem, self._rng.randbytes, has_rejection=False)
+        second = draw_key(kem, self._rng.randbytes, has_rejection=False)
+        self._check(checker, keygen_case(first))
+        self._check(checker, keygen_case(second))
+        if v5_of(kem):
+            slow_key = draw_key(kem, self._rng.randbytes, has_rejection=True)
+            self._check(checker, keygen_case(slow_key), _KEYGEN_PLACEMENT_WITH_REJECTION)
 
-        self._check_encaps(checker, second)
-        ct, ss = self._check_encaps(checker, first)
+        self._check(checker, encaps_case(kem, second, self._rng.randbytes(self._encaps_coins_bytes)))
+        encapsulation = encaps_case(kem, first, self._rng.randbytes(self._encaps_coins_bytes))
+        self._check(checker, encapsulation)
+        ct, ss = encapsulation.outputs.values()
 
         # A valid ciphertext and a forged one must be decapsulated along the same trace.
         forged = self._rng.randbytes(len(ct))
-        self._check_decaps(checker, first, ct, ss)
-        self._check_decaps(checker, second, forged, self._kem.decaps(second.sk, forged))
+        self._check(checker, decaps_case(first, ct, ss))
+        self._check(checker, decaps_case(second, forged, kem.decaps(second.sk, forged)))
 
-        if self._v5:
-            self._check_expanded_key(checker, self._v5, first, ct, ss)
+        for case in expanded_key_cases(kem, first, ct, ss):
+            self._check(checker, case)
         if "selftest" in checker.runs:
             self._check_selftest(checker)
 
-    def _check_keygen(self, checker: Checker, key: _TestKey) -> None:
-        self._check_call(checker, "keygen", {"pk": key.pk, "sk": key.sk}, {"coins": _secret(key.coins)}, key)
+    def examine_untimed(self, checker: Checker, placements: Sequence[Placement], *, in_pairs: bool) -> None:
+        """Call every function but the self-test at each placement, and let the random source fail at each draw."""
+        encapsulations = self._untimed_encapsulations
+        if not in_pairs:
+            encapsulations = encapsulations[:1]
+        for index, placement in enumerate(placements):
+            for number, encapsulation in enumerate(encapsulations):
+                for case in self._untimed_cases(encapsulation, index + number):
+                    self._check(checker, case, placement)
+                    if placement == MISALIGNED:
+                        for failure in failures_of(case):
+                            self._check(checker, failure, placement)
 
-    def _check_encaps(self, checker: Checker, key: _TestKey) -> tuple[bytes, bytes]:
-        """Check an encapsulation with fresh coins, and return its ciphertext and shared secret."""
-        message_bytes = self._kem.parameters.k
-        coins = self._rng.randbytes(message_bytes + SALT_BYTES)
-        ct, ss = self._kem.encaps(key.pk, coins[:message_bytes], coins[message_bytes:])
-        self._check_call(checker, "encaps", {"ct": ct, "ss": ss}, {"pk": Buffer(key.pk), "coins": _secret(coins)}, key)
-        return ct, ss
+    @cached_property
+    def _untimed_encapsulations(self) -> list[Case]:
+        """Encapsulations to two keys. All coins of one are random, and nearly all of the other are zero.
 
-    def _check_decaps(self, checker: Checker, key: _TestKey, ct: bytes, ss: bytes) -> None:
-        self._check_call(checker, "decaps", {"ss": ss}, {"ct": Buffer(ct), "sk": _secret(key.sk, key.pk)}, key)
-
-    def _check_expanded_key(self, checker: Checker, v5: V5, key: _TestKey, ct: bytes, ss: bytes) -> None:
-        """Check the expanded key: the full secret key without its last seed, then H(pk), and then the vector h."""
+        Code that stops at a zero byte of a secret would behave alike for two random ones.
+        """
         kem = self._kem
-        stored = key.full_sk[: -v5.seed_bytes]
-        h = kem.pke.expand(key.pk[: v5.seed_bytes]).to_bytes(kem.parameters.vector_bytes)
-        expanded = stored + V5.H(key.pk) + h
-        self._check_call(checker, "expand", {"expanded": expanded}, {"sk": _secret(key.sk, key.pk)}, key)
-        inputs = {"ct": Buffer(ct), "expanded": Buffer(expanded, secret=[range(len(key.pk), len(stored))])}
-        self._check_call(checker, "decaps_expanded", {"ss": ss}, inputs, key)
+        rng = random.Random(self._manifest.n + 1)
+        random_key = draw_key(kem, rng.randbytes, has_rejection=False)
+        zero_key = draw_key(kem, lambda size: rng.randbytes(1).rjust(size, b"\0"), has_rejection=False)
+        return [
+            encaps_case(kem, random_key, rng.randbytes(self._encaps_coins_bytes)),
+            encaps_case(kem, zero_key, bytes(self._encaps_coins_bytes)),
+        ]
+
+    def _untimed_cases(self, encapsulation: Case, iteration: int) -> Iterator[Case]:
+        """Yield a case of each function. Over the iterations, each that decapsulates meets all of the ciphertexts."""
+        kem = self._kem
+        key = encapsulation.key
+        for case in (keygen_case(key), encapsulation):
+            yield case
+            yield with_source(kem, case)
+
+        honest = encapsulation.outputs["ct"]
+        ciphertexts = [honest, *near_forgeries(kem, honest)]
+        ct = ciphertexts[iteration % len(ciphertexts)]
+        yield decaps_case(key, ct, kem.decaps(key.sk, ct))
+        ct = ciphertexts[(iteration + 1) % len(ciphertexts)]
+        yield from expanded_key_cases(kem, key, ct, kem.decaps(key.sk, ct))
 
     def _check_selftest(self, checker: Checker) -> None:
         work = Buffer(checker.junk(selftest_bytes(self._kem, self._manifest.work_bytes)), alignment=8)
-        if checker.call("selftest", {"work": work}, public=None).result:
+        if checker.call("selftest", {"work": work}, public=Public()).result:
             raise CheckFailed(f"{self.entries['selftest']} fails")
 
-    def _draw_key(self, *, has_rejection: bool) -> _TestKey:
-        """Draw keys until the sampler behaves as wanted. Outside construction v5, the first key serves."""
-        while True:
-            coins = self._rng.randbytes(sum(self._kem.keygen_draws))
-            pk, sk = self._kem.keygen(coins)
-            if not self._v5:
-                return _TestKey(coins, pk, sk, sk, has_rejection)
-            full_sk = self._v5.expand(coins)
-            secret_seed = full_sk[len(pk) : len(pk) + self._v5.seed_bytes]
-            if self._sampler_rejects(secret_seed) == has_rejection:
-                return _TestKey(coins, pk, sk, full_sk, has_rejection)
+    def _check(self, checker: Checker, case: Case, placement: Placement | None = None) -> None:
+        """Make one call, compare what it does with the case, and check that it cleans up after itself.
 
-    def _sampler_rejects(self, secret_seed: bytes) -> bool:
-        """Return whether the key sampler reads more candidates from this seed than the key has positions."""
-        revision = self._kem.pke.revision
-        parameters = self._kem.parameters
-        xof = _CountingXOF(secret_seed + revision.xof_suffix, revision.xof_unit)
-        for _ in revision.key_order:
-            revision.key_sampler(xof, parameters.n, parameters.w)
-        positions = parameters.w * len(revision.key_order)
-        return xof.bytes_read > _SAMPLER_BYTES_PER_CANDIDATE * positions
-
-    def _check_call(
-        self,
-        checker: Checker,
-        operation: str,
-        expected: Mapping[str, bytes],
-        inputs: Mapping[str, Buffer],
-        key: _TestKey,
-    ) -> None:
-        """Make one call, compare its outputs with the `expected` ones, and check that it cleans up after itself."""
-        if operation not in checker.runs:  # An image that the user linked may lack some operations.
+        Without a `placement`, the buffers are aligned to four bytes.
+        """
+        if case.operation not in checker.runs:  # An image that the user linked may lack some operations.
             return
-        entry = self.entries[operation]
+        entry = (self.entries | self.untimed_entries)[case.operation]
         work = checker.workspace()
         work_before = bytes(work.data)
-        outputs = {label: Buffer(checker.junk(len(data))) for label, data in expected.items()}
-        buffers = {**outputs, **inputs}
-        if key.has_rejection:
-            # Odd addresses change the trace. This call is compared with no other, so it is the one to try them.
-            buffers = {label: replace(buffer, alignment=1) for label, buffer in buffers.items()}
+        buffers = {label: Buffer(checker.junk(len(data))) for label, data in case.outputs.items()} | dict(case.inputs)
+        if placement:
+            buffers = placed(buffers, placement)
+        arguments: dict[str, Argument] = dict(buffers)
+        if case.source:
+            arguments |= {"random": case.source, "context": arguments.pop("context")}
+        arguments["work"] = work
 
-        run = checker.call(operation, buffers | {"work": work}, public=self._public_input(key))
-        if run.result:
-            raise CheckFailed(f"{entry} returns {run.result}, not 0")
-        for label, data in expected.items():
-            if outputs[label].data != data:
-                raise CheckFailed(f"{entry} gives a wrong {label}")
-        is_zeroed_or_untouched = all(new in (0, old) for new, old in zip(work.data, work_before))
-        if run.residue.buffers["work"] or not is_zeroed_or_untouched:
-            raise CheckFailed(f"{entry} leaves data in the workspace")
-        self._require_wiped(entry, run)
+        public = Public(self._public_input(case.key), placement, case.source)
+        try:
+            run = checker.call(case.operation, arguments, public=public)
+            _require_status_and_draws(entry, run, case)
+            for label, data in case.outputs.items():
+                if buffers[label].data != data:
+                    raise CheckFailed(
+                        f"{entry} does not zero {label}" if case.result else f"{entry} gives a wrong {label}"
+                    )
+            require_wiped_workspace(entry, run, work, work_before)
+            require_wiped_stack_and_registers(entry, run, self._manifest.prefix)
+        except CheckFailed as failure:
+            raise type(failure)(f"{failure}{circumstances(arguments)}") from None
 
-    def _public_input(self, key: _TestKey) -> Hashable:
+    def _public_input(self, key: Key) -> Hashable:
         """Return what a call with this key may reveal, or None if its trace must be the same as for any other key.
 
         A rejection in the key sampler may show. So may the public operand, by which the window leaf indexes its table.
@@ -189,30 +189,13 @@ class KemSubject:
             return key.coins
         return None
 
-    def _require_wiped(self, entry: str, run: Run) -> None:
-        """Fail if the call has left a secret on the stack or in a register, or has gone deeper than it wipes."""
-        wipe = run.profile.get(f"{self._manifest.prefix}_wipe_stack")
-        wipe_is_too_shallow = wipe is not None and run.stack > wipe.stack + _MAX_ENTRY_FRAME_BYTES
-        if run.residue.stack or wipe_is_too_shallow:
-            macro = f"{self._manifest.prefix.upper()}_WIPED_STACK_BYTES"
-            depth = (math.ceil(run.stack / _WIPE_DEPTH_STEP_BYTES) + 1) * _WIPE_DEPTH_STEP_BYTES
-            raise CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; define {macro} as {depth}")
-        if run.residue.registers:
-            raise CheckFailed(f"{entry} leaves a secret in {', '.join(run.residue.registers)}")
 
-
-class _CountingXOF(XOF):
-    bytes_read = 0
-
-    def read(self, length: int) -> bytes:
-        self.bytes_read += length
-        return super().read(length)
-
-
-def _secret(data: bytes, public: bytes = b"") -> Buffer:
-    """Return an input that is all secret, except for the bytes `public` if it contains them."""
-    start = data.find(public)
-    if start < 0:
-        return Buffer(data, secret=[range(len(data))])
-    around_public = [range(start), range(start + len(public), len(data))]
-    return Buffer(data, secret=[part for part in around_public if part])
+def _require_status_and_draws(entry: str, run: Run, case: Case) -> None:
+    result = ctypes.c_int32(run.result).value
+    if result != case.result:
+        raise CheckFailed(f"{entry} returns {result}, not {case.result}")
+    if not all(draw.has_context for draw in run.draws):
+        raise CheckFailed(f"{entry} gives its random source a wrong context")
+    lengths = [draw.length for draw in run.draws]
+    if lengths != list(case.draws):
+        raise CheckFailed(f"{entry} asks its random source for {lengths} bytes, not {list(case.draws)}")

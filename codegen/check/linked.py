@@ -23,7 +23,9 @@ def keep_linked_operations(subject: Subject, image: Image) -> None:
     if linked:
         subject.entries = linked
         subject.main = tuple(operation for operation in subject.main if operation in linked) or tuple(linked)
-    for entry in subject.entries.values():
+    untimed = subject.untimed_entries
+    subject.untimed_entries = {operation: entry for operation, entry in untimed.items() if image.function(entry)}
+    for entry in (subject.entries | subject.untimed_entries).values():
         _require_function(image, entry)
 
 

@@ -6,11 +6,12 @@ change to the operands, or to the order in which they are drawn, can change stor
 
 import random
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
-from codegen.check.checker import Checker
+from codegen.check.alignment import ALIGNED, Placement, placed
+from codegen.check.checker import Checker, Public
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer
 from explorer import Request
@@ -35,6 +36,7 @@ class ProductSubject:
         self._words = Problem.ring(manifest.n).words
         function = "mul_sparse" if manifest.weight else "mul"
         self.entries = {"mul": f"{manifest.prefix}_{function}"}
+        self.untimed_entries: dict[str, str] = {}
         self.main = tuple(self.entries)
         self.sizes = {"WORDS": self._words, "WEIGHT": manifest.weight or 0}
 
@@ -48,22 +50,35 @@ class ProductSubject:
         return request.candidates()[0].prediction.cycles
 
     def examine(self, checker: Checker) -> None:
+        for case in self._cases():
+            self._check(checker, *case)
+
+    def examine_untimed(self, checker: Checker, placements: Sequence[Placement], *, in_pairs: bool) -> None:
+        """A product takes only words, so the one placement that it can meet is that which aligns them for vectors."""
+        if ALIGNED in placements:
+            for case in islice(self._cases(), 2 if in_pairs else 1):
+                self._check(checker, *case, ALIGNED)
+
+    def _check(
+        self, checker: Checker, case: str, a: int, b: int, encoded_b: bytes, placement: Placement | None = None
+    ) -> None:
         size = WORD_BYTES * self._words
         b_label = "support" if self._manifest.weight else "b"
-        for case, a, b, encoded_b in self._cases():
-            c = checker.junk(size)
-            # The output and the workspace are secret on entry too, since an earlier call may have left secrets there.
-            arguments = {
-                "c": Buffer(c, secret=[range(size)]),
-                "a": Buffer(a.to_bytes(size, "little")),
-                b_label: Buffer(encoded_b, secret=[range(len(encoded_b))]),
-                "work": replace(checker.workspace(), secret=[range(self._manifest.work_bytes)]),
-            }
-            checker.call("mul", arguments, public=a)
-            wrong_bits = int.from_bytes(c, "little") ^ multiply(a, b, self._manifest.n)
-            if wrong_bits:
-                lowest = (wrong_bits & -wrong_bits).bit_length() - 1
-                raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {lowest}")
+        c = checker.junk(size)
+        # The output and the workspace are secret on entry too, since an earlier call may have left secrets there.
+        buffers = {
+            "c": Buffer(c, secret=[range(size)]),
+            "a": Buffer(a.to_bytes(size, "little")),
+            b_label: Buffer(encoded_b, secret=[range(len(encoded_b))]),
+            "work": replace(checker.workspace(), secret=[range(self._manifest.work_bytes)]),
+        }
+        if placement:
+            buffers = placed(buffers, placement)
+        checker.call("mul", buffers, public=Public(a, placement))
+        wrong_bits = int.from_bytes(c, "little") ^ multiply(a, b, self._manifest.n)
+        if wrong_bits:
+            lowest = (wrong_bits & -wrong_bits).bit_length() - 1
+            raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {lowest}")
 
     def _cases(self) -> Iterator[tuple[str, int, int, bytes]]:
         """Yield the name of each case, its operands a and b, and the bytes in which the function takes b."""

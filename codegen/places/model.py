@@ -64,7 +64,18 @@ class EmulatedPlace(CallingPlace):
             raise RequestError(f"the flags of {chip} build for an instruction set that its core, {chip.core}, lacks")
         core = _core_of(chip)
         subject = subject_of(folder.manifest)
-        return check_emulated(folder, subject, image, compiler.description, core, self.observers, self.timer(image))
+        timer = self.timer(image)
+        return check_emulated(
+            folder,
+            subject,
+            image,
+            compiler.description,
+            core,
+            self.observers,
+            timer,
+            built_with=compiler,
+            thorough=thorough,
+        )
 
     def check_image(self, folder: Folder, elf: Path) -> Measurement:
         subject = subject_of(folder.manifest)
@@ -77,7 +88,10 @@ class EmulatedPlace(CallingPlace):
         except RequestError as error:
             raise RequestError(f"cannot check {elf}: {error}") from None
         tools = "; ".join([f"the tools of {elf.name}", *dict.fromkeys(image.tools)])
-        return check_emulated(folder, subject, image, tools, core, self.observers, self.timer(image))
+        timer = self.timer(image)
+        return check_emulated(
+            folder, subject, image, tools, core, self.observers, timer, built_with=None, thorough=True
+        )
 
 
 class Model(EmulatedPlace, BootingPlace):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hqcpy import CheckFailed
 
@@ -18,9 +19,29 @@ class Buffer:
     secret: Sequence[range] = ()  # These bytes are secret on entry.
     alignment: int = 4  # The address is aligned to this and to nothing larger, so 1 gives an odd address.
     secret_addresses: bool = False  # If this is set, a secret may choose which of the bytes are accessed.
+    misalignment: int = 0  # The address is then moved on by this many bytes, which must be fewer than `alignment`.
 
 
-Argument = int | bytes | bytearray | Buffer
+@dataclass(frozen=True)
+class RandomSource:
+    """An argument that is passed as a function `int random(void *context, uint8_t *out, size_t length)`.
+
+    The next argument is its context. That is a `Buffer`, whose bytes the source hands out in order, and then again from
+    the start. Like a real source, it leaves some of them in scratch registers and on the stack.
+    """
+
+    failing_draw: int = 0  # The draw of this number, counted from 1, writes its bytes and then returns `status`.
+    status: int = 0
+
+
+class Draw(NamedTuple):
+    """One call of a random source."""
+
+    length: int
+    has_context: bool = True  # The source was given the context that belongs to it.
+
+
+Argument = int | bytes | bytearray | Buffer | RandomSource
 """Plain bytes stand for a public `Buffer`."""
 
 
@@ -30,9 +51,26 @@ def buffers_among(arguments: Mapping[str, Argument]) -> dict[str, Buffer]:
     for label, argument in arguments.items():
         if isinstance(argument, Buffer):
             buffers[label] = argument
-        elif not isinstance(argument, int):
+        elif isinstance(argument, bytes | bytearray):
             buffers[label] = Buffer(argument)
     return buffers
+
+
+def circumstances(arguments: Mapping[str, Argument]) -> str:
+    """Return a remark for the end of a message on what is unusual about a call's arguments, or else an empty string.
+
+    >>> circumstances({"ct": Buffer(b"", alignment=8, misalignment=3), "random": RandomSource(2, -1)})
+    ' (with ct at 3 mod 8, a source that fails at draw 2)'
+    """
+    remarks = []
+    for label, argument in arguments.items():
+        if isinstance(argument, Buffer) and argument.misalignment:
+            remarks.append(f"{label} at {argument.misalignment} mod {argument.alignment}")
+        elif isinstance(argument, RandomSource) and argument.failing_draw:
+            remarks.append(f"a source that fails at draw {argument.failing_draw}")
+    if not remarks:
+        return ""
+    return f" (with {', '.join(remarks)})"
 
 
 @dataclass(frozen=True)
@@ -64,3 +102,4 @@ class Run:
     result: int  # The returned word is read as unsigned.
     residue: Residue
     reports: Mapping[str, object] = field(default_factory=dict)  # Each observer's report is here under its name.
+    draws: Sequence[Draw] = ()  # The function made these calls of its random source.

@@ -1,21 +1,23 @@
 """Calling a function of an image on an emulated core, while observers time it and check it."""
 
 import ctypes
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
-from codegen.run.calls import Argument, Leak, Residue, Run, buffers_among
+from codegen.run.calls import Argument, Leak, RandomSource, Residue, Run, buffers_among
 from codegen.run.emulator import hook
 from codegen.run.emulator.code import TALLY, DecodedCode
 from codegen.run.emulator.compose import STATE_ADDRESS, compile_hook
 from codegen.run.emulator.core import Core
 from codegen.run.emulator.guard import MEMORY_GUARD
 from codegen.run.emulator.memory import PAGE_BYTES, Memory
-from codegen.run.emulator.observer import NO_FAULT, CallSetup, Observer
+from codegen.run.emulator.observer import NO_FAULT, CallSetup, Observation, Observer
+from codegen.run.emulator.random_source import EmulatedSource
 from codegen.run.emulator.state import CPU, MAX_REGISTERS
 from codegen.run.emulator.taint import TAINT_TRACKER
 from codegen.run.emulator.trace import TRACE_DIGEST
@@ -80,7 +82,7 @@ class Emulator:
         memory.place(buffers)
         for label, buffer in buffers.items():
             self._uc.mem_write(memory.buffer_ranges[label].start, bytes(buffer.data))
-        registers = self._pass_arguments(memory.words(arguments))
+        registers = self._pass_arguments(self._words(arguments))
 
         # The hook knows these arrays only by address, so they must stay referenced until the call ends.
         setup = CallSetup(
@@ -93,7 +95,8 @@ class Emulator:
         state_addresses = np.array([(state.ctypes.data,) for state in states], STATE_ADDRESS)
         tally = np.zeros(len(self._code.decoded), TALLY)
         self._reset_cpu(tally, state_addresses, registers["sp"], limit)
-        self._run(entry.address)
+        source = self._random_source(arguments, observations.values())
+        self._run(entry.address, source)
 
         self._check_preserved(name, registers)
         for label, buffer in buffers.items():
@@ -108,6 +111,7 @@ class Emulator:
             result=self._register(self._core.arguments[0]),
             residue=reports.get(TAINT_TRACKER.name, Residue([], [], {})),
             reports=reports,
+            draws=tuple(source.draws) if source else (),
         )
 
     def largest_loop(self) -> int:
@@ -152,6 +156,22 @@ class Emulator:
 
     def _register(self, name: str) -> int:
         return int(self._uc.reg_read(self._core.registers[name]))
+
+    def _words(self, arguments: Mapping[str, Argument]) -> list[int]:
+        """Return the word that is passed for each argument, once the buffers are placed."""
+        pointer = self._memory.random_source | self._core.code_pointer_bits
+        sources = {label: pointer for label, argument in arguments.items() if isinstance(argument, RandomSource)}
+        return self._memory.words({**arguments, **sources})
+
+    def _random_source(
+        self, arguments: Mapping[str, Argument], observations: Iterable[Observation]
+    ) -> EmulatedSource | None:
+        """Return what will serve the random source among the arguments, if there is one."""
+        for (_, argument), (next_label, _) in pairwise(arguments.items()):
+            if isinstance(argument, RandomSource):
+                context = self._memory.buffer_ranges[next_label]
+                return EmulatedSource(argument, context, self._uc, self._core, self._memory, observations)
+        return None
 
     def _pass_arguments(self, words: list[int]) -> dict[str, int]:
         """Set the registers and the stack as a caller would, and return the registers that were set."""
@@ -199,7 +219,7 @@ class Emulator:
         register_ids = list(self._core.registers.values())[:MAX_REGISTERS]
         self._cpu["register_ids"][0, : len(register_ids)] = register_ids
 
-    def _run(self, entry: int) -> None:
+    def _run(self, entry: int, source: EmulatedSource | None) -> None:
         """Run from an address until the function returns. In each pause, decode the code that comes next."""
         cpu = self._cpu[0]
         exit_address = self._memory.exit
@@ -214,7 +234,9 @@ class Emulator:
             except unicorn.UcError as error:
                 raise self._failure(f"faults: {error}") from None
             pc = self._register("pc")
-            if not self._is_paused():
+            if source and pc == self._memory.random_source and self._is_stopped_for(hook.LEAVES_CODE):
+                pc = source.serve(self._image.describe(int(cpu["pc"])))
+            elif not self._is_stopped_for(hook.PAUSED):
                 break
         if not cpu["fault"] and pc == exit_address:
             # Unicorn stops short of calling the hook at the exit, where the last instruction has yet to be retired.
@@ -222,9 +244,9 @@ class Emulator:
         if cpu["fault"] or pc != exit_address:
             raise self._failure("halts the core")
 
-    def _is_paused(self) -> bool:
+    def _is_stopped_for(self, reason: int) -> bool:
         cpu = self._cpu[0]
-        return bool(cpu["stopped_by"] == hook.THE_HOOK and cpu["fault"] == hook.PAUSED)
+        return bool(cpu["stopped_by"] == hook.THE_HOOK and cpu["fault"] == reason)
 
     def _failure(self, otherwise: str) -> CheckFailed:
         """Return the error for the fault that stopped the call. `otherwise` says what happened if there is none."""
@@ -232,7 +254,7 @@ class Emulator:
         pc = int(cpu["pc"])
         where = self._image.describe(pc)
         code = int(cpu["fault"])
-        if code == NO_FAULT or self._is_paused():
+        if code == NO_FAULT or self._is_stopped_for(hook.PAUSED):
             return CheckFailed(f"{where} {otherwise}")
         if cpu["stopped_by"] == hook.THE_HOOK:
             fault = hook.FAULTS[code]

@@ -38,6 +38,7 @@ class Memory:
         self.stack = self._claim(_STACK)
         self._arguments = self._claim(_ARGUMENTS)
         self.exit = self._claim(_CALLER).start
+        self.random_source = self.exit + PAGE_BYTES // 2  # No code lies here, so the emulator stops at a call of it.
         self._device_pages: list[range] = []
         self.buffer_ranges: dict[str, range] = {}
         self.regions = np.zeros(0, REGION)
@@ -57,7 +58,7 @@ class Memory:
         free = self._arguments.start + _GAP_BYTES
         for label, buffer in buffers.items():
             _check_secret_ranges(label, buffer)
-            start = free + buffer.alignment
+            start = free + buffer.alignment + buffer.misalignment
             addresses = range(start, start + len(buffer.data))
             self.buffer_ranges[label] = addresses
             regions.append((addresses, isinstance(buffer.data, bytearray), buffer.secret_addresses))
@@ -76,6 +77,13 @@ class Memory:
             argument if isinstance(argument, int) else self.buffer_ranges[label].start
             for label, argument in arguments.items()
         ]
+
+    def region_of(self, addresses: range) -> int | None:
+        """Return the number of the region that holds all these addresses, or None if there is none."""
+        for region in self.regions:
+            if region["start"] <= addresses.start and addresses.stop <= region["end"]:
+                return int(region["number"])
+        return None
 
     def holds_code(self, area: range) -> bool:
         return self.exit in area or any(section.is_code and section.place.start in area for section in self._sections)

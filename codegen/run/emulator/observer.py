@@ -70,6 +70,12 @@ class Observation:
         self.setup = setup
         self.state = state
 
+    def copied(self, origin: int, address: int) -> None:
+        """Hear that the random source, which runs in Python, has copied a byte from `origin` to `address`."""
+
+    def loaded(self, origin: int | None, register: str) -> None:
+        """Hear that the random source has set a register to the byte at `origin`, or to a constant if that is None."""
+
     def report(self) -> object:
         """Return what the observer has found, once the call has returned. It is put in `Run.reports`."""
         return None

@@ -195,6 +195,25 @@ class _Tracking(Observation):
         state["pointer_register"] = locations.index(setup.argument_registers[0])
         state["length_register"] = locations.index(setup.argument_registers[1])
 
+    def copied(self, origin: int, address: int) -> None:
+        self._shadow_at(address)[:] = self._shadow_at(origin)
+        self._shadows["all_secret"] = False
+
+    def loaded(self, origin: int | None, register: str) -> None:
+        location = 1 << self.setup.taint_locations.index(register)
+        if origin is not None and self._shadow_at(origin).any():
+            self.state["secret"] |= location
+        else:
+            self.state["secret"] &= ~location
+
+    def _shadow_at(self, address: int) -> _Bytes:
+        """Return a view of the one element that says whether the byte at an address is secret."""
+        memory = self.setup.memory
+        number = memory.region_of(range(address, address + 1))
+        assert number is not None
+        offset = address - memory.regions[number]["start"]
+        return self._secret_bytes[number][offset : offset + 1]
+
     def report(self) -> Residue:
         setup = self.setup
         secret = int(self.state["secret"])

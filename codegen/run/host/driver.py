@@ -22,7 +22,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.run.calls import Buffer
+from codegen.run.calls import Buffer, Draw, RandomSource
+from codegen.run.host.divisions import Division
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
@@ -43,6 +44,9 @@ _SIGNAL_MEANINGS = {
 }
 _STEP_DIFFERENCES = {1: "a branch", 2: "an address or a division"}  # The numbers are those of steps.h.
 _FAULT_DETAILS = struct.Struct("<3q")  # A fault reports its instruction, and the argument and offset that it touched.
+_DRAW = struct.Struct("<2Q")  # This is `draw` in source.h.
+_DIVISION = struct.Struct("<8q")  # This is `division` in divisions.h.
+_DIVISION_COPY_BYTES = 64  # divisions.c puts its copies of the divisions this far apart.
 
 
 class _Request(IntEnum):
@@ -53,6 +57,15 @@ class _Request(IntEnum):
     TIME = 2
     CONTRAST = 3
     STEP = 4
+    WATCH = 5
+
+
+class _ArgumentKind(IntEnum):
+    """The kinds of argument, numbered as in driver.c."""
+
+    NUMBER = 0
+    BUFFER = 1
+    SOURCE = 2
 
 
 class HostOutcome(NamedTuple):
@@ -63,6 +76,8 @@ class HostOutcome(NamedTuple):
     registers: bytes  # The vector state comes first, and then rcx, rdx, rsi, rdi and r8 to r11.
     stack: bytes  # This is only the part of the stack that the call used.
     written: dict[str, bytes]  # Each writable buffer has its contents here.
+    draws: list[Draw]
+    division_digests: dict[int, int]  # Each watched division has a digest of its operands here, under its address.
 
 
 class Ended(CheckFailed):
@@ -96,6 +111,7 @@ class Driver:
         sources = {file.name: file.read_bytes() for file in (files(__package__) / "program").iterdir()}
         program = _built_in_compiler().for_host(sources, library=False, flags=["-ldl"])
         self._slowdown = slowdown
+        self._watched: dict[range, Division] = {}  # Each division is here under the addresses of its copy.
         self._resources = ExitStack()
         self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         try:
@@ -124,6 +140,21 @@ class Driver:
                 available.append(path)
         return available
 
+    def watch_divisions(self, call: LibraryCall, divisions: Sequence[Division]) -> None:
+        """Watch these divisions of the call's library. The driver must not have run it, and may time nothing."""
+        if not divisions:
+            return
+        table = b"".join(_DIVISION.pack(*division) for division in divisions)
+        self._send(_Request.WATCH, [call], after_calls=[table])
+        start = self._read_number()
+        for division in divisions:
+            self._watched[range(start, start + _DIVISION_COPY_BYTES)] = division
+            start += _DIVISION_COPY_BYTES
+
+    def division_copied_to(self, address: int) -> Division | None:
+        """Return the watched division whose copy holds an address of the driver's process, if there is one."""
+        return next((division for copy, division in self._watched.items() if address in copy), None)
+
     def run(self, call: LibraryCall, *, at_page_end: bool) -> HostOutcome:
         """Make one call, and raise `CheckFailed` if it goes out of bounds.
 
@@ -137,6 +168,9 @@ class Driver:
         result = self._read_number()
         registers = self._read_bytes()
         stack = self._read_bytes()
+        draws = [Draw(length, bool(has_context)) for length, has_context in _DRAW.iter_unpack(self._read_bytes())]
+        digests = np.frombuffer(self._read_bytes(), np.uint64).tolist()
+        division_digests = {division.address: digest for division, digest in zip(self._watched.values(), digests)}
         written = {}
         for label, buffer in buffers.items():
             if isinstance(buffer.data, bytearray):
@@ -147,7 +181,7 @@ class Driver:
                 for side, padding in (("before", pages[:start]), ("after", pages[stop:])):
                     if padding.strip(_PAINT):
                         raise CheckFailed(f"{call.entry} writes out of bounds, {side} {label}")
-        return HostOutcome(base, result, registers, stack, written)
+        return HostOutcome(base, result, registers, stack, written, draws, division_digests)
 
     def time(self, calls: Sequence[LibraryCall], rounds: int) -> NDArray[np.uint64]:
         """Time every call once in each round. Return time-stamp cycles, with a row per round and a column per call."""
@@ -188,6 +222,7 @@ class Driver:
         *,
         offsets: dict[str, int] | None = None,
         slowdown: int = 1,
+        after_calls: Sequence[bytes] = (),
     ) -> None:
         """Send a request and read its status. Raise if a signal ended it, and otherwise leave the answer to be read."""
         checkpoint()
@@ -195,6 +230,7 @@ class Driver:
         fields: list[int | bytes] = [request, timeout_seconds, len(calls), order]
         for call in calls:
             fields += _call_fields(call, offsets or {})
+        fields += after_calls
         with suppress(BrokenPipeError):  # If the process has ended, the read below says why.
             self._process.stdin.write(b"".join(map(_encode, fields)))
             self._process.stdin.flush()
@@ -219,9 +255,9 @@ class Driver:
 
 def _offset_in_page(buffer: Buffer, at_page_end: bool) -> int:
     if not at_page_end:
-        return buffer.alignment  # Offset zero would align the buffer better than the code may assume.
+        return buffer.alignment + buffer.misalignment  # Offset zero would align it better than the code may assume.
     last_offset = -len(buffer.data) % _PAGE_BYTES
-    return last_offset - last_offset % buffer.alignment
+    return (last_offset - (last_offset - buffer.misalignment) % buffer.alignment) % _PAGE_BYTES
 
 
 def _encode(field: int | bytes) -> bytes:
@@ -241,14 +277,15 @@ def _call_fields(call: LibraryCall, offsets: dict[str, int]) -> list[int | bytes
     ]
     buffers = call.buffers
     for index, (label, argument) in enumerate(call.arguments.items()):
-        fields.append(label in buffers)
         if isinstance(argument, int):
-            fields.append(argument)
+            fields += [_ArgumentKind.NUMBER, argument]
+        elif isinstance(argument, RandomSource):
+            fields += [_ArgumentKind.SOURCE, argument.failing_draw, argument.status]
         else:
             buffer = buffers[label]
-            offset = offsets.get(label, _STAGGER_BYTES * index)
+            offset = offsets.get(label, _STAGGER_BYTES * index + buffer.misalignment)
             is_writable = isinstance(buffer.data, bytearray)
-            fields += [offset, is_writable, bytes(buffer.data), secret_mask(buffer)]
+            fields += [_ArgumentKind.BUFFER, offset, is_writable, bytes(buffer.data), secret_mask(buffer)]
     return fields
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
@@ -36,15 +37,15 @@ class Library:
         self.functions: dict[str, range] = {}  # Addresses count from the library's base.
         self.flash = 0  # This is the size of the code and the constants, in bytes.
         self.static = 0  # This is the size of the writable variables, in bytes.
-        self._code: list[tuple[int, bytes]] = []
+        self.code: list[tuple[int, bytes]] = []  # Each section of code has its address and its contents here.
         with file.open("rb") as stream:
             sections = list(ELFFile(stream).iter_sections())
             writable = {index for index, section in enumerate(sections) if section.name in _WRITABLE_SECTIONS}
             for section in sections:
                 if section.name.startswith((".text", ".rodata")):
                     self.flash += section["sh_size"]
-                if section.name == ".text":
-                    self._code.append((section["sh_addr"], section.data()))
+                if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+                    self.code.append((section["sh_addr"], section.data()))
                 if isinstance(section, SymbolTableSection) and section.name == ".symtab":
                     self._read_symbols(section, writable)
         force_function = f"{prefix}_force_path"
@@ -68,7 +69,7 @@ class Library:
 
     def code_at(self, address: int) -> bytes:
         """Return enough bytes to hold the instruction at an address, or none if the address is outside the code."""
-        for start, code in self._code:
+        for start, code in self.code:
             offset = address - start
             if 0 <= offset < len(code):
                 return code[offset : offset + _MAX_INSTRUCTION_BYTES]

@@ -56,6 +56,7 @@ class HostMachine:
             profile={},
             result=outcome.result & 0xFFFFFFFF,
             residue=_residue(outcome, flipped_outcome),
+            draws=tuple(outcome.draws),
         )
 
 

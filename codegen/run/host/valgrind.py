@@ -1,13 +1,15 @@
 """Tracks taint through a library with Valgrind's Memcheck.
 
-The driver marks secret bytes as undefined. Memcheck then reports every branch and address that depends on one.
+The driver marks secret bytes as undefined. Memcheck then reports every branch and address that depends on one. It
+would ignore divisions, so the driver makes each of them branch on its quotient.
 """
 
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
-from codegen.run.calls import Leak
+from codegen.run.calls import Leak, circumstances
+from codegen.run.host.divisions import Division
 from codegen.run.host.driver import Driver, Ended, UnknownInstruction
 from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
@@ -24,7 +26,9 @@ _BIT_TEST_ON_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\x
 """Valgrind emulates BT, BTS, BTR and BTC on a register through the stack, and so sees an address that is not there."""
 
 
-def track_taint(library: Library, calls: Mapping[str, Iterable[LibraryCall]], leakage: str) -> list[str]:
+def track_taint(
+    library: Library, calls: Mapping[str, Sequence[LibraryCall]], divisions: Sequence[Division], leakage: str
+) -> list[str]:
     """Make the calls of each path that Valgrind can run, and return those paths. Without Valgrind there are none."""
     valgrind = shutil.which("valgrind")
     if not valgrind:
@@ -34,22 +38,28 @@ def track_taint(library: Library, calls: Mapping[str, Iterable[LibraryCall]], le
             paths = [path for path in driver.paths(library) if path in calls]
         except Ended:  # Valgrind cannot start on this machine, or cannot read this compiler's output.
             return []
+        if paths:
+            driver.watch_divisions(calls[paths[0]][0], divisions)
         for path in paths:
             for call in calls[path]:
                 try:
                     base = driver.run(call, at_page_end=False).base
                 except UnknownInstruction:  # Flags such as -march=native put AVX-512 into every path.
                     return []
-                _check_log(call, base, driver.log(), leakage)
+                _check_log(call, base, driver, leakage)
     return paths
 
 
-def _check_log(call: LibraryCall, base: int, log: str, leakage: str) -> None:
+def _check_log(call: LibraryCall, base: int, driver: Driver, leakage: str) -> None:
     """Raise for the first report in Valgrind's log that is no false alarm. The library was loaded at `base`."""
-    for message, address, where in _REPORT.findall(log):
+    verdict = f"{call.entry} is not {leakage} on path {call.path}"
+    remark = circumstances(call.arguments)
+    for message, address, where in _REPORT.findall(driver.log()):
+        if division := driver.division_copied_to(int(address, 16)):
+            raise Leak(f"{verdict}: at {call.library.describe(division.address)}, a secret reaches a division{remark}")
         if _BIT_TEST_ON_REGISTER.match(call.library.code_at(int(address, 16) - base)):
             continue
         for beginning, reached in _LEAK_MESSAGES.items():
             if message.startswith(beginning):
-                raise Leak(f"{call.entry} is not {leakage} on path {call.path}: at {where}, a secret reaches {reached}")
-        raise CheckFailed(f"on path {call.path}, Valgrind finds at {where}: {message}")
+                raise Leak(f"{verdict}: at {where}, a secret reaches {reached}{remark}")
+        raise CheckFailed(f"on path {call.path}, Valgrind finds at {where}: {message}{remark}")

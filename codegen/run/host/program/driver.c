@@ -19,6 +19,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "divisions.h"
+#include "source.h"
 #include "steps.h"
 
 /* These are the kinds of request. */
@@ -27,8 +29,12 @@ enum {
     RUN,      /* Make one call, and send back all that it left behind. */
     TIME,     /* Time several calls, one after the other, for many rounds. */
     CONTRAST, /* Time one call many times, with either of two sets of inputs. */
-    STEP      /* Single-step one call with two sets of inputs, and compare the steps. */
+    STEP,     /* Single-step one call with two sets of inputs, and compare the steps. */
+    WATCH     /* Watch the divisions of a call's library from now on. A string with their table follows the call. */
 };
+
+/* These are the kinds of argument. */
+enum { NUMBER, BUFFER, SOURCE };
 
 /* PAGE and STACK are in bytes, and WARM_UP is in cycles. Fresh memory is filled with PAINT, so that writes show.
  * The calling convention passes six arguments in registers, and no call has more. */
@@ -47,6 +53,7 @@ typedef struct {
     uintptr_t base; /* The function's library is loaded at this address. */
     uint64_t values[ARGUMENTS];
     buffer buffers[ARGUMENTS];
+    source_settings source;
 } call;
 
 /* call_on is in switch.S. It calls `entry` on the given stack with cleared registers, and afterwards saves the
@@ -69,11 +76,11 @@ static uint64_t number(void)
     return x;
 }
 
-/* Reads a byte string. Zeros follow it, so that it can also be read as a C string or in whole words. */
+/* Reads a byte string. A zero follows it, so that it can also be read as a C string. */
 static void *bytes(size_t *size)
 {
     size_t length = number();
-    void *data = calloc(length + 8, 1);
+    void *data = calloc(length + 1, 1);
     require(data && fread(data, 1, length, stdin) == length, "a request is cut short");
     if (size) *size = length;
     return data;
@@ -127,13 +134,20 @@ static void read_call(call *c)
     if (dladdr((void *)c->entry, &found)) c->base = (uintptr_t)found.dli_fbase;
     for (size_t i = 0, count = number(); i < count; i++) {
         buffer *b = c->buffers + i;
-        const int is_buffer = (int)number();
+        const uint64_t kind = number();
+        if (kind == SOURCE) {
+            c->source.failing_draw = number(), c->source.status = number();
+            c->values[i] = (uintptr_t)random_source;
+            continue;
+        }
         c->values[i] = number(); /* For a buffer, this is its offset in its first page. */
-        if (!is_buffer) continue;
+        if (kind == NUMBER) continue;
         b->writable = (int)number(), b->data = bytes(&b->size), b->secret = bytes(NULL);
         b->mapped = (c->values[i] + b->size + PAGE - 1) / PAGE * PAGE, b->pages = guarded(b->mapped);
         b->address = memcpy(b->pages + c->values[i], b->data, b->size);
         c->values[i] = (uintptr_t)b->address;
+        const int is_context = i && c->values[i - 1] == (uintptr_t)random_source;
+        if (is_context) c->source.context = b->address, c->source.size = b->size;
     }
 }
 
@@ -166,8 +180,19 @@ static void report_fault(int signal, siginfo_t *info, void *context)
     _exit(write(STDOUT_FILENO, words, sizeof words) < 0);
 }
 
+/* Sends what the random source and the watch on divisions have recorded, and makes the watch start afresh. */
+static void answer_records(void)
+{
+    size_t count, size;
+    const draw *draws = recorded_draws(&count);
+    answer_bytes(draws, count * sizeof *draws);
+    uint64_t *digests = division_digests(&size);
+    mark(PUBLIC, digests, size), answer_bytes(digests, size);
+    if (size) memset(digests, 0, size);
+}
+
 /* Makes one call. The answer holds the library's address, the result, the registers, the part of the stack that was
- * used, and the pages of each writable buffer. */
+ * used, the draws from the random source, the digests of the watched divisions, and the pages of each writable buffer. */
 static void run(const call *c, uint8_t *stack)
 {
     static registers saved;
@@ -181,6 +206,7 @@ static void run(const call *c, uint8_t *stack)
             if (b->secret[i]) mark(SECRET, b->address + i, 1);
     }
     memset(&saved, 0, sizeof saved);
+    start_source(&c->source);
     uint64_t result = call_on(stack + STACK, c->entry, c->values, &saved, !!(ecx & bit_OSXSAVE));
     mark(PUBLIC, &result, sizeof result), mark(PUBLIC, &saved, sizeof saved), mark(PUBLIC, stack, STACK);
     size_t unused = 0; /* The call did not reach the bytes that still hold the paint. */
@@ -188,6 +214,7 @@ static void run(const call *c, uint8_t *stack)
     answer(0), answer(c->base), answer(result);
     answer_bytes(&saved, sizeof saved), answer_bytes(stack + unused, STACK - unused);
     memset(stack + unused, PAINT, STACK - unused);
+    answer_records();
     EACH_BUFFER(b, c)
         if (b->writable) mark(PUBLIC, b->pages, b->mapped), answer_bytes(b->pages, b->mapped);
 }
@@ -202,6 +229,7 @@ static uint64_t now(void)
 
 static uint64_t timed(const call *c)
 {
+    start_source(&c->source);
     const uint64_t *v = c->values, start = now();
     c->entry(v[0], v[1], v[2], v[3], v[4], v[5]);
     return now() - start;
@@ -221,13 +249,13 @@ static void time_calls(const call *calls, size_t count, uint64_t *cycles, size_t
  * Both sets are read, and chosen by a mask, so that the caches and the branch predictor are left alike either way. */
 static void give_inputs(const call calls[2], int second)
 {
-    uint64_t mask = -(uint64_t)second;
+    uint8_t mask = (uint8_t)-second;
     __asm__("" : "+r"(mask)); /* This keeps the compiler from turning the mask into a branch. */
     EACH_BUFFER(b, calls) {
-        const uint64_t *x = (uint64_t *)b->data, *y = (uint64_t *)calls[1].buffers[b - calls->buffers].data;
-        uint64_t *input = (uint64_t *)b->address;
+        const uint8_t *x = b->data, *y = calls[1].buffers[b - calls->buffers].data;
+        uint8_t *input = b->address;
         if (!b->writable)
-            for (size_t i = 0, words = (b->size + 7) / 8; i < words; i++) input[i] = x[i] ^ (mask & (x[i] ^ y[i]));
+            for (size_t i = 0, size = b->size; i < size; i++) input[i] = x[i] ^ (mask & (x[i] ^ y[i]));
     }
     __asm__ volatile("mfence" : : : "memory");
 }
@@ -244,9 +272,21 @@ static void compare_steps(const call calls[2])
 {
     divergence found;
     select_call(calls);
-    for (int second = 0; second < 2; second++)
-        give_inputs(calls, second), found = single_step(calls->entry, calls->values, second);
+    for (int second = 0; second < 2; second++) {
+        give_inputs(calls, second), start_source(&calls->source);
+        found = single_step(calls->entry, calls->values, second);
+    }
     answer(0), answer(found.how), answer(found.pc - calls->base);
+}
+
+/* Reads a table of divisions, and answers with the address at which their copies run. */
+static void watch(const call *c)
+{
+    size_t size;
+    const division *table = bytes(&size);
+    const uintptr_t copies = watch_divisions(c->base, table, size / sizeof *table);
+    require(copies != 0, "cannot set breakpoints on the divisions");
+    answer(0), answer(copies);
 }
 
 int main(void)
@@ -275,6 +315,7 @@ int main(void)
         if (request == TIME) time_calls(calls, count, cycles, samples);
         if (request == CONTRAST) contrast(calls, order, cycles, samples);
         if (request == STEP) compare_steps(calls);
+        if (request == WATCH) watch(calls);
         if (samples) answer(0), answer_bytes(cycles, samples * sizeof *cycles);
         current = NULL;
         for (size_t i = 0; i < count; i++) release(calls + i);

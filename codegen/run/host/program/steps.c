@@ -8,6 +8,7 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "registers.h"
 #include "steps.h"
 
 enum { MAX_STEPS = 1 << 21, TRAP_FLAG = 0x100 };
@@ -33,9 +34,6 @@ static int among(unsigned byte, const char *ranges)
 /* Returns a digest of the registers that give an instruction its addresses, or a division its operands. */
 static uint64_t operand_digest(const uint8_t *code, const greg_t *saved)
 {
-    static const int in_order[16] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-                                      REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15 };
-    enum { RAX, RCX, RDX, RSP = 4, RBP, RSI, RDI };
     unsigned used = 1u << RSP, rex = 0, has_modrm;
 
     /* Skip the prefixes and the opcode, and find out whether a ModRM byte follows. c4 and c5 begin a VEX prefix, and
@@ -60,10 +58,9 @@ static uint64_t operand_digest(const uint8_t *code, const greg_t *saved)
         if (divides) used |= 1u << RAX | 1u << RDX;
     }
 
-    /* Multiplying by a large odd number, here 2^64 over the golden ratio, mixes the registers into one word. */
     uint64_t digest = 0;
     for (unsigned i = 0; i < 16; i++)
-        if (used >> i & 1) digest = (digest + (uint64_t)saved[in_order[i]]) * 0x9e3779b97f4a7c15u;
+        if (used >> i & 1) digest = mixed(digest, saved_register(saved, i));
     return digest;
 }
 
