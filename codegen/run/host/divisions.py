@@ -29,14 +29,14 @@ _FLOATING_POINT_OPCODES = b"\x51\x5e"  # Outside the maps 0f38 and 0f3a, these a
 
 
 class Division(NamedTuple):
-    """An integer division. Its divisor is the register `base`, or lies at base + index * scale + displacement."""
+    """An integer division. Its divisor is in `base`, or at base + index_register * scale + displacement."""
 
     address: int  # This counts from the library's base.
     length: int  # The instruction has this many bytes.
     width: int  # The divisor has this many bytes.
     in_memory: bool
     base: int  # Registers have the numbers by which instructions name them.
-    index: int = _NO_REGISTER
+    index_register: int = _NO_REGISTER
     scale: int = 0
     displacement: int = 0
 

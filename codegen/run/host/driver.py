@@ -73,7 +73,7 @@ class HostOutcome(NamedTuple):
 
     base: int  # The library was loaded at this address.
     result: int
-    registers: bytes  # The vector state comes first, and then rcx, rdx, rsi, rdi and r8 to r11.
+    registers: bytes  # The vector state comes first, and then the scalar registers in the order of switch.S.
     stack: bytes  # This is only the part of the stack that the call used.
     written: dict[str, bytes]  # Each writable buffer has its contents here.
     draws: list[Draw]

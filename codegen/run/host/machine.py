@@ -1,5 +1,6 @@
 """Gives one path of a shared library the same `call` as the emulator has, so that a checker can use either."""
 
+import random
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -12,14 +13,16 @@ from hqcpy import CheckFailed
 
 # This is the layout in which program/switch.S saves the registers.
 _VECTOR_STATE_BYTES = 3072
-_SCALAR_REGISTERS = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
+_PRESERVED_REGISTERS = ("rbx", "rbp", "r12", "r13", "r14", "r15")
+_SCALAR_REGISTERS = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", *_PRESERVED_REGISTERS)
+_CANARY = 0x40DE0000  # The first preserved register has this value on entry, and each further one the next.
 _SCALAR_REGISTER_BYTES = 8
 
 
 class HostMachine:
     """Calls functions on the host, without tracking taint or counting cycles.
 
-    With `wipes`, it repeats each call with every secret bit flipped. Whatever then differs in the registers, on the
+    With `wipes`, it repeats each call with secret bits flipped. Whatever then differs in the registers, on the
     stack or in a buffer depends on a secret, and is reported as the call's residue.
     """
 
@@ -29,6 +32,7 @@ class HostMachine:
         self._path = path
         self._finds_residue = wipes
         self._was_at_page_end: dict[str, bool] = {}
+        self._rng = random.Random(0)
 
     def call(self, name: str, arguments: Mapping[str, Argument], limit: int = 0) -> Run:
         """Call a function, and copy its outputs back. The driver has its own timeout, so `limit` is not used."""
@@ -40,9 +44,13 @@ class HostMachine:
         self._was_at_page_end[name] = at_page_end
 
         outcome = self._driver.run(call, at_page_end=at_page_end)
+        _check_preserved(name, outcome)
         flipped_outcome = outcome
         if self._finds_residue and any(buffer.secret for buffer in call.buffers.values()):
-            flipped = {label: _flip_secrets(buffer) for label, buffer in call.buffers.items()}
+            # Flipping all bits changes any copy of a secret, but not the XOR of two. So every other call flips half.
+            flipped = {
+                label: self._flip_secrets(buffer, all_bits=at_page_end) for label, buffer in call.buffers.items()
+            }
             flipped_call = call._replace(arguments={**arguments, **flipped})
             flipped_outcome = self._driver.run(flipped_call, at_page_end=at_page_end)
 
@@ -59,10 +67,20 @@ class HostMachine:
             draws=tuple(outcome.draws),
         )
 
+    def _flip_secrets(self, buffer: Buffer, *, all_bits: bool) -> Buffer:
+        flips = np.frombuffer(secret_mask(buffer), np.uint8)
+        if not all_bits:
+            flips = flips & np.frombuffer(self._rng.randbytes(len(flips)), np.uint8)
+        data = np.frombuffer(buffer.data, np.uint8) ^ flips
+        return replace(buffer, data=type(buffer.data)(data.tobytes()))
 
-def _flip_secrets(buffer: Buffer) -> Buffer:
-    data = np.frombuffer(buffer.data, np.uint8) ^ np.frombuffer(secret_mask(buffer), np.uint8)
-    return replace(buffer, data=type(buffer.data)(data.tobytes()))
+
+def _check_preserved(function: str, outcome: HostOutcome) -> None:
+    words = np.frombuffer(outcome.registers, np.uint64, offset=_VECTOR_STATE_BYTES).tolist()
+    values = dict(zip(_SCALAR_REGISTERS, words))
+    changed = [name for canary, name in enumerate(_PRESERVED_REGISTERS, _CANARY) if values[name] != canary]
+    if changed:
+        raise CheckFailed(f"{function} breaks the calling convention: it does not preserve {', '.join(changed)}")
 
 
 def _residue(one: HostOutcome, other: HostOutcome) -> Residue:

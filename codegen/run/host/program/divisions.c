@@ -37,7 +37,8 @@ static uint64_t with_operands(uint64_t digest, const division *d, const greg_t *
     const uint64_t low = saved_register(saved, RAX), high = d->width == 1 ? low >> 8 : saved_register(saved, RDX);
     uint64_t divisor = value_of(d->base, saved);
     if (d->in_memory) {
-        const uint64_t address = divisor + value_of(d->index, saved) * (uint64_t)d->scale + (uint64_t)d->displacement;
+        const uint64_t index = value_of(d->index_register, saved);
+        const uint64_t address = divisor + index * (uint64_t)d->scale + (uint64_t)d->displacement;
         memcpy(&divisor, (const void *)address, (size_t)d->width);
     }
     return mixed(mixed(mixed(digest, low & mask), high & mask), divisor & mask);

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 /* Division in ../divisions.py has the same fields, and says what they mean. */
-typedef struct { int64_t address, length, width, in_memory, base, index, scale, displacement; } division;
+typedef struct { int64_t address, length, width, in_memory, base, index_register, scale, displacement; } division;
 
 /* Watches these divisions of the library at `base` from now on. `table` must stay allocated.
  * Returns the address of the first division's copy, which the others follow, or zero if the system refuses. */

@@ -57,8 +57,8 @@ typedef struct {
 } call;
 
 /* call_on is in switch.S. It calls `entry` on the given stack with cleared registers, and afterwards saves the
- * registers that a callee need not restore, since secrets may be left in those. */
-typedef struct { uint8_t vectors[3072]; uint64_t scalars[8]; } __attribute__((aligned(64))) registers;
+ * registers, since secrets may be left in some, and the others must have been preserved. */
+typedef struct { uint8_t vectors[3072]; uint64_t scalars[14]; } __attribute__((aligned(64))) registers;
 uint64_t call_on(uint8_t *stack, function *entry, const uint64_t *values, registers *saved, int has_xsave);
 
 static const call *current; /* A fault is reported against this call. */

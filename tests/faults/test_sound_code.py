@@ -1,0 +1,105 @@
+"""Sound code that looks like a fault must pass, and the parts of the checker must do what the corpus relies on."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from codegen.check.alignment import placements
+from codegen.check.host import HostCheck
+from codegen.emit.folder import Folder
+from codegen.emit.kem.design import OPERATIONS, Design, KemSpec
+from codegen.emit.kem.files import emit_kem
+from codegen.emit.plans import for_all_variants
+from codegen.emit.product import emit
+from codegen.places.measure import check
+from codegen.run.calls import Leak
+from codegen.run.host.divisions import find_divisions
+from codegen.run.host.library import Library
+from codegen.toolchain.compiler import Compiler
+from explorer import Request
+from hqc_cli import main
+from hqcpy import CheckFailed
+
+# Each division is public, but has the secret in the bits of its registers, or of memory, that it ignores.
+PUBLIC_DIVISIONS = r"""
+    uint64_t pair = (uint64_t)b[0] << 32 | 7, low = (uint64_t)b[1] << 32 | 100, high = (uint64_t)b[2] << 32;
+    __asm__ volatile("divl %k2" : "+a"(low), "+d"(high) : "r"(pair));
+    high = 0;
+    __asm__ volatile("idivl %2" : "+a"(low), "+d"(high) : "m"(pair));
+    high = b[0];
+    __asm__ volatile("divb %b2" : "+a"(low), "+d"(high) : "r"(pair));
+    if (low != 0x200) return; /* 100 / 7 / 7 is 2, and that divided by 7 leaves 2 in ah. */
+"""
+
+
+def product_that_starts_with(code):
+    request = Request(n=100, target="c", plan="KA2(R16)")
+    folder = emit(request.given_plan, request)
+    head, brace, body = folder.sources["hqc_mul.c"].decode().rpartition("\n{\n")
+    return Folder(folder.manifest, folder.sources | {"hqc_mul.c": f"{head}{brace}{code}\n{body}".encode()})
+
+
+def test_public_divisions_pass_under_valgrind(valgrind):
+    checked = HostCheck(product_that_starts_with(PUBLIC_DIVISIONS), Compiler())
+    assert [division.width for division in find_divisions(checked.library)] == [4, 4, 1]
+    assert checked.check_leakage(thorough=False) == {"portable": ("Valgrind",)}
+
+
+def test_without_valgrind_the_operands_of_divisions_are_compared(monkeypatch):
+    monkeypatch.setattr("codegen.check.host.track_taint", lambda *_: [])
+    monkeypatch.setattr("codegen.check.host.difference_in_time", lambda *_: 0)
+    HostCheck(product_that_starts_with(PUBLIC_DIVISIONS), Compiler()).check_leakage(thorough=False)
+    secret_divisor = PUBLIC_DIVISIONS.replace("if (low", "volatile uint32_t q = a[0] / (b[0] | 1); (void)q; if (low")
+    with pytest.raises(Leak, match=r"at hqc_mul\+0x\w+, a division differs"):
+        HostCheck(product_that_starts_with(secret_divisor), Compiler()).check_leakage(thorough=False)
+
+
+def test_divisions_are_found_among_instructions_that_capstone_lacks():
+    """The displacements and immediates hold f7 f7, which would read as a division."""
+    operands = ["%{0}1", "(%rax)", "-0x809(%rax)", "-0x809(,%rcx,2)", "-0x809(%rip)", "(%rsp)", "64(%r13,%r12)"]
+    lines = []
+    for kind in ("ymm", "zmm"):
+        for operand in operands:
+            for mnemonic in ("vpclmulqdq $0xf7,", "gf2p8mulb", "gf2p8affineqb $0xf7,"):
+                vector_form = "v" + mnemonic.removeprefix("v")
+                lines += [f"{vector_form} {operand.format(kind)}, %{kind}2, %{kind}3", "div %r9"]
+    source = "\n".join([".globl f", ".type f, @function", "f:", *lines, "ret", ""])
+    divisions = find_divisions(Library.of({"f.S": source.encode()}, Compiler()))
+    assert [(division.width, division.base) for division in divisions] == [(8, 9)] * lines.count("div %r9")
+
+
+@pytest.mark.parametrize("instruction", ["divl 0(%rip)", "div %ah", "sqrtsd %xmm0, %xmm0", "fdiv %st(1)", ".byte 0x06"])
+def test_what_cannot_be_watched_is_refused(instruction):
+    source = f".globl f\n.type f, @function\nf: {instruction}; ret\n.size f, . - f\n"
+    with pytest.raises(CheckFailed, match=r"f\+0x0 has .* cannot show that no secret is divided"):
+        find_divisions(Library.of({"f.S": source.encode()}, Compiler()))
+
+
+@pytest.mark.parametrize("word_bytes", [4, 8])
+def test_each_buffer_meets_each_alignment(word_bytes):
+    for distances in zip(*placements(word_bytes=word_bytes, thorough=True)):
+        assert set(distances) == set(range(word_bytes))
+
+
+def test_an_operation_need_not_wipe_what_only_others_use():
+    request = Request(level=1, revision="v5.0", leakage="cacheless")
+    spec = KemSpec.of(request)
+    plans = {}
+    for operation, text in zip(OPERATIONS, ["GAPS[unroll=8]", "DIRECT[unroll=4]", "DIRECT[unroll=4]"]):
+        product = replace(request, weight=spec.weight_of(operation), plan=text)
+        plans[operation] = for_all_variants(product.given_plan, spec.chip)
+    folder = emit_kem(Design(plans, frozenset()), request)
+    keygen, encaps = re.findall(r"leave\(work, (\d+)", folder.sources["hqc_api.c"].decode())[:2]
+    assert int(keygen) < int(encaps)
+    assert check(folder, Compiler()).cycles["keygen"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "command",
+    ["generate kem --max-ram 8KiB --out", "generate kem --max-ram 8KiB --target rv32 --out", "export pqm4"],
+)
+def test_a_cacheless_kem_in_little_ram_is_written(command, tmp_path):
+    assert main([*command.split(), str(tmp_path / "out"), "--level", "1", "--leakage", "cacheless"]) == 0
+    assert any((tmp_path / "out").rglob("*api.c"))
