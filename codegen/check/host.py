@@ -19,7 +19,7 @@ from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import ram_of, subject_of
 from codegen.emit.folder import Folder
 from codegen.run.calls import Leak, circumstances
-from codegen.run.host.divisions import Division, find_divisions
+from codegen.run.host.divisions import HostDivision, find_divisions
 from codegen.run.host.driver import Driver, require_host
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
@@ -128,7 +128,7 @@ class HostCheck:
         timed = self._groups(self.checkers[path], path) if thorough else self.calls(path)
         return [*timed.values(), *self._groups(self._untimed_checkers[path], path).values()]
 
-    def _compare_divisions(self, groups: Sequence[Sequence[LibraryCall]], divisions: Sequence[Division]) -> None:
+    def _compare_divisions(self, groups: Sequence[Sequence[LibraryCall]], divisions: Sequence[HostDivision]) -> None:
         """Fail unless every division has the same operands in all calls of a group."""
         if not (groups and divisions):
             return

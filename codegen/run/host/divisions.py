@@ -28,7 +28,7 @@ _MAP_0F = 1
 _FLOATING_POINT_OPCODES = b"\x51\x5e"  # Outside the maps 0f38 and 0f3a, these are the square root and the division.
 
 
-class Division(NamedTuple):
+class HostDivision(NamedTuple):
     """An integer division. Its divisor is in `base`, or at base + index_register * scale + displacement."""
 
     address: int  # This counts from the library's base.
@@ -41,7 +41,7 @@ class Division(NamedTuple):
     displacement: int = 0
 
 
-def find_divisions(library: Library) -> list[Division]:
+def find_divisions(library: Library) -> list[HostDivision]:
     """Return all integer divisions of a library. Raises `CheckFailed` if it has a division that cannot be watched."""
     divisions = []
     for address, mnemonic in _instructions(library):
@@ -102,7 +102,7 @@ def _address_bytes(modrm: int, following: bytes) -> int:
     return sib_bytes
 
 
-def _decode_division(library: Library, address: int) -> Division:
+def _decode_division(library: Library, address: int) -> HostDivision:
     disassembler = Cs(CS_ARCH_X86, CS_MODE_64)
     disassembler.detail = True
     instruction = next(disassembler.disasm(library.code_at(address), address, count=1))
@@ -113,7 +113,7 @@ def _decode_division(library: Library, address: int) -> Division:
         if instruction.reg_name(divisor.reg) in _HIGH_BYTE_REGISTERS:
             raise refusal
         number = instruction.modrm & 7 | (instruction.rex & 1) << 3
-        return Division(address, instruction.size, divisor.size, False, number)
+        return HostDivision(address, instruction.size, divisor.size, False, number)
 
     def number_of(register: int) -> int:
         if not register:
@@ -126,7 +126,7 @@ def _decode_division(library: Library, address: int) -> Division:
     if memory.segment:
         raise refusal
     base = number_of(memory.base)
-    return Division(
+    return HostDivision(
         address, instruction.size, divisor.size, True, base, number_of(memory.index), memory.scale, memory.disp
     )
 

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegen.run.calls import Buffer, Draw, RandomSource
-from codegen.run.host.divisions import Division
+from codegen.run.host.divisions import HostDivision
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
@@ -111,7 +111,7 @@ class Driver:
         sources = {file.name: file.read_bytes() for file in (files(__package__) / "program").iterdir()}
         program = _built_in_compiler().for_host(sources, library=False, flags=["-ldl"])
         self._slowdown = slowdown
-        self._watched: dict[range, Division] = {}  # Each division is here under the addresses of its copy.
+        self._watched: dict[range, HostDivision] = {}  # Each division is here under the addresses of its copy.
         self._resources = ExitStack()
         self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         try:
@@ -140,7 +140,7 @@ class Driver:
                 available.append(path)
         return available
 
-    def watch_divisions(self, call: LibraryCall, divisions: Sequence[Division]) -> None:
+    def watch_divisions(self, call: LibraryCall, divisions: Sequence[HostDivision]) -> None:
         """Watch these divisions of the call's library. The driver must not have run it, and may time nothing."""
         if not divisions:
             return
@@ -151,7 +151,7 @@ class Driver:
             self._watched[range(start, start + _DIVISION_COPY_BYTES)] = division
             start += _DIVISION_COPY_BYTES
 
-    def division_copied_to(self, address: int) -> Division | None:
+    def division_copied_to(self, address: int) -> HostDivision | None:
         """Return the watched division whose copy holds an address of the driver's process, if there is one."""
         return next((division for copy, division in self._watched.items() if address in copy), None)
 

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from codegen.run.calls import Leak, circumstances
-from codegen.run.host.divisions import Division
+from codegen.run.host.divisions import HostDivision
 from codegen.run.host.driver import Driver, Ended, UnknownInstruction
 from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
@@ -27,7 +27,7 @@ _BIT_TEST_ON_REGISTER = re.compile(rb"\x66?[\x40-\x4f]?\x0f[\xa3\xab\xb3\xbb][\x
 
 
 def track_taint(
-    library: Library, calls: Mapping[str, Sequence[LibraryCall]], divisions: Sequence[Division], leakage: str
+    library: Library, calls: Mapping[str, Sequence[LibraryCall]], divisions: Sequence[HostDivision], leakage: str
 ) -> list[str]:
     """Make the calls of each path that Valgrind can run, and return those paths. Without Valgrind there are none."""
     valgrind = shutil.which("valgrind")

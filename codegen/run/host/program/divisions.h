@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Division in ../divisions.py has the same fields, and says what they mean. */
+/* HostDivision in ../divisions.py has the same fields, and says what they mean. */
 typedef struct { int64_t address, length, width, in_memory, base, index_register, scale, displacement; } division;
 
 /* Watches these divisions of the library at `base` from now on. `table` must stay allocated.
