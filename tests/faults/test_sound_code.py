@@ -1,6 +1,5 @@
 """Sound code that looks like a fault must pass, and the parts of the checker must do what the corpus relies on."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -10,7 +9,8 @@ from codegen.check.host import HostCheck
 from codegen.emit.folder import Folder
 from codegen.emit.kem.design import OPERATIONS, Design, KemSpec
 from codegen.emit.kem.files import emit_kem
-from codegen.emit.plans import for_all_variants
+from codegen.emit.kem.layout import Workspace
+from codegen.emit.plans import for_all_variants, work_bytes
 from codegen.emit.product import emit
 from codegen.places.measure import check
 from codegen.run.calls import Leak
@@ -90,8 +90,9 @@ def test_an_operation_need_not_wipe_what_only_others_use():
         product = replace(request, weight=spec.weight_of(operation), plan=text)
         plans[operation] = for_all_variants(product.given_plan, spec.chip)
     folder = emit_kem(Design(plans, frozenset()), request)
-    keygen, encaps = re.findall(r"leave\(work, (\d+)", folder.sources["hqc_api.c"].decode())[:2]
-    assert int(keygen) < int(encaps)
+    product_bytes = {operation: work_bytes(kernel, spec.chip) for operation, kernel in plans.items()}
+    wiped_bytes = Workspace(spec, frozenset(), product_bytes).kernel_bytes
+    assert wiped_bytes["keygen"] < wiped_bytes["decaps"]
     assert check(folder, Compiler()).cycles["keygen"]
 
 
