@@ -1,6 +1,6 @@
 """The claim `product`: each kernel of a folder gives the right product for all operands.
 
-A plan's text chooses the proof to try, and may excuse one that does not go through. It never makes a kernel "proved".
+A plan's text chooses the proof to try. It never makes a kernel "proved", and never excuses a proof that has failed.
 """
 
 from codegen.prove.dense import prove_dense
@@ -37,12 +37,13 @@ def _prove_kernel(binary: Binary, kernel: Kernel) -> Verdict:
         detail = f"{prove_dense(binary, kernel)} The routing that makes its b from the support is only tested."
         return Verdict(_CLAIM, Status.TESTED, detail)
     except NotProved as reason:
-        if excuse := _excuse(kernel):
-            return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {excuse}: {reason}.")
-        return Verdict(_CLAIM, Status.NOT_PROVED, f"{kernel.name} passes its tests, but {reason}.")
+        detail = f"{kernel.name} passes its tests, but {reason}."
+        if part := _likely_cause(kernel):
+            detail += f" The manifest's plan has {part}."
+        return Verdict(_CLAIM, Status.NOT_PROVED, detail)
 
 
-def _excuse(kernel: Kernel) -> str | None:
+def _likely_cause(kernel: Kernel) -> str | None:
     """Return a part of the plan for which a proof is not expected to go through, if it has one."""
     if WIN.name in kernel.rule_names:
         return f"{WIN.name}, whose addresses depend on a"

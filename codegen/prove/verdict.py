@@ -20,7 +20,7 @@ class NotProved(Exception):
 class Status(StrEnum):
     """How much is known of a claim, from the least to the most."""
 
-    NOT_PROVED = "not proved"  # The tests pass, but a proof that should cover the code does not go through.
+    NOT_PROVED = "not proved"  # The tests pass, but a proof was tried and does not go through.
     NOT_CHECKED = "not checked"
     TESTED = "tested"
     PROVED = "proved"

@@ -158,19 +158,21 @@ def test_a_harmless_edit_is_proved(target):
 
 
 @pytest.mark.parametrize("plan", ["WIN", "MINE", "GAPS", ""])
-def test_no_plan_in_the_manifest_makes_a_fault_proved_or_keeps_right_code_from_it(plan):
+def test_no_plan_in_the_manifest_excuses_a_fault_or_keeps_right_code_from_its_proof(plan):
     honest = replace(product("m4f"), manifest=replace(product("m4f").manifest, plan=plan))
     assert verdict_of(honest).status == "proved"
-    assert verdict_of(around_call(honest, ONE_VALUE_FAULTS["m4f"])).status in ("tested", "not proved")
+    assert verdict_of(around_call(honest, ONE_VALUE_FAULTS["m4f"])).status == "not proved"
 
 
-def test_the_window_leaf_is_tested():
+def test_the_window_leaf_is_not_proved_and_is_named():
     verdict = verdict_of(product("m4f", "WIN"))
-    assert verdict.status == "tested"
-    assert "no proof covers WIN" in verdict.detail
+    assert verdict.status == "not proved"
+    assert "plan has WIN" in verdict.detail
 
 
-@pytest.mark.parametrize(("step", "status"), [(MASKED_STEP, "proved"), (BRANCHING_STEP, "tested")], ids=["mask", "if"])
+@pytest.mark.parametrize(
+    ("step", "status"), [(MASKED_STEP, "proved"), (BRANCHING_STEP, "not proved")], ids=["mask", "if"]
+)
 def test_a_leaf_in_c_is_proved_if_the_proof_goes_through(tmp_path, step, status):
     (tmp_path / "leaf.c").write_text(LEAF.replace("STEP", step))
     rule = external("MINE", tmp_path / "leaf.c", "mine", words=1)
