@@ -1,8 +1,8 @@
-"""Remake explorer/data/prices-TARGET.json: python -m benchmarks.fit_prices [--sparse] [TARGET ...]
+"""Remake explorer/data/prices-*.json: python -m benchmarks.fit_prices [--sparse | --rule NAME] [TARGET ...]
 
 It builds a seeded sample of plans, takes each function's own cycles, bytes and stack from the profile, and fits them
 to its counts by ridge regression. A rule's prices are drawn towards the general ones, which serve users' rules.
-The sparse rules are fitted apart, so that `--sparse` can remake their prices alone.
+The sparse rules are fitted apart, and so is each rule of `training.FITTED_ALONE`, so that they can be remade alone.
 
 For x86, whole plans are timed on this machine, which needs every ISA variant. No two such fits are equal, so the
 stored prices of cycles stay for as long as they predict the new samples about as well as a new fit does.
@@ -23,20 +23,17 @@ from tqdm import tqdm
 from benchmarks import host_timing, probes, search_fafft, training
 from benchmarks.digests import ROOT, content_of, digest, recorded_digests
 from benchmarks.host_timing import is_timed_on_host
-from benchmarks.samples import (
-    GroupCounts,
-    Sample,
-    build_case_for_host,
-    counts_of_a_call,
-    host_samples,
-    modelled_samples,
-)
+from benchmarks.samples import build_case_for_host, host_samples, modelled_samples
 from benchmarks.training import Case
-from explorer import Plan
+from codegen.tuning.rule_prices import fit_rule
+from explorer import Plan, Request
 from explorer.model.program.counts import KINDS
 from explorer.model.program.segments import Style
 from explorer.platform.chips import default_chip, default_chips
-from explorer.pricing.prices import METRICS, Prices
+from explorer.pricing.group_counts import GroupCounts, counts_of_a_call
+from explorer.pricing.prices import METRICS, Prices, kind_of
+from explorer.pricing.regression import MIN_FIGURE, MIN_SHARE, NOISE, Sample, changes, spread
+from explorer.rules import built_in
 
 Tables = dict[str, NDArray[np.float64]]
 """The matrix of prices of each group."""
@@ -80,14 +77,7 @@ PRIOR_CYCLES_BY_TARGET: dict[str, dict[str, float]] = {
 # The leaf that a target's best plans have. It is R16 for any target that is not listed.
 MAIN_LEAVES = {"rv32": "R8"}
 
-# The relative error that one sample may be expected to have.
-NOISE = {"cycles": 0.03, "flash": 0.1, "stack": 0.3}
-
 _BYTES_PER_CYCLE = 3.5  # Most instructions take one cycle, and two or four bytes.
-_STACK_SPREAD = {"entry": 20, "carry": 2, "call": 2}  # These kinds take stack, by about so many bytes.
-_OTHER_STACK_SPREAD = 0.1
-_MIN_SHARE = 0.3  # A function's cycles weigh by its share of its plan's cycles, but at least by this much.
-_MIN_FIGURE = 50  # The error of a smaller figure is taken relative to this.
 
 # Measured prices stay while they predict at least this fraction as many samples as a new fit does, within this error.
 _KEEP_FRACTION = 0.95
@@ -106,8 +96,8 @@ def priors(target: str) -> dict[str, Prior]:
     by_kind = PRIOR_CYCLES | PRIOR_CYCLES_BY_TARGET.get(target, {})
     cycles = np.array([by_kind[kind] for kind in KINDS], np.float64)
     flash = _BYTES_PER_CYCLE * cycles
-    stack_spread = np.array([_STACK_SPREAD.get(kind, _OTHER_STACK_SPREAD) for kind in KINDS])
     no_stack = np.zeros(len(KINDS))
+    stack_spread = spread("stack", no_stack)
     if is_timed_on_host(target):
         # Times are noisy there, so cycles stay close to the prior. Instructions are long, and spills are wide.
         flash = np.maximum(flash, 5)
@@ -117,8 +107,8 @@ def priors(target: str) -> dict[str, Prior]:
             "stack": Prior(no_stack, np.maximum(3 * stack_spread, 1)),
         }
     return {
-        "cycles": Prior(cycles, 0.3 + 0.3 * cycles),
-        "flash": Prior(flash, 1.0 + 0.3 * flash),
+        "cycles": Prior(cycles, spread("cycles", cycles)),
+        "flash": Prior(flash, spread("flash", flash)),
         "stack": Prior(no_stack, stack_spread),
     }
 
@@ -130,29 +120,14 @@ def fit(samples: Sequence[Sample], target: str) -> Tables:
     rows = defaultdict(list)
     for metric, prior in priors(target).items():
         measured = [sample for sample in samples if metric in sample.figures]
-        corrections = _corrections(measured, metric, prior, names, len(style_of))
+        counts = np.array([sum(rows[METRICS[metric]] for rows in sample.counts.values()) for sample in measured])
+        corrections = changes(measured, metric, counts @ prior.price, names, prior.spread)
         for name in names:
             prices = prior.price + corrections[name]
             if name in style_of:
                 prices = prices + corrections[style_of[name]]
             rows[name].append(prices)
     return {name: np.array(rows[name]) for name in names}
-
-
-def _corrections(samples: Sequence[Sample], metric: str, prior: Prior, names: list[str], rule_groups: int) -> Tables:
-    """Solve the ridge regression of one metric. `names` has so many groups of rules, and then those of styles."""
-    counts = np.zeros((len(samples), len(names), len(KINDS)))
-    for i, sample in enumerate(samples):
-        for pair, by_row in sample.counts.items():
-            counts[i, [names.index(name) for name in pair]] += by_row[METRICS[metric]]
-    figures = np.array([sample.figures[metric] for sample in samples])
-    residuals = figures - counts[:, :rule_groups].sum(axis=1) @ prior.price
-    importance = np.array([max(sample.share, _MIN_SHARE) if metric == "cycles" else 1 for sample in samples])
-    weights = importance / (NOISE[metric] * np.maximum(figures, _MIN_FIGURE))
-    # Samples are in units of their noise and corrections in units of their spread, so the penalty is the identity.
-    matrix = (counts * prior.spread).reshape(len(samples), -1) * weights[:, None]
-    solution = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (residuals * weights))
-    return dict(zip(names, solution.reshape(len(names), -1) * prior.spread))
 
 
 def _fit_on_model(target: str, cases: Iterable[Case], jobs: int | None) -> Tables:
@@ -180,6 +155,16 @@ def sparse_tables(target: str, jobs: int | None) -> Tables:
     tables = _fit_on_model(target, training.joint_plans(), jobs) | _fit_on_model(target, training.sparse_plans(), jobs)
     general = {style.value for style in Style}
     return {group: table for group, table in tables.items() if group not in general}
+
+
+def rule_tables(target: str, name: str) -> Tables:
+    """Fit the groups of one rule of `training.FITTED_ALONE`, starting from the general prices."""
+    stored = _stored_tables(target)
+    others = Prices({group: stored[group] for group in stored if kind_of(group).partition("/")[0] != name})
+    plans = [_plan_of(case, target) for case in _training_plans(target, name)]
+    prices, table = fit_rule(Request(n=1, target=target, leakage="cacheless", prices=others), name, plans=plans)
+    print(f"{name} on {target}: the worst of {len(table)} plans is {table['error_percent'].abs().max()} % off")
+    return prices.tables
 
 
 def host_tables(target: str, jobs: int | None) -> Tables:
@@ -236,12 +221,14 @@ def _stored_tables(target: str) -> Tables:
 
 def sections(target: str) -> tuple[str, ...]:
     """Return the sections of a target's prices, in the order in which they are fitted."""
-    return ("all",) if is_timed_on_host(target) else ("dense", "sparse")
+    return ("all",) if is_timed_on_host(target) else ("dense", "sparse", *training.FITTED_ALONE)
 
 
 def _training_plans(target: str, section: str) -> list[Case]:
     if section == "all":
         return list(training.x86_plans())
+    if section in training.FITTED_ALONE:
+        return list(training.FITTED_ALONE[section](built_in(section), _main_leaf(target)))
     if section == "sparse":
         return [*training.joint_plans(), *training.sparse_plans()]
     return [*training.dense_plans(_main_leaf(target)), *training.radix8_plans()]
@@ -250,9 +237,9 @@ def _training_plans(target: str, section: str) -> list[Case]:
 def made_from(target: str, section: str) -> str:
     """Return the digest of a section's training plans with their counts, the fit's settings, and the probes."""
     inputs: list[object] = [
-        [(case, _counts_as_json(case, target)) for case in _training_plans(target, section)],
+        [(case, _counts_as_json(_plan_of(case, target))) for case in _training_plans(target, section)],
         {metric: [row.round(6).tolist() for row in prior] for metric, prior in priors(target).items()},
-        [NOISE, _MIN_SHARE, _MIN_FIGURE],
+        [NOISE, MIN_SHARE, MIN_FIGURE],
         probes.observations(target, sparse=section == "sparse"),
     ]
     if section != "sparse":
@@ -262,14 +249,14 @@ def made_from(target: str, section: str) -> str:
     return digest(*inputs)
 
 
-def _counts_as_json(case: Case, target: str) -> Mapping[str, object]:
+def _plan_of(case: Case, target: str) -> Plan:
     plan = case.request(target).given_plan
     assert plan
-    return _plan_counts_as_json(plan)
+    return plan
 
 
 @cache
-def _plan_counts_as_json(plan: Plan) -> Mapping[str, object]:
+def _counts_as_json(plan: Plan) -> Mapping[str, object]:
     return {group: counts.tolist() for (group, _), counts in counts_of_a_call(plan).items()}
 
 
@@ -277,6 +264,8 @@ def remake(target: str, section: str, jobs: int | None = None) -> None:
     """Fit one section of a target's prices anew, and keep the other."""
     if section == "all":
         tables = host_tables(target, jobs)
+    elif section in training.FITTED_ALONE:
+        tables = rule_tables(target, section)
     elif section == "dense":
         tables = _stored_tables(target) | dense_tables(target, jobs)
     else:
@@ -289,10 +278,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", default=list(default_chips()))
     parser.add_argument("--sparse", action="store_true", help="keep the prices of the dense rules")
+    parser.add_argument("--rule", choices=training.FITTED_ALONE, help="keep the prices of all other rules")
     options = parser.parse_args()
+    only = "sparse" if options.sparse else options.rule
     for target in options.targets:
         for section in sections(target):
-            if not (options.sparse and section == "dense"):
+            if only in (None, section):
                 remake(target, section)
 
 

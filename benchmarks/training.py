@@ -4,13 +4,15 @@ The order of the random draws is part of the data: a draw that moves changes eve
 """
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from math import ceil
 from typing import NamedTuple
 
+from codegen.tuning.rule_prices import plans_with
 from explorer import Request
 from explorer.model.plan import MAX_INLINE_WORDS
+from explorer.model.rule import Rule
 
 # For each rule that splits a product, the number of blocks that it cuts an operand into.
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
@@ -107,6 +109,16 @@ def _splits(rule: str, style: str, rng: random.Random) -> Iterator[tuple[int, st
         if rule == "SB":  # Schoolbook takes any number of blocks.
             cut = rng.choice([block_words, ceil(block_words / 2), ceil(block_words / 5)])
         yield _ring_length(rng, words), f"{rule}[{style},cut={cut}]"
+
+
+def usual_plans(rule: Rule, main_leaf: str) -> Iterator[Case]:
+    """Yield the plans on which `fit_rule` would fit a user's rule."""
+    for plan in plans_with(rule, main_leaf):
+        yield Case(plan.problem.n or 0, str(plan), plan.problem.weight)
+
+
+FITTED_ALONE: dict[str, Callable[[Rule, str], Iterable[Case]]] = {}
+"""The rules that are fitted one at a time, after all others, each with the function that yields its plans."""
 
 
 def sparse_plans() -> Iterator[Case]:

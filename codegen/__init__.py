@@ -12,6 +12,7 @@ from codegen.report.write import write_report
 from codegen.tuning.commands import generate, tune
 from codegen.tuning.external import external
 from codegen.tuning.kem import generate_kem
+from codegen.tuning.rule_prices import fit_rule
 from codegen.tuning.sweeps import sweep
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Verdict",
     "beside_published",
     "external",
+    "fit_rule",
     "generate",
     "generate_kem",
     "measure",

@@ -9,13 +9,13 @@ import pytest
 
 from benchmarks import fit_prices, host_timing, probes, remake, retune, search_fafft, training
 from benchmarks.digests import recorded_digests
-from benchmarks.samples import Sample
 from codegen.tuning import keccak_orders
 from codegen.tuning.tuned import stored_entries
 from explorer.model.problem import WORD
 from explorer.model.program.counts import KINDS
 from explorer.platform.chips import default_chips
 from explorer.pricing.prices import Prices, stored_prices
+from explorer.pricing.regression import Sample
 from explorer.rules import RULES
 
 ITEMS = list(remake.items())

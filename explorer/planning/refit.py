@@ -15,6 +15,7 @@ from explorer.planning.request import Request
 from explorer.platform.leakage import VARIABLE_TIME
 from explorer.pricing.cost import predict
 from explorer.pricing.prices import METRICS, Prices
+from explorer.tables.results import results
 from explorer.tables.sheets import SheetRow, decimal, read_sheet, ungrouped, whole
 from hqcpy.errors import RequestError
 
@@ -47,8 +48,6 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
     Its columns are `plan`, `cycles`, `n` or `level`, and `weight` for sparse products. The factors are drawn towards
     a common one, so a single row only rescales, and varied plans tell the kinds apart.
     """
-    import pandas as pd  # pandas is slow to import.
-
     base = Request(n=1, target=target, extra_rules=extra_rules)
     rows = read_sheet(Path(measurements), ["plan", "cycles"], ["n", "level", "weight"])
     if len(rows) > MAX_ROWS:
@@ -60,21 +59,28 @@ def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequenc
     _refuse_outliers(rows, measured / before)
     _refuse_other_units(measurements, measured / before, base)
     scaled = _scaled(base.price_table, _fit_factors(plans, measured, base.price_table))
-    fitted = Prices(scaled.tables, base.target)
-    prices = Prices.from_json(fitted.to_json())  # Round the prices as saving them will.
-    after = _predicted(plans, prices)
+    return compared(base, scaled, plans, "measured", measured.tolist(), kind="predicted")
 
-    columns = {
-        "n": [plan.problem.n for plan in plans],
-        "measured": measured.round().astype(int),
-        "before": before,
-        "predicted": after,
-        "error_percent": (100 * (after / measured - 1)).round(1),
-        "plan": list(plans),
-    }
-    table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(rows) + 1, name="row"))
-    table.attrs.update(kind="predicted", target=base.target)
-    return Refit(prices, table)
+
+def compared(
+    base: Request, fitted: Prices, plans: Sequence[Plan], heading: str, cycles: Sequence[float], **provenance: object
+) -> Refit:
+    """Return fitted prices, with a table of the plans' true `cycles` beside the old and the new predictions."""
+    prices = Prices.from_json(Prices(fitted.tables, base.target).to_json())  # Round the prices as saving them will.
+    rows = []
+    for plan, true_cycles in zip(plans, cycles):
+        after = predict(plan, prices).cycles
+        row = {
+            "n": plan.problem.n,
+            heading: round(true_cycles),
+            "before": predict(plan, base.price_table).cycles,
+            "predicted": after,
+            "error_percent": round(100 * (after / true_cycles - 1), 1),
+            "plan": plan,
+        }
+        rows.append(row)
+    table = results(rows, **provenance, target=base.target)
+    return Refit(prices, table.set_axis(range(1, len(rows) + 1)).rename_axis("row"))
 
 
 def _predicted(plans: Sequence[Plan], prices: Prices) -> np.typing.NDArray[np.int64]:

@@ -29,6 +29,8 @@ FORMAT = 1
 METRICS = {"cycles": 0, "flash": 1, "stack": 1}
 """For each metric, the row of the counts that it is priced by: operations that run, or that stand in the code."""
 
+SET_UP = "set-up"
+
 _MAX_FILE_BYTES = 1 << 24
 _MAX_PRICE = 1e9
 _STORED_DECIMALS = 3
@@ -52,7 +54,16 @@ def set_up_group(kind: str) -> str:
 
     That covers work that the steps share, such as loading a leaf's constants.
     """
-    return f"set-up {kind}"
+    return f"{SET_UP} {kind}"
+
+
+def kind_of(group: str) -> str:
+    """Return the kind of rule or procedure that a group is for, on whatever limb. A general group has none.
+
+    >>> kind_of("looped KA2:256"), kind_of("looped")
+    ('KA2', '')
+    """
+    return group.partition(" ")[2].partition(":")[0]
 
 
 class Price(NamedTuple):
@@ -77,18 +88,25 @@ class Prices:
 
     def __call__(self, kind: str, style: Style, counts: Counts) -> Price:
         """Return the cost of a routine with these counts."""
-        specific, general = groups(kind, style)
-        table = self.tables.get(specific, self.tables[general])
+        table = self.of(groups(kind, style)[0])
         # Each metric gets three totals: for the operations that run, those in the code, and those in the largest loop.
         cycles, flash, stack = (table @ counts.T).clip(0).tolist()
         return Price(cycles[0], round(flash[1]), stack[1], round(flash[2]))
 
     def set_up(self, kind: str) -> float:
         """Return the cycles that a function pays once if it has steps of that kind inlined."""
-        table = self.tables.get(set_up_group(kind))
-        if table is None:
-            return 0
-        return max(0, float(table[METRICS["cycles"], KINDS.index("entry")]))
+        return max(0, float(self.of(set_up_group(kind))[METRICS["cycles"], KINDS.index("entry")]))
+
+    def of(self, group: str) -> NDArray[np.float64]:
+        """Return the prices of a group, or those that serve if the table lacks it."""
+        if group in self.tables:
+            return self.tables[group]
+        general, _, kind = group.partition(" ")
+        if "/" in kind:  # The kind MINE/encode is the step that the rule MINE has in place of encode.
+            return self.of(f"{general} {kind.partition('/')[2]}")
+        if general == SET_UP:
+            return np.zeros((len(METRICS), len(KINDS)))
+        return self.tables[general]
 
     @classmethod
     def from_json(cls, text: str) -> Prices:

@@ -82,8 +82,8 @@ class Swapped(Rule):
             for argument, view in zip(old.routine.arguments, old.routine.views)
         ]
         self._steps[_step_name(old)](r, *views)
-        # The new step keeps the kind of the old one, whose prices are the best guess at its spills.
-        return r.procedure(old.name, f"{old.description} As {self.name} does it.", old.kind)
+        # Until prices are fitted for this kind, it has those of the old step, which are the best guess at its spills.
+        return r.procedure(old.name, f"{old.description} As {self.name} does it.", f"{self.name}/{old.kind}")
 
     def __getstate__(self) -> dict[str, object]:
         """Leave the cache out of a pickle: procedures compare by identity, so no copy of a key would be found."""
