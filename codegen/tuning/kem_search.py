@@ -1,17 +1,20 @@
 """The designs of a KEM that a request allows, priced on the KEM's workload.
 
 The search for products gives a pool of plans. A design takes one of them for each operation, with some set of features.
-All such designs are priced by how often the KEM runs each product, plus a rough cost for its hashing.
+Such designs are priced by how often the KEM runs each product, plus a rough cost for its hashing.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 from typing import NamedTuple
 
-from codegen.emit.kem.design import OPERATIONS, Design, Feature, KemSpec, publics_in
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.emit.kem.design import OPERATIONS, SHARING_FEATURES, Design, Feature, KemSpec, publics_in
 from codegen.emit.kem.layout import Workspace
 from codegen.emit.plans import Cost, Plans, cost, shared_by
 from codegen.tuning.tuned import plans_by_variant, stored_plan
@@ -50,6 +53,10 @@ class _Kernel(NamedTuple):
     cost: Cost
 
 
+_Choice = tuple[_Kernel, _Kernel, _Kernel]
+"""The kernels of keygen, encaps and decaps."""
+
+
 class KemSearch:
     """`given` holds the text of each plan that is not left to the search, and `features` may fix the features."""
 
@@ -61,6 +68,8 @@ class KemSearch:
         self._runs = _runs_of_products(self._spec.kem)
         self._tuned = self._tuned_plans()
         self._kernel = cache(self._priced_kernel)
+        self._work_bytes = cache(self._work_around)
+        self._stack_bytes = cache(self._stack_around)
         for operation, text in given.items():
             self._spaces(operation, plan=text)  # This raises now for a plan that is wrong.
 
@@ -69,7 +78,7 @@ class KemSearch:
         return self._designs(self._tuned)
 
     def searched(self) -> list[PricedDesign]:
-        """Return all the designs, the best first. They may exceed the limits."""
+        """Return the designs that are worth a look, the best first. They may exceed the limits."""
         pool = list(self._tuned)
         if len(self._given) < len(OPERATIONS):
             # Our rules suit both weights alike, so one search serves. A user's rule may be for one weight alone.
@@ -96,7 +105,7 @@ class KemSearch:
         chip = self._spec.chip
         limits = self._request.limits
         if limits.ram:
-            without_product = Workspace(self._spec, frozenset(), {operation: 0}).work_bytes
+            without_product = self._work_bytes(frozenset(), 0)
             limits = limits._replace(ram=max(1, limits.ram - without_product))
         spaces = {variant: replace(space, limits=limits) for variant, space in self._spaces(operation).items()}
         if chip.dispatches:
@@ -126,48 +135,76 @@ class KemSearch:
         return [str(plan) for plan in plans] if all(plans) else []
 
     def _designs(self, pool: Iterable[str]) -> list[PricedDesign]:
-        designs = []
-        for features, texts in self._combinations(list(dict.fromkeys(pool))):
-            kernels = {}
-            for operation, text in zip(OPERATIONS, texts):
-                if kernel := self._kernel(operation, text, publics_in(operation, features)):
-                    kernels[operation] = kernel
-            if len(kernels) == len(OPERATIONS):
-                designs.append(self._priced(features, kernels))
+        """Return the designs of these plans, the best first.
+
+        Some hundreds of plans make millions of designs. But only the features that share an operand change the kernels,
+        so the choices of kernels are weeded out once for each set of those.
+        """
+        texts = list(dict.fromkeys(pool))
+        unbeaten = cache(partial(self._unbeaten_choices, texts))
+        designs = [
+            self._priced(features, kernels)
+            for features in self._feature_sets
+            for kernels in unbeaten(features & SHARING_FEATURES)
+        ]
         return sorted(designs, key=_score)
 
-    def _combinations(self, pool: list[str]) -> Iterator[tuple[frozenset[Feature], tuple[str, str, str]]]:
-        """Yield each set of features with each choice of a plan for keygen, encaps and decaps."""
+    def _unbeaten_choices(self, pool: list[str], features: frozenset[Feature]) -> list[_Choice]:
+        """Return the choices of kernels that no other matches in cycles and in every size that may be limited."""
+        choices = list(self._choices(pool, features))
+        if not choices:
+            return []
+        costs = np.array([self._costs(features, choice) for choice in choices])
+        if not self._request.limits.loop:
+            costs = costs[:, :-1]
+        return [choices[row] for row in _pareto_rows(costs)]
 
-        def choices(operation: str, otherwise: list[str]) -> list[str]:
-            return [self._given[operation]] if operation in self._given else otherwise
+    def _choices(self, pool: list[str], features: frozenset[Feature]) -> Iterator[_Choice]:
+        """Yield each choice of a kernel for keygen, encaps and decaps."""
 
-        for features, keygen, encaps in product(self._feature_sets, choices("keygen", pool), choices("encaps", pool)):
+        @cache
+        def kernels(operation: str, *texts: str) -> list[_Kernel]:
+            if operation in self._given:
+                texts = (self._given[operation],)
+            found = [self._kernel(operation, text, publics_in(operation, features)) for text in texts]
+            return [kernel for kernel in found if kernel]
+
+        for keygen, encaps in product(kernels("keygen", *pool), kernels("encaps", *pool)):
             # The product of decaps is like keygen's. With two public operands, it is also like that of encaps.
-            similar = [keygen]
-            if Feature.SHARE_Y in features and encaps != keygen:
-                similar.append(encaps)
-            for decaps in choices("decaps", similar):
-                yield features, (keygen, encaps, decaps)
+            similar = kernels("decaps", keygen.text)
+            if Feature.SHARE_Y in features and encaps.text != keygen.text:
+                similar = similar + kernels("decaps", encaps.text)
+            for decaps in similar:
+                yield keygen, encaps, decaps
 
-    def _priced(self, features: frozenset[Feature], kernels: Mapping[str, _Kernel]) -> PricedDesign:
-        runs = self._runs.copy()
-        if Feature.SHARE_Y in features:
-            runs["keygen"] -= 1  # The kernel of decaps also makes the h y of the remade key.
-        runs["encaps"] //= kernels["encaps"].publics
-        product_cycles = sum(runs[operation] * kernel.cost.cycles for operation, kernel in kernels.items())
-
-        product_bytes = {operation: kernel.cost.work for operation, kernel in kernels.items()}
-        work = Workspace(self._spec, features, product_bytes).work_bytes
-        stack = self._spec.parts.wiped_stack(max(kernel.cost.stack for kernel in kernels.values())).optimised
-        flash_by_code = {(kernel.text, kernel.publics): kernel.cost.flash for kernel in kernels.values()}
-        return PricedDesign(
-            design=Design({operation: kernel.plans for operation, kernel in kernels.items()}, features),
-            cycles=product_cycles + self._hashing_cycles(features),
-            ram=work + stack,
-            flash=sum(flash_by_code.values()),
-            loop=max(kernel.cost.loop for kernel in kernels.values()),
+    def _costs(self, features: frozenset[Feature], choice: _Choice) -> tuple[float, int, int, int]:
+        """Return the cycles of all products, the RAM of the KEM, and the kernels' flash and largest loop."""
+        keygen, encaps, decaps = choice
+        keygen_runs = self._runs["keygen"]
+        if decaps.publics > 1:
+            keygen_runs -= 1  # The kernel of decaps also makes the h y of the remade key.
+        cycles = (
+            keygen_runs * keygen.cost.cycles
+            + self._runs["encaps"] // encaps.publics * encaps.cost.cycles
+            + self._runs["decaps"] * decaps.cost.cycles
         )
+        work = self._work_bytes(features, max(keygen.cost.work, encaps.cost.work, decaps.cost.work))
+        stack = self._stack_bytes(max(keygen.cost.stack, encaps.cost.stack, decaps.cost.stack))
+        flash_by_code = {(kernel.text, kernel.publics): kernel.cost.flash for kernel in choice}
+        loop = max(keygen.cost.loop, encaps.cost.loop, decaps.cost.loop)
+        return cycles, work + stack, sum(flash_by_code.values()), loop
+
+    def _priced(self, features: frozenset[Feature], choice: _Choice) -> PricedDesign:
+        design = Design({operation: kernel.plans for operation, kernel in zip(OPERATIONS, choice)}, features)
+        product_cycles, ram, flash, loop = self._costs(features, choice)
+        return PricedDesign(design, product_cycles + self._hashing_cycles(features), ram, flash, loop)
+
+    def _work_around(self, features: frozenset[Feature], product_bytes: int) -> int:
+        """Return the size of the KEM's workspace, if its largest product needs so many bytes."""
+        return Workspace(self._spec, features, {"decaps": product_bytes}).work_bytes
+
+    def _stack_around(self, kernel_stack_bytes: int) -> int:
+        return self._spec.parts.wiped_stack(kernel_stack_bytes).optimised
 
     def _hashing_cycles(self, features: frozenset[Feature]) -> float:
         kem = self._spec.kem
@@ -196,6 +233,23 @@ class KemSearch:
 def _without_window(request: Request) -> dict[str, SearchSpace]:
     """The window leaf indexes by the public operand, which would make a KEM's trace differ from key to key."""
     return {variant: space.without(WIN) for variant, space in request.spaces.items()}
+
+
+def _pareto_rows(costs: NDArray[np.float64]) -> list[int]:
+    """Return, in order, the numbers of the rows that no other row matches in every column. Of equal rows, one stays.
+
+    >>> _pareto_rows(np.array([[3, 1], [2, 2], [1, 3], [2, 3], [2, 2]]))
+    [0, 1, 2]
+    """
+    remaining = np.lexsort(costs.T[::-1])  # After this sort, no row is beaten by a later one.
+    columns = costs[remaining].T
+    kept = []
+    while len(remaining):
+        kept.append(int(remaining[0]))
+        is_better_somewhere = (columns < columns[:, :1]).any(axis=0)
+        remaining = remaining[is_better_somewhere]
+        columns = columns.compress(is_better_somewhere, axis=1)
+    return sorted(kept)
 
 
 def _score(priced: PricedDesign) -> float:

@@ -34,6 +34,7 @@ class Feature(StrEnum):
 
 _NO_FEATURE = "none"
 _SHARING_FEATURE = {"encaps": Feature.SHARE_R2, "decaps": Feature.SHARE_Y}
+SHARING_FEATURES = frozenset(_SHARING_FEATURE.values())
 
 
 @dataclass(frozen=True)
