@@ -17,8 +17,8 @@ class LiftedBlock(NamedTuple):
     instructions: int
 
 
-def lift_block(binary: Binary, start: int, stops: Collection[int]) -> LiftedBlock:
-    """Lift the code from `start` up to its first jump, or up to one of the `stops`."""
+def lift_block(binary: Binary, start: int, stops: Collection[int], effects: Collection[str] = EFFECTS) -> LiftedBlock:
+    """Lift the code from `start` up to its first jump, or up to one of the `stops`. The `effects` are never dropped."""
     lift = binary.core.lift
     assert lift
     ops: list[tuple[int, WordOp]] = []
@@ -34,7 +34,7 @@ def lift_block(binary: Binary, start: int, stops: Collection[int]) -> LiftedBloc
         address += lifted.size
         instructions += lifted.instructions
         if address in stops or (ops and ops[-1][1].name == "jump"):
-            return LiftedBlock(_without_dead_ops(ops), address, instructions)
+            return LiftedBlock(_without_dead_ops(ops, effects), address, instructions)
 
 
 def describe(binary: Binary, address: int) -> str:
@@ -54,12 +54,12 @@ def _code_at(binary: Binary, address: int) -> bytes:
     raise NotProved(f"the run reaches {address:#x}, where there is no read-only code")
 
 
-def _without_dead_ops(ops: list[tuple[int, WordOp]]) -> list[tuple[int, WordOp]]:
+def _without_dead_ops(ops: list[tuple[int, WordOp]], effects: Collection[str]) -> list[tuple[int, WordOp]]:
     """Drop the operations whose results nothing can read. Most of those compute flags."""
     live = {result for _, op in ops for result in op.results if not is_temporary(result)}
     kept = []
     for address, op in reversed(ops):
-        if op.name in EFFECTS or not live.isdisjoint(op.results):
+        if op.name in effects or not live.isdisjoint(op.results):
             kept.append((address, op))
             live.difference_update(op.results)
             live.update(operand for operand in op.operands if isinstance(operand, str))

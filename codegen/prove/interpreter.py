@@ -12,7 +12,7 @@ from codegen.prove.blocks import describe, lift_block
 from codegen.prove.domains.domain import Domain
 from codegen.prove.memory import Pointer, Region, on_pointers
 from codegen.prove.verdict import Binary, NotProved
-from codegen.run.lifted import ARITHMETIC, Operand, WordOp
+from codegen.run.lifted import ARITHMETIC, EFFECTS, Operand, WordOp
 from codegen.toolchain.cancel import checkpoint
 from explorer.model.problem import WORD_BYTES, WORD_MASK
 
@@ -40,6 +40,8 @@ class Snapshot(NamedTuple):
 
 class Interpreter:
     """One call of a function. The registers and the stack start as unknown."""
+
+    effects = EFFECTS  # A subclass that acts on the notes of `codegen.run.lifted` adds them here.
 
     def __init__(self, binary: Binary, domain: Domain[Any], entry: int, arguments: Sequence[Any]) -> None:
         """Prepare a call of the code at `entry`, with arguments that fit the registers."""
@@ -120,7 +122,7 @@ class Interpreter:
             result = on_pointers(name, *operands)
             if result is not None:
                 return result
-            operands = tuple(self.domain.unknown() if type(operand) is Pointer else operand for operand in operands)
+            operands = tuple(self.domain.address(value) if type(value) is Pointer else value for value in operands)
         return getattr(self.domain, name)(*operands)
 
     def load(self, address: Any, size: int) -> Any:
@@ -174,7 +176,7 @@ class Interpreter:
             raise NotProved("jumps to an address that is not known to be code")
 
     def _compile_block(self, stops: frozenset[int]) -> _CompiledBlock:
-        block = lift_block(self.binary, self.pc, stops)
+        block = lift_block(self.binary, self.pc, stops, self.effects)
         addresses = {self._compile(op): address for address, op in block.ops}
         return _CompiledBlock(list(addresses), addresses, block.end, block.instructions)
 

@@ -20,6 +20,11 @@ class Region:
     alignment: int = WORD_BYTES
 
     @property
+    def size(self) -> int:
+        """Its length in bytes."""
+        return WORD_BYTES * len(self.words)
+
+    @property
     def start(self) -> "Pointer":
         return Pointer(self, 0)
 
@@ -31,7 +36,7 @@ class Pointer(NamedTuple):
     @property
     def is_within(self) -> bool:
         """Whether it points into its buffer or just past it. As in C, it then is not null and has not wrapped."""
-        return self.offset <= WORD_BYTES * len(self.region.words)
+        return self.offset <= self.region.size
 
 
 def on_pointers(name: str, *operands: Any) -> Pointer | int | None:

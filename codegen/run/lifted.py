@@ -8,6 +8,11 @@ A target lifts each of its instructions to a list of `WordOp`, and the proofs ru
     value = load(when, address, size)       The value is extended with zeros. The size is 1, 2 or 4 bytes.
     store(when, address, size, value)
     jump(when, target)                      The target has the core's `code_pointer_bits`. This comes last, if at all.
+
+The two in `NOTES` change nothing. They say what else a proof of timing or of alignment must know:
+
+    timed(when, word)                       The instruction's duration depends on this word.
+    aligned(when, address)                  The instruction faults unless this address is a multiple of 4.
 """
 
 from collections.abc import Callable
@@ -21,6 +26,7 @@ Operand = str | int
 ALWAYS = 1
 TOP_BIT = WORD_BITS - 1
 EFFECTS = frozenset({"load", "store", "jump"})
+NOTES = frozenset({"timed", "aligned"})
 _TEMPORARY_MARK = "%"
 
 
@@ -70,6 +76,10 @@ class Lifter:
         result = into or self.temporary()
         self.emit(name, (result,), *operands)
         return result
+
+    def note_division(self, when: Operand, dividend: Operand, divisor: Operand) -> None:
+        self.emit("timed", (), when, dividend)
+        self.emit("timed", (), when, divisor)
 
     def offset(self, base: Operand, offset: int) -> Operand:
         return self.compute("add", base, offset) if offset else base

@@ -7,7 +7,8 @@ import pytest
 import unicorn
 from unicorn import arm_const as arm
 
-from codegen.run.lifted import ARITHMETIC, UnknownInstructionError
+from codegen.run.emulator.instructions import ALU, DIVIDE
+from codegen.run.lifted import ARITHMETIC, NOTES, UnknownInstructionError
 from codegen.targets.riscv.model.core import CV32E40P
 from codegen.targets.thumb.model.core import CORTEX_M4
 
@@ -34,6 +35,9 @@ THUMB_WIDE = [
     (0xFA00F080, 0x005F0F3F),  # extensions
     (0xFA0FF080, 0x00500F3F),  # those that add nothing
     (0xFA80F040, 0x000F0F0F),  # UADD8
+    (0xFAD0F050, 0x000F0F0F),  # UQSUB16
+    (0xEAC00000, 0x000F7FEF),  # PKHBT and PKHTB
+    (0xF3808C00, 0x000F0000),  # MSR of all flags
     (0xFAA0F080, 0x000F0F0F),  # SEL
     (0xFAB1F081, 0x00000F00),  # CLZ
     (0xFB000000, 0x000FFF1F),  # MUL, MLA and MLS
@@ -54,7 +58,7 @@ THUMB_WIDE = [
 THUMB_JUMP_TO_REGISTER = 0x4700
 THUMB_NAMES = """adc add addw adr and asr b beq bfc bfi bic bl blx bx cbnz cbz clz cmn cmp eor it ldm ldr ldrb ldrd ldrh
     ldrsb ldrsh lsl lsr mla mls movs movt movw mul mvn orn orr pop push ror rsb sbc sbfx sel stm str strb strd strh sub
-    sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr"""
+    sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr msr pkhbt pkhtb uqsub16"""
 RISCV_OPCODES = [0x03, 0x13, 0x13, 0x17, 0x23, 0x33, 0x33, 0x33, 0x37, 0x63, 0x67, 0x6F]
 RISCV_NAMES = """add addi and andi auipc beq bge bgeu blt bltu bne divu jal jalr lb lbu lh lhu lui lw mul mulh mulhsu
     mulhu or remu sb sh sll slli slt slti sltu sra srai srl sub sw xor c.add c.addi16sp c.addi4spn c.beqz c.j c.jr c.lui
@@ -108,7 +112,7 @@ def evaluate(lifted, state, memory, address, core):
                 state[results[0]] = int.from_bytes(memory[at : at + size], "little") if when else 0
             elif when:
                 memory[at : at + size] = values[3].to_bytes(4, "little")[:size]
-        else:
+        elif name not in NOTES:
             value = ARITHMETIC[name](*values)
             state.update(zip(results, value if len(results) > 1 else [value]))
     return after
@@ -211,3 +215,23 @@ def test_lifted_instructions_do_what_unicorn_does(core, draw, names, cases):
             assert uc.reg_read(arm.UC_ARM_REG_XPSR) & 0xF00F0000 == status_of(after), text
         missing -= {instruction.mnemonic.removesuffix(".w") for instruction in instructions}
     assert missing == set()
+
+
+@pytest.mark.parametrize(
+    ("core", "draw"), [(CORTEX_M4, thumb_instruction), (CV32E40P, riscv_code)], ids=["thumb", "riscv"]
+)
+def test_the_notes_on_timing_and_alignment_agree_with_the_emulators_decoder(core, draw):
+    rng = random.Random(1)
+    divisions = 0
+    for _ in range(1500):
+        code = draw(rng)
+        try:
+            ops = core.lift(code, CODE).ops
+        except UnknownInstructionError:
+            continue
+        decoded, _ = core.decode(code)
+        notes = {op.name for op in ops}
+        is_slow = decoded.kind == DIVIDE or (core is CORTEX_M4 and decoded.kind == ALU and decoded.extra > 0)
+        assert ("timed" in notes, "aligned" in notes) == (is_slow, bool(decoded.must_align)), code.hex()
+        divisions += decoded.kind == DIVIDE
+    assert divisions

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
+from codegen.prove.memory import Pointer
 from explorer.model.problem import WORD_BITS
 
 V = TypeVar("V")
@@ -20,6 +21,10 @@ class Domain(ABC, Generic[V]):
     @abstractmethod
     def unknown(self) -> V:
         """Return a value that stands for any word."""
+
+    def address(self, pointer: Pointer) -> V:
+        """Return a value that stands for the bits of a pointer."""
+        return self.unknown()
 
     def xor(self, x: V | int, y: V | int) -> V | int:
         return self.unknown()

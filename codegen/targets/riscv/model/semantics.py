@@ -79,9 +79,11 @@ class _RiscVLifter(Lifter):
             case (Opcode.OP, 1 | 2, Funct7.MULDIV):  # These are MULH and MULHSU.
                 self._signed_high_product(rd, rs1, rs2, both_signed=funct3 == 1)
             case (Opcode.OP, 5, Funct7.MULDIV):  # This is DIVU, which gives all ones for a divisor of zero.
+                self.note_division(ALWAYS, rs1, rs2)
                 ones_if_zero = self.compute("sub", 0, self.compute("equal", rs2, 0))
                 self._set(rd, "or_", self.compute("divide", rs1, rs2), ones_if_zero)
             case (Opcode.OP, 7, Funct7.MULDIV):  # This is REMU.
+                self.note_division(ALWAYS, rs1, rs2)
                 multiple = self.temporary()
                 self.emit(
                     "multiply_accumulate", (multiple, self.temporary()), 0, 0, self.compute("divide", rs1, rs2), rs2

@@ -21,7 +21,11 @@ _IT_MASK_BITS = 0xF  # If these are all zero, the instruction is a hint, such as
 _PC_READS_AHEAD_BYTES = 4
 _CACHED_TOKENS = 1 << 12
 _BYTE_MASK = 0xFF
+_HALF_MASK = 0xFFFF
 _BYTE_TOP_BITS = 0x80808080
+_FLAG_BITS = {"N": 31, "Z": 30, "C": 29, "V": 28}
+_FIRST_GE_BIT = 16
+_ALL_FLAGS = "apsr_nzcvqg, "
 
 _ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 _CONDITIONS = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le")
@@ -154,6 +158,9 @@ class _ThumbLifter(Lifter):
             name = name[:-1]
             self._sets_flags = True
         text = instruction.op_str
+        if name == "msr" and text.startswith(_ALL_FLAGS):
+            self._set_flags(*_operands(text.removeprefix(_ALL_FLAGS)))
+            return
         operands = _operands(text)
         pc = instruction.address + _PC_READS_AHEAD_BYTES
 
@@ -162,7 +169,7 @@ class _ThumbLifter(Lifter):
         elif name in _LIST_ACCESSES:
             self._access_list(name, operands[0], operands[1:], writes_back="!" in text)
         elif access := re.fullmatch("v?(ldr|str)(|d|s?[bh])", name):
-            self._access(access[1] == "ldr", access[2], text, pc)
+            self._access(access[1] == "ldr", access[2], text, pc, is_fp=name.startswith("v"))
         elif operands[:1] == ["pc"]:
             raise UnknownInstructionError
         elif name == "adr":
@@ -175,6 +182,15 @@ class _ThumbLifter(Lifter):
             self._branch(name, operands, instruction.address + instruction.size)
         else:
             self._data(name, operands)
+
+    def _set_flags(self, source: str) -> None:
+        if source in ("sp", "pc"):
+            raise UnknownInstructionError
+        for flag, bit in _FLAG_BITS.items():
+            self.compute("and_", self.compute("shr", source, bit), 1, into=flag)
+        for byte in range(WORD_BYTES):
+            bit_in_all = self.sign_extend(self.compute("shr", source, _FIRST_GE_BIT + byte), 1)
+            self.compute("select", _BYTE_MASK << 8 * byte, bit_in_all, "GE", into="GE")
 
     def _condition(self, condition: str) -> Operand:
         """Return a word that is 1 if the condition holds, and else 0."""
@@ -213,7 +229,7 @@ class _ThumbLifter(Lifter):
         elif name[1:] in _CONDITIONS:
             self._when = self._condition(name[1:])
 
-    def _access(self, is_load: bool, suffix: str, text: str, pc: int) -> None:
+    def _access(self, is_load: bool, suffix: str, text: str, pc: int, *, is_fp: bool) -> None:
         """Lift a load or a store of one or two registers."""
         listed, inside, after = map(_operands, re.split(r"[\[\]]", text))
         base, *index = inside
@@ -229,6 +245,8 @@ class _ThumbLifter(Lifter):
             address = self.compute("add", address, self._shifted(index))
         elif len(listed) > 1:
             address = self.compute("move", address)  # The first word that is loaded may replace the base.
+        if is_fp or len(listed) > 1:
+            self.emit("aligned", (), self._when, address)
         if writes_back:
             self.compute("move", address, into=base)
         self._transfer(is_load, listed, address, size)
@@ -244,6 +262,7 @@ class _ThumbLifter(Lifter):
         size = WORD_BYTES * len(listed)
         descends = name.endswith("db")
         address = self.compute("add", base, -size if descends else 0)
+        self.emit("aligned", (), self._when, address)
         if writes_back and descends:
             self.compute("move", address, into=base)
         self._transfer("ldm" in name, listed, address, WORD_BYTES)
@@ -395,14 +414,21 @@ class _ThumbLifter(Lifter):
             case "clz", [target, source]:
                 self.compute("leading_zeros", source, into=target)
             case "udiv", [target, x, y]:
+                self.note_division(self._when, x, y)
                 self.compute("divide", x, y, into=target)
             case "uadd8", [target, x, y]:
                 self._add_bytes(target, x, y)
+            case "uqsub16", [target, x, y]:
+                self._subtract_halves(target, x, y)
+            case "pkhbt" | "pkhtb", [target, first, *second]:
+                kept = _HALF_MASK if name == "pkhbt" else _HALF_MASK << 16
+                self.compute("select", kept, first, self._shifted(second), into=target)
             case "sel", [target, if_set, if_clear]:
                 self.compute("select", "GE", if_set, if_clear, into=target)
             case "vmov" | "vmov.f32", [target, str(source)]:
                 self.compute("move", source, into=target)
             case "vmov", [first, second, str(first_source), str(second_source)] if first != second:
+                self.emit("timed", (), ALWAYS, self._when)  # It takes two cycles, but only one if it is skipped.
                 self.compute("move", first_source, into=first)
                 self.compute("move", second_source, into=second)
             case _:
@@ -417,3 +443,12 @@ class _ThumbLifter(Lifter):
         carries = self.compute("and_", self.compute("select", differing, low_sum, x), _BYTE_TOP_BITS)
         self.compute("sub", self.compute("shl", carries, 1), self.compute("shr", carries, 7), into="GE")
         self.compute("xor", low_sum, self.compute("and_", differing, _BYTE_TOP_BITS), into=target)
+
+    def _subtract_halves(self, target: str, x: str, y: str) -> None:
+        """Subtract each pair of halfwords. A difference below zero becomes zero."""
+        halves = []
+        for shift in (0, 16):
+            first, second = (self.compute("and_", self.compute("shr", word, shift), _HALF_MASK) for word in (x, y))
+            difference = self.compute("sub", first, second)
+            halves.append(self.compute("select", self.compute("sar", difference, TOP_BIT), 0, difference))
+        self.compute("xor", halves[0], self.compute("shl", halves[1], 16), into=target)
