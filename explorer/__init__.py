@@ -6,6 +6,7 @@ from explorer.model.plan import Plan
 from explorer.model.problem import Problem
 from explorer.model.run import multiplier
 from explorer.notation.read import parse_plan
+from explorer.planning.counting import count_operations
 from explorer.planning.ranking import explore
 from explorer.planning.refit import refit
 from explorer.planning.request import Request
@@ -27,6 +28,7 @@ __all__ = [
     "Request",
     "XorProgram",
     "by_family",
+    "count_operations",
     "explain",
     "explore",
     "export",

@@ -146,6 +146,7 @@ def _add_export(commands: Subcommands) -> None:
     exports = _command_group(commands, "export", "write for pqm4 or a board", "WHAT")
     scheme = _command(exports, "export pqm4", "write scheme folders into a pqm4 checkout")
     pqm4.scheme_options(scheme)
+    _selection_options(scheme)
     _compiler_options(scheme)
     firmware = _command(exports, "export firmware", "write an image that runs pqm4's programs on a board")
     pqm4.firmware_options(firmware)
@@ -210,7 +211,8 @@ def _request_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--chip", help="a chip, which implies its target (default: the target's own)")
     group.add_argument("--path", help="of x86: portable, avx2, vpclmul, avx512 or avx512_vpclmul (default: each)")
     group.add_argument("--family", help="toom (with Karatsuba), fafft, or sparse, which implies the key's weight")
-    group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(TC3(KA2(R16)))', in place of a search")
+    _selection_options(group)
+    group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(KA2(R16))'; the search fills each * in it")
     group.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
     group.add_argument("--prices", type=_path, metavar="FILE", help="a price table in place of the target's")
     group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
@@ -222,6 +224,12 @@ def _request_options(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--multiply-secrets", action="store_true", help="targets c and x86: use the integer multiplier on secrets"
     )
+
+
+def _selection_options(group: Any) -> None:
+    """Add the options that choose rules by name. Each may be given several times."""
+    group.add_argument("--only", action="append", metavar="RULES", help="search only these, as in TC3,KA2,R16")
+    group.add_argument("--without", action="append", metavar="RULES", help="leave these out of the search")
 
 
 def _output_options(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:

@@ -15,6 +15,7 @@ from codegen.run.tools import scratch_folder
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import generate_kem
 from explorer import Request
+from explorer.planning.selection import RuleNames
 from hqcpy import HQC, RequestError
 
 COMMIT = "cc2c1b992b602d285bd15991a566d5f17b34c1fa"
@@ -30,12 +31,15 @@ def export_scheme(
     revision: str = "v5.1",
     leakage: str = "strict",
     max_ram: int | str | None = None,
+    only: RuleNames | None = None,
+    without: RuleNames = (),
     cc: str | None = None,
     cflags: str = "",
 ) -> Path:
     """Write m4fspeed, m4fstack and the portable ref into a pqm4 checkout, and return the scheme's folder.
 
-    `max_ram` bounds m4fstack. No folder is written unless all three pass their checks and none would harm a file.
+    `max_ram` bounds m4fstack, while `only` and `without` choose the rules of all three, as in a `Request`. No folder is
+    written unless all three pass their checks and none would harm a file.
     """
     root = Path(checkout)
     kem = HQC(level, revision)
@@ -44,7 +48,7 @@ def export_scheme(
         raise RequestError(f"{root} is no pqm4 checkout: it has no {missing[0]}")
     if max_ram is None:
         max_ram = KIB * _M4FSTACK_RAM_KIB[kem.level]
-    request = partial(Request, level=level, revision=revision, leakage=leakage)
+    request = partial(Request, level=level, revision=revision, leakage=leakage, only=only, without=without)
     requests = {
         "m4fstack": request(target="m4f", max_ram=max_ram),
         "m4fspeed": request(target="m4f"),
@@ -54,7 +58,8 @@ def export_scheme(
     leakage = requests["m4fstack"].leakage
     ram = requests["m4fstack"].limits.ram
     command = f"hqc export pqm4 . --level {kem.level} --revision {kem.revision} --leakage {leakage} --max-ram {ram}"
-    command = " ".join([command, *Compiler(cc, cflags).command_line_options])
+    chosen = [f"--{option} {names}" for option, names in requests["ref"].selection_options.items() if names]
+    command = " ".join([command, *chosen, *Compiler(cc, cflags).command_line_options])
     scheme = Path("crypto_kem", scheme_name(kem, leakage))
 
     # The likely refusals come before the slow work. The full lists of files are known only after it.

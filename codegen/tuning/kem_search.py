@@ -70,12 +70,12 @@ class KemSearch:
         self._kernel = cache(self._priced_kernel)
         self._work_bytes = cache(self._work_around)
         self._stack_bytes = cache(self._stack_around)
-        for operation, text in given.items():
-            self._spaces(operation, plan=text)  # This raises now for a plan that is wrong.
+        # Reading the given plans raises now for one that is wrong.
+        self._sketched = [operation for operation, text in given.items() if self._has_holes(operation, text)]
 
     def stored(self) -> list[PricedDesign]:
         """Return the designs that need no search, the best first. There may be none."""
-        return self._designs(self._tuned)
+        return [] if self._sketched else self._designs(self._tuned)
 
     def searched(self) -> list[PricedDesign]:
         """Return the designs that are worth a look, the best first. They may exceed the limits."""
@@ -100,14 +100,22 @@ class KemSearch:
         """Return the search space of an operation's own product, for each variant."""
         return _without_window(replace(self._request, weight=self._spec.weight_of(operation), plan=plan))
 
-    def _searched_plans(self, operation: str) -> list[str]:
+    def _has_holes(self, operation: str, plan: str) -> bool:
+        return any(space.sketch for space in self._spaces(operation, plan).values())
+
+    def _given_plans(self, operation: str) -> list[str]:
+        """Return the plan that is given for an operation, or the best ways to fill its holes."""
+        text = self._given[operation]
+        return self._searched_plans(operation, text) if operation in self._sketched else [text]
+
+    def _searched_plans(self, operation: str, sketch: str | None = None) -> list[str]:
         """Return the text of the plans that trade cycles against memory best, in the RAM that the KEM leaves them."""
         chip = self._spec.chip
         limits = self._request.limits
         if limits.ram:
             without_product = self._work_bytes(frozenset(), 0)
             limits = limits._replace(ram=max(1, limits.ram - without_product))
-        spaces = {variant: replace(space, limits=limits) for variant, space in self._spaces(operation).items()}
+        spaces = {variant: replace(space, limits=limits) for variant, space in self._spaces(operation, sketch).items()}
         if chip.dispatches:
             return [text_of_variants(plans, chip) for plans in plans_by_variant(spaces)]
         (space,) = spaces.values()
@@ -161,11 +169,11 @@ class KemSearch:
 
     def _choices(self, pool: list[str], features: frozenset[Feature]) -> Iterator[_Choice]:
         """Yield each choice of a kernel for keygen, encaps and decaps."""
+        given = {operation: tuple(self._given_plans(operation)) for operation in self._given}
 
         @cache
         def kernels(operation: str, *texts: str) -> list[_Kernel]:
-            if operation in self._given:
-                texts = (self._given[operation],)
+            texts = given.get(operation, texts)
             found = [self._kernel(operation, text, publics_in(operation, features)) for text in texts]
             return [kernel for kernel in found if kernel]
 

@@ -75,13 +75,19 @@ def _alone(plan: Plan, variant: str, chip: Chip) -> Plans:
 
 
 def around_winners(winners: Plans, request: Request) -> Iterator[Plans]:
-    """Yield ever smaller sets of plans, which all keep the first winner. The last is the folder in which it won."""
+    """Yield ever smaller sets of plans, which all keep the first winner.
+
+    The last is the folder in which it won, if the request allows the rules of that folder's other plan.
+    """
     best_variant, best_plan = next(iter(winners.items()))
     for number, plans in enumerate(plans_by_variant(request.spaces)):
         if number == 0 and len(winners) > 1:
             yield {**plans, **winners}
         yield {**plans, best_variant: best_plan}
-    yield _alone(best_plan, best_variant, request.target_chip)
+    alone = _alone(best_plan, best_variant, request.target_chip)
+    fallbacks = {variant: plan for variant, plan in alone.items() if variant != best_variant}
+    if all(node.rule in request.spaces[variant].rules for variant, plan in fallbacks.items() for node in plan.nodes()):
+        yield alone
 
 
 def requests_to_tune(request: Request, runnable: Sequence[str]) -> list[Request]:

@@ -13,11 +13,14 @@ from explorer.model.program.routines import Routine
 from explorer.model.program.scratch import calls_in
 from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
+from explorer.notation.holes import hole
 from explorer.rules import RULES
 from explorer.rules.sparse.rules import Sparse
 from hqcpy.errors import RequestError, choose
 
 MAX_ROUTINES = 1000  # A short text can stand for a huge plan. This limit refuses it before it takes long.
+
+_OMITTED = ""  # This names the child of a rule that is written without one. It is looked up, and is never a hole.
 
 
 def parse_plan(text: str, problem: Problem | int, rules: Sequence[Rule] = RULES) -> Plan:
@@ -26,16 +29,22 @@ def parse_plan(text: str, problem: Problem | int, rules: Sequence[Rule] = RULES)
     >>> parse_plan("tc3(ka2(r16))", Problem.ring(3000))
     <Plan for the ring of n = 3000: TC3(KA2(R16))>
     """
-    reader = _Reader(text, rules)
+    reader = _Reader(text, rules, allows_holes=False)
     if not isinstance(problem, Problem):
         problem = Problem.ring(problem)
     return reader.read(problem)
 
 
+def parse_sketch(text: str, problem: Problem, rules: Sequence[Rule]) -> Plan:
+    """Read a text as `parse_plan` does, but leave a hole for each `*` that no clause fills."""
+    return _Reader(text, rules, allows_holes=True).read(problem)
+
+
 class _Reader:
     """A parsed plan text, and the subplans that were made from it so far."""
 
-    def __init__(self, text: str, rules: Sequence[Rule]) -> None:
+    def __init__(self, text: str, rules: Sequence[Rule], *, allows_holes: bool) -> None:
+        self._allows_holes = allows_holes
         self._parser = Parser(text)
         self._clauses = self._parser.clauses()
         self._rules = {rule.name: rule for rule in rules}
@@ -48,7 +57,7 @@ class _Reader:
         """Return the plan for the whole problem."""
         tree, lengths = self._clauses[0]
         if lengths:  # The text has no tree for the top, so the top is looked up like any other length.
-            tree = self._tree_for_length(problem, tree.name)
+            tree = SyntaxTree(Token(_OMITTED, tree.name.column))
         return self._plan(tree, problem, depth=0)
 
     def _check_names(self, tree: SyntaxTree) -> None:
@@ -65,19 +74,25 @@ class _Reader:
         except RequestError as error:
             raise self._parser.error(tree.name, str(error)) from None
 
-    def _tree_for_length(self, problem: Problem, at: Token) -> SyntaxTree:
-        """Return the tree of the first clause that lists the problem's length. An error points to the token `at`."""
+    def _tree_for_length(self, problem: Problem) -> SyntaxTree | None:
+        """Return the tree of the first clause that lists the problem's length, if there is one."""
         for tree, ranges in self._clauses:
             if any(problem.words in lengths for lengths in ranges):
                 return tree
-        raise self._parser.error(at, f"no rule is given for {problem}; add a child such as (R16), or a clause")
+        return None
 
     def _plan(self, tree: SyntaxTree, problem: Problem, depth: int) -> Plan:
         """Return the plan that a tree stands for on a problem. Each such plan is made only once."""
         if depth > MAX_NESTING:
             raise self._parser.error(tree.name, f"nested deeper than the limit of {MAX_NESTING}")
-        if tree.name.text == BY_LENGTH:
-            tree = self._tree_for_length(problem, tree.name)
+        if tree.name.text in (BY_LENGTH, _OMITTED):
+            found = self._tree_for_length(problem)
+            if found is None and self._allows_holes and tree.name.text == BY_LENGTH:
+                return hole(problem)
+            if found is None:
+                message = f"no rule is given for {problem}; add a child such as (R16), or a clause"
+                raise self._parser.error(tree.name, message)
+            tree = found
         if (tree, problem) not in self._plans:
             if len(self._plans) >= MAX_ROUTINES:
                 raise self._parser.error(tree.name, f"the plan has more than the limit of {MAX_ROUTINES} routines")
@@ -154,7 +169,7 @@ class _Reader:
         """
         subproblems = list(routine.calls)
         products = sorted(calls_in(routine.steps), key=subproblems.index)
-        trees = tree.children or [SyntaxTree(Token(BY_LENGTH, tree.name.column))]
+        trees = tree.children or [SyntaxTree(Token(_OMITTED, tree.name.column))]
         if tree.children and not subproblems:
             raise self._parser.error(trees[0].name, f"{rule.name} is a leaf and takes no children")
         if len(trees) == 1:

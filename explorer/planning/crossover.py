@@ -43,7 +43,7 @@ def crossover(request: Request) -> int | None:
 
 
 def _best_dense_plan(space: SearchSpace) -> Plan | None:
-    for _, prediction in space.candidates():
+    for _, prediction in space.search():
         if space.limits.allow(prediction) and not prediction.plan.is_sparse:
             return prediction.plan
     return None
@@ -52,7 +52,7 @@ def _best_dense_plan(space: SearchSpace) -> Plan | None:
 def _sparse_plans(space: SearchSpace) -> list[Plan]:
     """Return one plan of each outline, since the best settings depend on the weight."""
     plans: dict[Outline, Plan] = {}
-    for outline, prediction in space.candidates():
+    for outline, prediction in space.search():
         if space.limits.allow(prediction) and prediction.plan.is_sparse:
             plans.setdefault(outline, prediction.plan)
     return list(plans.values())

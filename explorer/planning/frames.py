@@ -40,6 +40,7 @@ def subject(request: Request) -> dict[str, object]:
         facts["limits"] = ", ".join(limits)
     if request.own_rules:
         facts["rules"] = " ".join(rule.name for rule in request.own_rules)
+    facts |= {name: names for name, names in request.selection_options.items() if names}
     if isinstance(request.prices, str | Path):
         facts["prices"] = Path(request.prices).name
     elif request.prices:

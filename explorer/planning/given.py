@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from explorer.model.plan import Plan
 from explorer.model.problem import Problem
-from explorer.notation.read import parse_plan
+from explorer.notation.read import parse_sketch
 from explorer.notation.variants import inherited, names_variants, texts_by_variant
 from explorer.planning.selection import RuleSelection
 from explorer.rules import RULES
@@ -14,7 +14,7 @@ from hqcpy import RequestError
 def given_plans(
     given: Plan | str | None, problem: Problem, selection: RuleSelection, variants: Sequence[str], chosen: str | None
 ) -> dict[str, Plan]:
-    """Return the plan of each of the `variants` that gets one. The others are left to the search.
+    """Return the plan of each of the `variants` that gets one. The others, and any holes, are left to the search.
 
     `chosen` is the variant that the user asked for, if any.
     """
@@ -45,7 +45,7 @@ def _one_for_each(text: str, problem: Problem, selection: RuleSelection, variant
 
 def _read(given: Plan | str, problem: Problem, selection: RuleSelection) -> Plan:
     if isinstance(given, str):
-        return parse_plan(given, problem, (*RULES, *selection.own_rules))
+        return parse_sketch(given, problem, (*RULES, *selection.own_rules))
     if given.problem != problem:
         raise RequestError(f"the plan is for {given.problem}, not for {problem}")
     return given

@@ -17,12 +17,13 @@ import numpy as np
 from explorer.model.plan import Plan
 from explorer.model.problem import Problem
 from explorer.model.rule import Rule
+from explorer.notation.holes import HOLE, has_holes
 from explorer.notation.variants import find_variant, names_variants
 from explorer.planning.given import given_plans
 from explorer.planning.limits import Limits, parse_size
 from explorer.planning.own_rules import admit
 from explorer.planning.search import Candidate
-from explorer.planning.selection import RuleSelection
+from explorer.planning.selection import RuleNames, RuleSelection, rule_names
 from explorer.planning.space import SearchSpace
 from explorer.platform.chips import Chip, find_chip
 from explorer.platform.leakage import STRICT, Leakage, find_leakage
@@ -42,6 +43,8 @@ class Request:
 
     >>> Request(level="HQC-1", max_ram="12KiB").limits
     Limits(ram=12288, flash=None, loop=None)
+    >>> Request(n=2000, only="tc3,ka2,r16", without=["TC3"]).rules[-3:]
+    (KA2, R16, HALF)
     """
 
     level: int | str | None = None
@@ -51,7 +54,9 @@ class Request:
     chip: str | None = None  # It defaults to the target's own chip.
     path: str | None = None  # This picks one ISA variant of x86. Without it, each variant gets a plan.
     family: str | None = None
-    plan: Plan | str | None = None  # A plan replaces the search.
+    only: RuleNames | None = None  # The search may use these rules, and implied ones such as MOD.
+    without: RuleNames = ()  # The search may not use these rules.
+    plan: Plan | str | None = None  # A plan replaces the search, but for its holes.
     max_ram: int | str | None = None
     max_flash: int | str | None = None
     max_loop: int | str | None = None
@@ -60,6 +65,7 @@ class Request:
     weight: int | None = None  # A weight makes the secret operand sparse. The family sparse implies the key's.
     extra_rules: Sequence[Rule] | str | Path = ()  # Give your own rules, or the Python file that defines them.
     prices: Prices | str | Path | None = None  # These replace the chip's stored prices.
+    counts: bool = False  # This adds a column for each kind of operation to tables of plans.
 
     def __post_init__(self) -> None:
         if (self.level is None) == (self.n is None):
@@ -128,12 +134,25 @@ class Request:
         return table
 
     @cached_property
+    def selection(self) -> RuleSelection:
+        return RuleSelection(
+            self.target_chip,
+            self.leakage_class,
+            self.family,
+            self.own_rules,
+            self.multiply_secrets,
+            only=None if self.only is None else rule_names("--only", self.only, self.own_rules),
+            without=rule_names("--without", self.without or (), self.own_rules),
+        )
+
+    @cached_property
     def spaces(self) -> dict[str, SearchSpace]:
         """A search space for each variant that gets code: all of the chip's, or the chosen path and its fallbacks."""
         chip = self.target_chip
         variants = chip.fallbacks(self.path)[::-1] if self.path else list(chip.variant_names)
-        selection = RuleSelection(chip, self.leakage_class, self.family, self.own_rules, self.multiply_secrets)
+        selection = self.selection
         plans = given_plans(self.plan, self.problem, selection, variants, self.path)
+        sketches = {variant: plans.pop(variant) for variant in list(plans) if has_holes(plans[variant])}
         return {
             variant: SearchSpace(
                 problem=self.problem,
@@ -141,19 +160,29 @@ class Request:
                 variant=variant,
                 leakage=self.leakage_class,
                 family=self.family,
+                selection=selection,
                 rules=selection.searched_rules(variant),
                 required_rules=selection.required_rules,
                 prices=self.price_table,
                 limits=self.limits,
                 given_plan=plans.get(variant),
-                is_customised=bool(self.own_rules or self.prices),
+                sketch=sketches.get(variant),
+                is_customised=bool(self.own_rules or self.prices or variant in sketches),
             )
             for variant in variants
         }
 
     @cached_property
     def given_plan(self) -> Plan | None:
-        """The user's plan. If there are several, this is the one for the best variant."""
+        """The user's plan, with any holes filled by the search. Of several, this is the one for the best variant."""
+        if not self.space.sketch:
+            return self._complete_plan
+        predictions = [candidate.prediction for candidate in self.candidates()]
+        return next(filter(self.limits.allow, predictions), min(predictions, key=self.limits.usage)).plan
+
+    @property
+    def _complete_plan(self) -> Plan | None:
+        """The user's plan for the best variant that has one without holes."""
         plans = [space.given_plan for space in self.spaces.values() if space.given_plan]
         return plans[-1] if plans else None
 
@@ -161,13 +190,19 @@ class Request:
     def space(self) -> SearchSpace:
         """The space that predictions are for: the chosen path, the plainest that runs the given plan, or the usual."""
         chip = self.target_chip
+        plan = self._complete_plan
+        sketched = [variant for variant, space in self.spaces.items() if space.sketch]
         if self.path:
             variant = self.path
-        elif self.given_plan:
-            variant = next(name for name in chip.variant_names if self.given_plan.needs <= chip.features_of(name))
+        elif plan:
+            variant = next(name for name in chip.variant_names if plan.needs <= chip.features_of(name))
+        elif sketched and chip.usual_variant not in sketched:
+            variant = sketched[0]
         else:
             variant = chip.usual_variant
-        return replace(self.spaces[variant], given_plan=self.given_plan)
+        if self.spaces[variant].sketch:
+            return self.spaces[variant]
+        return replace(self.spaces[variant], given_plan=plan)
 
     @property
     def priced_path(self) -> str | None:
@@ -179,12 +214,23 @@ class Request:
         """A request for each path that gets code, with the plan that is given for it."""
         if not self.target_chip.dispatches:
             return {}
-        return {path: replace(self, path=path, plan=space.given_plan) for path, space in self.spaces.items()}
+        return {
+            path: replace(self, path=path, plan=self.plan if space.sketch else space.given_plan)
+            for path, space in self.spaces.items()
+        }
 
     @property
     def rules(self) -> tuple[Rule, ...]:
         """The rules that the search may use."""
         return self.space.rules
+
+    def without_own_rules(self) -> Request:
+        """Return the same request for the built-in rules alone."""
+        own_names = {rule.name for rule in self.own_rules}
+        only, without = self.selection.only, self.selection.without
+        if only is not None:
+            only = tuple(name for name in only if name not in own_names)
+        return replace(self, extra_rules=(), only=only, without=[name for name in without if name not in own_names])
 
     def predict(self, plan: Plan) -> Prediction:
         return self.space.predict(plan)
@@ -200,9 +246,18 @@ class Request:
         del options["extra_rules"], options["prices"]
         for name, limit in self.limits._asdict().items():
             options[f"max_{name}"] = limit
-        if self.given_plan and not names_variants(self.plan):
-            options["plan"] = str(self.given_plan)
+        options |= self.selection_options
+        if self._complete_plan and not names_variants(self.plan):
+            options["plan"] = str(self._complete_plan)
         return {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+
+    @property
+    def selection_options(self) -> dict[str, str | None]:
+        """The values of --only and --without, as a command takes them."""
+        return {
+            "only": ",".join(self.selection.only or ()) or None,
+            "without": ",".join(self.selection.without) or None,
+        }
 
     @property
     def rules_file(self) -> Path | None:
@@ -241,6 +296,10 @@ class Request:
             self._set("extra_rules", (self.extra_rules,))
         else:
             self._set("extra_rules", tuple(self.extra_rules))
+        self._set("only", self.selection.only)
+        self._set("without", self.selection.without)
+        if isinstance(self.plan, str) and self.plan.strip() == HOLE.name:
+            self._set("plan", None)  # All of the plan is left to the search.
         if self.family == "sparse" and self.weight is None:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")

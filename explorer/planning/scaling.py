@@ -40,7 +40,7 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
             if weight and weight > n:
                 continue
             asked = replace(ring, family=family, weight=weight)
-            if ranked := best(asked.candidates(), asked.limits):
+            if ranked := best(asked.space.search(), asked.limits):
                 fastest = ranked[0]
                 costs = {"predicted": fastest.cycles, "ram": fastest.ram, "flash": fastest.flash}
                 rows.append({"family": family, "n": n, "weight": weight, **costs, "plan": fastest.plan})
@@ -57,7 +57,7 @@ def with_and_without(request: Request, lengths: Iterable[int]) -> pd.DataFrame:
     for n in lengths:
         ring = replace(request, level=None, n=n, plan=None)
         best_with = explore(ring, top=1).iloc[0]
-        best_without = explore(replace(ring, extra_rules=()), top=1).iloc[0]
+        best_without = explore(ring.without_own_rules(), top=1).iloc[0]
         cycles = {"without": int(best_without["predicted"]), "with": int(best_with["predicted"])}
         ratio = round(cycles["with"] / cycles["without"], 3)
         rows.append({"n": n, **cycles, "ratio": ratio, "plan": best_with["plan"]})

@@ -32,11 +32,13 @@ from functools import cache, lru_cache
 from math import inf, log
 from typing import NamedTuple
 
-from explorer.model.plan import default_style
+from explorer.model.plan import Plan, default_style
 from explorer.model.problem import WORD, WORD_BYTES, Problem
 from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
+from explorer.notation.holes import HOLE, has_holes
 from explorer.planning.limits import Limits
+from explorer.planning.selection import is_leaf
 from explorer.pricing.cost import Estimate, Level, Prediction
 from explorer.pricing.prices import Prices
 from hqcpy import RequestError
@@ -64,6 +66,7 @@ _OUTLINE_LEVELS = 3
 # An outline ends at a level whose children, at their fastest, take no more than this share of its cycles.
 _MINOR_SHARE = 0.3
 _NO_LIMITS = Limits()
+_ONE_WORD = Problem(words=1)
 
 Score = tuple[float, float]
 """The bytes by which a plan's largest loop is too large, and then the plan's weighted cost. Lower is better."""
@@ -80,10 +83,12 @@ class Candidate(NamedTuple):
 
 
 class _Goal(NamedTuple):
-    """A problem to plan for, and whether its plan must still lead to one of the required rules."""
+    """A problem to plan for, and what its plan must be like."""
 
     problem: Problem
-    needs_required_rule: bool
+    needs_required_rule: bool  # The plan must still lead to one of the required rules.
+    sketch: Plan | None = None  # The plan must be this one, with its holes filled.
+    inline: bool = False  # The plan fills a hole below an inline level of a sketch, so it must be inline too.
 
 
 class _Start(NamedTuple):
@@ -100,14 +105,15 @@ def search(
     prices: Prices,
     limits: Limits = _NO_LIMITS,
     required_rules: tuple[Rule, ...] = (),
+    sketch: Plan | None = None,
 ) -> list[Candidate]:
     """Return the plans worth a look, the fastest first. The limits steer the search, but plans may exceed them.
 
     If there are `required_rules`, every path down from the top of a plan meets one of them. A subproblem is exempt if
-    it is less than half as long as its longest sibling.
+    it is less than half as long as its longest sibling. If there is a `sketch`, only its holes are searched.
     """
     with _no_garbage_collection():
-        searcher = _cached_searcher(problem, rules, prices, limits.loop or inf, required_rules)
+        searcher = _cached_searcher(problem, rules, prices, limits.loop or inf, required_rules, sketch)
         distinct = dict.fromkeys(searcher.candidates(limits.ram))
         candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in distinct]
     return sorted(candidates, key=_costs)
@@ -134,15 +140,26 @@ class _Searcher:
     """The tables of one search. An argument named `weighting` is an index into `_WEIGHTINGS`."""
 
     def __init__(
-        self, problem: Problem, rules: Sequence[Rule], prices: Prices, max_loop: float, required_rules: Sequence[Rule]
+        self,
+        problem: Problem,
+        rules: Sequence[Rule],
+        prices: Prices,
+        max_loop: float,
+        required_rules: Sequence[Rule],
+        sketch: Plan | None,
     ) -> None:
-        self._top = _Goal(problem, needs_required_rule=bool(required_rules))
+        self._top = _Goal(problem, bool(required_rules), sketch)
         self._rules = rules
         self._prices = prices
         self._max_loop = max_loop
         self._required_rules = required_rules
         # The required rules are transforms, which compute on words, so with them a plan must be able to stay on words.
-        self._prefers_wide_limbs = any(rule.widens for rule in rules) and not required_rules
+        # So must a plan whose sketch has already chosen the limbs.
+        self._prefers_wide_limbs = any(rule.widens for rule in rules) and not required_rules and not sketch
+        # Without a leaf for short products, a rule must be tried even where it does not pay.
+        self._has_short_leaf = any(
+            is_leaf(rule) for rule in reversed(rules) if rule.pays_from == 1 and rule.serves(_ONE_WORD)
+        )
 
         # These caches are the tables of the dynamic programme. They belong to the instance, and are freed with it.
         self._levels = cache(self._find_levels)
@@ -166,7 +183,15 @@ class _Searcher:
             depth = _OUTLINE_LEVELS if weighting == _FASTEST else _OUTLINE_LEVELS - 1
             yield from self._best_by_outline(self._top, weighting, depth).values()
 
-    def outline(self, estimate: Estimate, depth: int = _OUTLINE_LEVELS) -> Outline:
+    def outline(self, estimate: Estimate) -> Outline:
+        """Return a plan's outline. All plans share their sketch, so it begins in the hole with the longest problem."""
+        sketch = self._top.sketch
+        while sketch and sketch.rule is not HOLE:
+            first = next(i for i, child in enumerate(sketch.children) if has_holes(child))
+            sketch, estimate = sketch.children[first], estimate.children[first]
+        return self._outline(estimate, _OUTLINE_LEVELS)
+
+    def _outline(self, estimate: Estimate, depth: int) -> Outline:
         """Return the names of a plan's first `depth` explicit rules, with the settings that tell plans apart."""
         level = estimate.level
         head: Outline = ()
@@ -174,12 +199,16 @@ class _Searcher:
             settings = [str(value) for name, value in level.settings if name in level.rule.outlined_by]
             head = (" ".join([level.rule.name, *settings]),)
         child_cycles = sum(
-            calls * self._best(_Goal(child, needs_required_rule=False))[_FASTEST].cycles
-            for child, calls in level.calls.items()
+            calls * self._least_cycles(child) for child, calls in zip(estimate.children, level.calls.values())
         )
         if len(head) == depth or child_cycles <= _MINOR_SHARE * (child_cycles + level.code.price.cycles):
             return head
-        return head + self.outline(estimate.children[0], depth - len(head))
+        return head + self._outline(estimate.children[0], depth - len(head))
+
+    def _least_cycles(self, estimate: Estimate) -> float:
+        """Return the cycles of the fastest plan for the same problem. Below a sketch, the rules may give no other."""
+        winners = self._best(_Goal(estimate.level.problem, needs_required_rule=False))
+        return winners[_FASTEST].cycles if winners else estimate.cycles
 
     def _score(self, estimate: Estimate, weighting: int) -> Score:
         """Score a plan. Cycles enter by their logarithm, so that memory is traded against a share of them."""
@@ -209,7 +238,7 @@ class _Searcher:
     def _is_worth_trying(self, rule: Rule, problem: Problem) -> bool:
         if not rule.serves(problem):
             return False
-        if problem.words < rule.pays_from and rule not in self._required_rules:
+        if problem.words < rule.pays_from and rule not in self._required_rules and self._has_short_leaf:
             return False
         # A rule that works on any limb does better after the product has moved to wider limbs.
         better_when_widened = self._prefers_wide_limbs and problem.limb == WORD and rule.limbs is None
@@ -234,15 +263,25 @@ class _Searcher:
     def _find_starts(self, goal: _Goal) -> list[_Start]:
         """Return the levels for a goal's problem whose subgoals can all be met."""
         starts = []
-        for level in self._levels(goal.problem):
+        for level in self._levels_for(goal):
             still_required = goal.needs_required_rule and level.rule not in self._required_rules
             if still_required and not level.calls:
                 continue
             longest = next(iter(level.calls), goal.problem)
             subgoals = tuple(_Goal(child, still_required and 2 * child.bits >= longest.bits) for child in level.calls)
+            if goal.sketch or goal.inline:
+                subgoals = _constrained(subgoals, goal.sketch, level)
             if all(map(self._best, subgoals)):
                 starts.append(_Start(level, subgoals))
         return starts
+
+    def _levels_for(self, goal: _Goal) -> list[Level]:
+        """Return the levels with which a goal's plan may begin."""
+        if sketch := goal.sketch:
+            return [Level.of(sketch.problem, sketch.rule, sketch.settings, sketch.style, self._prices)]
+        if goal.inline:
+            return [level for level in self._levels(goal.problem) if level.style is Style.INLINE]
+        return self._levels(goal.problem)
 
     def _find_best(self, goal: _Goal) -> list[Estimate]:
         """Return the winner under each weighting, or an empty list if the rules cannot meet the goal."""
@@ -272,7 +311,8 @@ class _Searcher:
     def _best_of_each_start(self, goal: _Goal, weighting: int) -> Iterator[Estimate]:
         """Yield a plan for every start, because one that loses under every weighting can still win under a limit.
 
-        An implicit or widening rule is no real choice, so below it every start of the longest subproblem is tried too.
+        An implicit rule, a widening one or a level of a sketch is no real choice, so below it every start of the
+        longest subproblem is tried too.
         """
         for level, subgoals in self._starts(goal):
             if not subgoals:
@@ -280,7 +320,7 @@ class _Searcher:
                 continue
             best_first, *siblings = [self._best(subgoal)[weighting] for subgoal in subgoals]
             first_children = [best_first]
-            if level.rule.implicit or level.rule.widens:
+            if level.rule.implicit or level.rule.widens or goal.sketch:
                 first_children = list(self._best_of_each_start(subgoals[0], weighting))
             for first in first_children:
                 children = (first, *siblings)
@@ -344,7 +384,7 @@ class _Searcher:
             return {(): self._best(goal)[weighting]}
         winners: dict[Outline, Estimate] = {}
         for level, subgoals in self._starts(goal):
-            head = () if level.rule.implicit else (level.rule.name,)
+            head = () if level.rule.implicit or goal.sketch else (level.rule.name,)
             child_plans = [self._best_by_outline(subgoal, weighting, depth - len(head)) for subgoal in subgoals]
             tails: Iterable[Outline] = child_plans[0] if subgoals else [()]
             for tail in tails:
@@ -362,6 +402,17 @@ class _Searcher:
 
 # Searches that differ only in their limit on RAM share their tables. The tables are large, so few are kept.
 _cached_searcher = lru_cache(maxsize=2)(_Searcher)
+
+
+def _constrained(subgoals: tuple[_Goal, ...], sketch: Plan | None, level: Level) -> tuple[_Goal, ...]:
+    """Return the goals for the children of a level that lies in a sketch, or in a hole that must be inline."""
+    goals = []
+    for i, subgoal in enumerate(subgoals):
+        if sketch and sketch.children[i].rule is not HOLE:
+            goals.append(subgoal._replace(sketch=sketch.children[i]))
+        else:
+            goals.append(subgoal._replace(inline=level.style is Style.INLINE))
+    return tuple(goals)
 
 
 def _size(problem: Problem) -> tuple[bool, int, bool, bool, int]:

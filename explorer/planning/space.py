@@ -9,11 +9,11 @@ from explorer.model.problem import Problem
 from explorer.model.rule import Rule
 from explorer.planning.limits import Limits
 from explorer.planning.search import Candidate, search
+from explorer.planning.selection import RuleSelection
 from explorer.platform.chips import Chip
 from explorer.platform.leakage import Leakage
 from explorer.pricing.cost import Prediction, predict
 from explorer.pricing.prices import Prices
-from hqcpy import RequestError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +25,14 @@ class SearchSpace:
     variant: str
     leakage: Leakage
     family: str | None
+    selection: RuleSelection
     rules: tuple[Rule, ...]
     required_rules: tuple[Rule, ...]  # If there are any, each long product must lead to one of these.
     prices: Prices
     limits: Limits
     given_plan: Plan | None  # If there is one, it is the only candidate.
-    is_customised: bool  # The user brought rules or prices, which could change the winner.
+    sketch: Plan | None  # If the user's plan has holes, it is here instead, and each candidate fills them.
+    is_customised: bool  # The user brought rules, prices or a sketch, which could change the winner.
 
     def without(self, unwanted: Rule) -> SearchSpace:
         return replace(self, rules=tuple(rule for rule in self.rules if rule is not unwanted))
@@ -43,11 +45,14 @@ class SearchSpace:
 
         The limits on RAM and loops steer the search, but a candidate may exceed any limit.
         """
+        candidates = self.search(limits)
+        if not candidates:
+            raise self.selection.refusal(self.problem, self.variant, self.rules)
+        return candidates
+
+    def search(self, limits: Limits | None = None) -> list[Candidate]:
+        """Return the `candidates`, or an empty list if no plan can be made of the rules."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
         steering = (limits or self.limits)._replace(flash=None)
-        candidates = search(self.problem, self.rules, self.prices, steering, self.required_rules)
-        if not candidates:
-            names = ", ".join(rule.name for rule in self.rules) or "none"
-            raise RequestError(f"no plan can be made of the rules that meet class {self.leakage.name}: {names}")
-        return candidates
+        return search(self.problem, self.rules, self.prices, steering, self.required_rules, self.sketch)
