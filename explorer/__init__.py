@@ -11,12 +11,14 @@ from explorer.planning.ranking import explore
 from explorer.planning.refit import refit
 from explorer.planning.request import Request
 from explorer.planning.scaling import by_family, with_and_without
+from explorer.planning.sensitivity import sensitivity
 from explorer.planning.workloads import workload
 from explorer.pricing.prices import Prices
 from explorer.tables.export import export
 from explorer.tables.literature import published
 from explorer.views.explanation import Explanation, explain
 from explorer.views.plots import plot_accuracy, plot_families, plot_pareto
+from explorer.views.price_tables import datasheet
 from explorer.xor.program import XorProgram
 from explorer.xor.search import xor_program
 
@@ -29,6 +31,7 @@ __all__ = [
     "XorProgram",
     "by_family",
     "count_operations",
+    "datasheet",
     "explain",
     "explore",
     "export",
@@ -40,6 +43,7 @@ __all__ = [
     "plot_pareto",
     "published",
     "refit",
+    "sensitivity",
     "simulate",
     "with_and_without",
     "workload",

@@ -77,6 +77,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_generate(commands)
     _add_measure(commands)
     _add_prove(commands)
+    _add_datasheet(commands)
+    _add_sensitivity(commands)
     _add_refit(commands)
     _add_export(commands)
     _add_explain(commands)
@@ -131,6 +133,22 @@ def _add_prove(commands: Subcommands) -> None:
     prove.add_argument("--elf", type=_path, metavar="FILE", help="prove the image that you linked from the folder")
     _compiler_options(prove)
     _format_option(prove)
+
+
+def _add_datasheet(commands: Subcommands) -> None:
+    datasheet = _command(commands, "datasheet", "list the cycles of each operation, as --prices datasheet has them")
+    datasheet.add_argument("--target", help="m4f (the default), m4, c or rv32")
+    datasheet.add_argument("--chip", help="a chip, which implies its target (default: the target's own)")
+    _format_option(datasheet)
+
+
+def _add_sensitivity(commands: Subcommands) -> None:
+    sensitivity = _command(commands, "sensitivity", "find the prices of one operation at which the winner changes")
+    sensitivity.add_argument("operation", metavar="OPERATION", help="such as multiply or load")
+    sensitivity.add_argument("--low", type=float, metavar="CYCLES", help="the lowest price to try (default: 0)")
+    sensitivity.add_argument("--high", type=float, metavar="CYCLES", help="the highest price to try (default: 32)")
+    _request_options(sensitivity)
+    _format_option(sensitivity)
 
 
 def _add_refit(commands: Subcommands) -> None:
@@ -214,7 +232,9 @@ def _request_options(command: argparse.ArgumentParser) -> None:
     _selection_options(group)
     group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(KA2(R16))'; the search fills each * in it")
     group.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
-    group.add_argument("--prices", type=_path, metavar="FILE", help="a price table in place of the target's")
+    group.add_argument(
+        "--prices", type=_path, metavar="FILE", help="a sheet or a table of prices, or the word datasheet"
+    )
     group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
     group.add_argument("--max-flash", metavar="SIZE", help="all of the code, in bytes or as 48KiB")
     group.add_argument(

@@ -136,6 +136,27 @@ def _prove(options: Options) -> str | Unproved:
     return text
 
 
+def _datasheet(options: Options) -> str:
+    from explorer import datasheet
+
+    style = options.pop("format")
+    table = datasheet(**options)
+    return show_frame(table, f"Cycles of each operation, from the {table.attrs['core']}'s instruction timings.", style)
+
+
+def _sensitivity(options: Options) -> str:
+    from explorer import sensitivity
+
+    style = options.pop("format")
+    request = _pop_request(options)
+    table = sensitivity(request, **options)
+    caption = (
+        f"{request}\nThe fastest plan at each price of {table.attrs['operation']}, in cycles. "
+        "Its cycles are predicted at the first of its prices."
+    )
+    return show_frame(table, caption, style)
+
+
 def _refit(options: Options) -> str:
     from explorer import refit
 
@@ -186,6 +207,8 @@ COMMANDS: dict[str, Callable[[Options], str | Unproved]] = {
     "prove": _prove,
     "export pqm4": pqm4.export_scheme,
     "export firmware": pqm4.export_firmware,
+    "datasheet": _datasheet,
+    "sensitivity": _sensitivity,
     "refit": _refit,
     "explain": lambda options: seeing.explain(_pop_request(options), options),
     "report": lambda options: seeing.report(_pop_request(options), options),

@@ -15,6 +15,7 @@ Options = dict[str, Any]
 def explain_options(command: ArgumentParser) -> None:
     command.add_argument("first", metavar="PLAN", nargs="?", help="a plan's text (default: the best predicted)")
     command.add_argument("other", metavar="OTHER", nargs="?", help="a second plan, to compare with it")
+    command.add_argument("--pricing", action="store_true", help="print only the counts, prices and corrections")
 
 
 def report_options(command: ArgumentParser) -> None:
@@ -46,11 +47,12 @@ def explain(request: Request, options: Options) -> str:
             raise RequestError("give the plan either as PLAN or with --plan")
         request = replace(request, plan=options["first"])
     explained = explorer.explain(request, options.get("other"))
-    if options["format"] == "table":
+    table = explained.pricing if "pricing" in options else None
+    if table is None and options["format"] == "table":
         return str(explained)
     for warning in explained.warnings:
         print(warning, file=sys.stderr)
-    return explorer.export(explained.parts, options["format"])
+    return explorer.export(explained.parts if table is None else table, options["format"])
 
 
 def report(request: Request, options: Options) -> str:

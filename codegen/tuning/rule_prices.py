@@ -16,6 +16,7 @@ from explorer.model.plan import MAX_INLINE_WORDS
 from explorer.model.problem import WORD_BITS
 from explorer.model.rule import Rule
 from explorer.planning.refit import Refit, compared
+from explorer.pricing.borrowing import closest_built_in
 from explorer.pricing.prices import kind_of
 from explorer.pricing.regression import Sample, fit_groups
 from explorer.rules import RULES
@@ -135,7 +136,8 @@ def _request_for(plan: Plan, request: Request) -> Request:
 def _own_kinds(rules: Sequence[Rule], plans: Sequence[Plan], request: Request) -> set[str]:
     """Return the kinds that the rules are priced under. A procedure counts only if it has no prices of another rule."""
     priced = set(map(kind_of, request.price_table.tables))
-    kinds = {rule.name for rule in rules}
+    # A copy of a built-in rule keeps that rule's prices, or the noise of two fits would decide between them.
+    kinds = {rule.name for rule in rules if rule in RULES or closest_built_in(rule).distance > 0}
     for node in (node for plan in plans for node in plan.nodes() if node.rule in rules):
         procedures = list(node.routine.procedures)
         while procedures:

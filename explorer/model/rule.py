@@ -93,6 +93,12 @@ class Rule(ABC):
     def __repr__(self) -> str:
         return self.name
 
+    def __copy__(self) -> "Rule":
+        """Return another rule with the same definition, which can be given a name of its own."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __deepcopy__(self, _: object) -> "Rule":
         return self
 

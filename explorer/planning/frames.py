@@ -43,6 +43,8 @@ def subject(request: Request) -> dict[str, object]:
     facts |= {name: names for name, names in request.selection_options.items() if names}
     if isinstance(request.prices, str | Path):
         facts["prices"] = Path(request.prices).name
+    elif isinstance(request.prices, Mapping):
+        facts["prices"] = str(request.prices)
     elif request.prices:
         facts["prices"] = "custom"
     return facts

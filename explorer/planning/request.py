@@ -28,8 +28,8 @@ from explorer.planning.space import SearchSpace
 from explorer.platform.chips import Chip, find_chip
 from explorer.platform.leakage import STRICT, Leakage, find_leakage
 from explorer.pricing.cost import Prediction
-from explorer.pricing.price_files import read_prices
-from explorer.pricing.prices import Prices, stored_prices
+from explorer.pricing.option import PricesOption, normalised, table_for
+from explorer.pricing.prices import Prices
 from explorer.rules import FAMILIES
 from hqcpy import HQC, RequestError
 from hqcpy.errors import choose, quoted
@@ -64,7 +64,7 @@ class Request:
     multiply_secrets: bool = False  # This lets the search use a multiplier whose timing is not known.
     weight: int | None = None  # A weight makes the secret operand sparse. The family sparse implies the key's.
     extra_rules: Sequence[Rule] | str | Path = ()  # Give your own rules, or the Python file that defines them.
-    prices: Prices | str | Path | None = None  # These replace the chip's stored prices.
+    prices: PricesOption = None  # Give "datasheet", a dict such as {"multiply": 8}, a file or a table.
     counts: bool = False  # This adds a column for each kind of operation to tables of plans.
 
     def __post_init__(self) -> None:
@@ -73,8 +73,6 @@ class Request:
         self._normalise_options()
         self._check_against_chip()
         _ = self.spaces  # Resolve everything now, so that a mistake shows where the request is made.
-        if isinstance(self.prices, str | Path) and not Path(self.prices).is_file():
-            self._set("prices", self.price_table)  # A pipe can be read only once, and copies of the request need it.
 
     def __str__(self) -> str:
         parts = [f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"]
@@ -121,11 +119,7 @@ class Request:
 
     @cached_property
     def price_table(self) -> Prices:
-        table = stored_prices(self.target_chip.prices)
-        if isinstance(self.prices, str | Path):
-            table = read_prices(Path(self.prices), base=table)
-        elif self.prices:
-            table = self.prices
+        table = table_for(self.prices, self.target_chip, self.own_rules)
         if table.target not in (None, self.target):
             raise RequestError(
                 f"the prices were fitted for target {quoted(table.target)}, and this request is for target "
@@ -288,6 +282,7 @@ class Request:
                 raise RequestError(f"{chip} has no paths; --path is for --target x86")
             self._set("path", find_variant(self.path, chip))
         self._set("revision", find_revision(self.revision).id)
+        self._set("prices", normalised(self.prices))
         if self.level is not None:
             self._set("level", parse_level(self.level))
         if isinstance(self.extra_rules, str | Path):

@@ -18,7 +18,7 @@ GroupCounts = dict[tuple[str, str], Counts]
 
 def counts_of_a_call(plan: Plan) -> GroupCounts:
     """Count all that one call of a plan runs."""
-    return counts_of_parts(_times_run(plan).items())
+    return counts_of_parts(times_run(plan).items())
 
 
 def counts_of_a_function(part: Part) -> GroupCounts:
@@ -53,11 +53,11 @@ def callees_of(part: Part) -> dict[Part, int]:
     return callees | {(procedure, style): times for procedure, times in routine.procedures.items()}
 
 
-def _times_run(part: Part) -> Counter[Part]:
+def times_run(part: Part) -> Counter[Part]:
     """Return how often each function runs in one call of a part."""
     total = Counter([part])
     for callee, calls in callees_of(part).items():
-        for function, times in _times_run(callee).items():
+        for function, times in times_run(callee).items():
             total[function] += calls * times
     return total
 
@@ -66,6 +66,8 @@ def counts_of_parts(parts: Iterable[tuple[Part, int]]) -> GroupCounts:
     """Add up the counts of some parts, each taken so many times, with all that is inlined in them."""
     total: GroupCounts = {}
     for part, times in parts:
+        if not isinstance(part, Plan) and part[0].foreign:  # The operations of a user's C or assembly are not known.
+            continue
         routine, style = _routine_and_style(part)
         kind = part.rule.kind if isinstance(part, Plan) else part[0].kind
         found = [(groups(on_limb(kind, routine.limb), style), count(routine, style))]

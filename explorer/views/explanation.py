@@ -13,6 +13,7 @@ from explorer.planning.ranking import explore
 from explorer.planning.request import Request
 from explorer.tables.export import export
 from explorer.tables.results import results
+from explorer.views.price_tables import pricing_caption, pricing_table
 from explorer.views.steps import calls_of, steps
 from explorer.views.tree import Tree
 
@@ -33,19 +34,27 @@ class Explanation:
 
     `trees` has a tree for each plan. `parts` has a row for each rule or fixed step, without what that calls: its
     cycles, the RAM that it holds at the peak, and its flash. `summary` gives the main points in sentences. It ends
-    with the `warnings`, which name each limit of the request that a plan exceeds.
+    with the `warnings`, which name each limit of the request that a plan exceeds. `pricing` derives the same cycles
+    from the counts of operations, their prices on the data sheet, and named corrections.
     """
 
     trees: tuple[Tree, ...]
     parts: pd.DataFrame
     summary: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    pricing: pd.DataFrame | None = None
+
+    def _tables(self, style: str) -> list[str]:
+        tables = [export(self.parts, style)]
+        if self.pricing is not None:
+            tables.append(export(self.pricing, style, caption=pricing_caption(self.pricing)))
+        return tables
 
     def __repr__(self) -> str:
-        return "\n".join([*map(str, self.trees), export(self.parts), *self.summary, ""])
+        return "\n".join([*map(str, self.trees), *self._tables("table"), *self.summary, ""])
 
     def _repr_html_(self) -> str:
-        tables = [*(tree._repr_html_() for tree in self.trees), export(self.parts, "html")]
+        tables = [*(tree._repr_html_() for tree in self.trees), *self._tables("html")]
         return "".join([*tables, *(f"<p>{html.escape(sentence)}</p>\n" for sentence in self.summary)])
 
 
@@ -74,7 +83,8 @@ def explain(request: Request, other: Plan | str | None = None) -> Explanation:
         summary = (_describe_first_difference(*plans), *_describe_changes(*parts))
     table = results(rows, **about, kind="predicted").set_index("part")
     warnings = _describe_exceeded_limits(plans, request)
-    return Explanation(trees, table, summary + warnings, warnings)
+    pricing = pricing_table(plans, request)
+    return Explanation(trees, table, summary + warnings, warnings, pricing)
 
 
 def _describe_exceeded_limits(plans: list[Plan], request: Request) -> tuple[str, ...]:
