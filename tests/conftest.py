@@ -63,6 +63,12 @@ def riscv_gcc():
 
 
 @pytest.fixture
+def system_clang():
+    """Debian's Clang is much older than the built-in one."""
+    return _tool("clang", "clang")
+
+
+@pytest.fixture
 def verilator():
     return _tool("verilator", "verilator")
 

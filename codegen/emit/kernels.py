@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 from codegen.backend.listing import Listing
+from codegen.backend.render import render
 from codegen.targets import target_of
 from codegen.targets.unit import Kernels, Unit
 from codegen.toolchain.cancel import checkpoint
 from explorer.model.lower import Part, lower
+from explorer.model.program.routines import ForeignCode
 from explorer.notation.variants import inherited
 from explorer.platform.chips import Chip
 
@@ -35,8 +37,7 @@ def kernel_sources(kernels: Kernels, chip: Chip, prefix: str, preamble: str = ""
     sources = target.kernel_files(kernels, chip, prefix, preamble)
     for unit in kernels.units.values():
         for name, code in unit.foreign(prefix).items():
-            # The user's function gets our prefix, so that two folders can be linked together.
-            sources[name + code.suffix] = f"#define {code.symbol} {name}\n".encode() + code.source
+            sources[name + code.suffix] = _foreign_source(name, code)
     if any(unit.sorts for unit in kernels.units.values()):
         sources[sort_file_name(prefix)] = target.render(
             "sort.c.j2", preamble=preamble, prefix=prefix, PREFIX=prefix.upper()
@@ -46,6 +47,14 @@ def kernel_sources(kernels: Kernels, chip: Chip, prefix: str, preamble: str = ""
 
 def sort_file_name(prefix: str) -> str:
     return f"{prefix}_sort.c"
+
+
+def _foreign_source(name: str, code: ForeignCode) -> bytes:
+    """Return the user's file. Its function gets our prefix, so that two folders can be linked together."""
+    renaming = f"#define {code.symbol} {name}\n".encode()
+    if code.suffix == ".S":
+        return render("stack_note.S.j2") + renaming + code.source
+    return renaming + code.source + f"#undef {code.symbol}\n".encode()  # Other files may follow in the same unit.
 
 
 def _callers(parts: Mapping[str, Part], chip: Chip) -> dict[str, list[str]]:

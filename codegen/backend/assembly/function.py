@@ -17,6 +17,7 @@ from codegen.backend.allocation.liveness import RETURN_ADDRESS, Liveness, variab
 from codegen.backend.allocation.ops import Boundary, Frame, Op, Slot
 from codegen.backend.allocation.spill import spill
 from codegen.backend.assembly.select import Selection
+from codegen.backend.assembly.unwind import Location, locations_during
 from codegen.backend.listing import Listing
 from explorer.model.problem import WORD_BYTES
 from explorer.model.program.code import Block, Function, Invoke, Repeat, Statement
@@ -41,6 +42,12 @@ class _Storage:
         """Return the variable's home, and reserve one if it has none yet."""
         if variable not in self.homes:
             self.homes[variable] = self.frame.take(on_stack=variable in self.live_across_calls)
+        return self.homes[variable]
+
+    def location(self, variable: Variable, held: Held) -> Location:
+        """Return where a live variable lies between two blocks."""
+        if variable in held:
+            return held[variable]
         return self.homes[variable]
 
     def free_all_but(self, live: set[Variable]) -> None:
@@ -70,6 +77,7 @@ class FunctionCompiler(ABC):
     argument_registers: Sequence[int]
     link_register: int
     working_registers: WorkingRegisters
+    first_spare_in_dwarf: int  # DWARF gives this number to the first spare register, if the processor has any.
 
     def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int = 0) -> None:
         """The code uses only `registers`, which must include the argument registers and the link register."""
@@ -100,8 +108,8 @@ class FunctionCompiler(ABC):
         """Return an estimate of the cycles that the allocated ops take."""
 
     @abstractmethod
-    def encode(self, ops: Sequence[Op]) -> list[str]:
-        """Return the lines of assembly for the allocated ops."""
+    def encode(self, ops: Sequence[Op]) -> list[list[str]]:
+        """Return the lines of assembly for each of the allocated ops."""
 
     @abstractmethod
     def call(self, name: str) -> str:
@@ -164,10 +172,11 @@ class FunctionCompiler(ABC):
                 held_after = {}  # The callee may overwrite every register.
             else:
                 held_after = held_at_end
+            return_address_before = self._storage.location(RETURN_ADDRESS, held)
             ops, self._storage = self._compile_block(block, held, held_after, following)
             held = held_after
             lines += [f"/* {note} */" for note in block.notes]
-            lines += self.encode(ops)
+            lines += self._with_unwinding(ops, return_address_before, self._storage.location(RETURN_ADDRESS, held))
             self._total_cycles += executions * self.cycles(ops)
             if isinstance(following, Invoke):
                 lines.append(self.call(f"{self._prefix}_{following.function.name}"))
@@ -176,6 +185,27 @@ class FunctionCompiler(ABC):
                 inner = self._compile_body(following.body, held, held, depth + 1, executions * following.iterations)
                 lines += self.loop(str(depth), f"{depth}: /* {following.iterations} iterations */", inner, counter)
         return lines
+
+    def _with_unwinding(self, ops: Sequence[Op], start: Location, end: Location) -> list[str]:
+        """Return the lines of a block, with directives that follow the return address from `start` to `end`."""
+        lines = []
+        stated = start
+        for location, instructions in zip([*locations_during(ops, start), end], [*self.encode(ops), []]):
+            if location != stated:
+                lines.append(self._return_address_directive(location))
+                stated = location
+            lines += instructions
+        return lines
+
+    def _return_address_directive(self, location: Location) -> str:
+        link = self.register_name(self.link_register)
+        if location == self.link_register:
+            return f".cfi_restore {link}"
+        if not isinstance(location, Slot):
+            return f".cfi_register {link}, {self.register_name(location)}"
+        if location.on_stack:
+            return f".cfi_rel_offset {link}, {WORD_BYTES * location.number}"
+        return f".cfi_register {link}, {self.first_spare_in_dwarf} + {location.number} /* This is an FP register. */"
 
     def _held_in_loop(self, loop: Repeat) -> Held:
         """Choose the variables that stay in registers from one iteration to the next.

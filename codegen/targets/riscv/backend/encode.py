@@ -6,6 +6,7 @@ The assembler is free to compress what it can, since alignment costs nothing in 
 from collections.abc import Iterator, Sequence
 
 from codegen.backend.allocation.ops import Op
+from codegen.backend.assembly.unwind import stack_grows
 from explorer.model.problem import WORD_BYTES
 
 REGISTER_NAMES = (
@@ -31,28 +32,30 @@ _MAX_STACK_STEP = IMMEDIATE_LIMIT - STACK_ALIGNMENT
 _OPS_WITH_IMMEDIATE = ("li", "addi", "andi", "slli", "srli", "srai")
 
 
-def encode(ops: Sequence[Op]) -> Iterator[str]:
-    """Yield the instructions for the ops."""
+def encode(ops: Sequence[Op]) -> Iterator[list[str]]:
+    """Yield the instructions for each op."""
     for op in ops:
         operands = [REGISTER_NAMES[register] for register in (*op.outs, *op.args)]
         access = "lw" if op.outs else "sw"
         if op.slot:
-            yield from _stack_access(access, operands[0], WORD_BYTES * op.slot.number)
+            yield _stack_access(access, operands[0], WORD_BYTES * op.slot.number)
         elif op.name in ("load", "store"):
-            yield f"{access} {operands[0]}, {op.imm}({operands[1]})"
+            yield [f"{access} {operands[0]}, {op.imm}({operands[1]})"]
         elif op.name == "lui":
-            yield f"lui {operands[0]}, {op.imm >> IMMEDIATE_BITS:#x}"
+            yield [f"lui {operands[0]}, {op.imm >> IMMEDIATE_BITS:#x}"]
         else:
             if op.name in _OPS_WITH_IMMEDIATE:
                 operands.append(str(op.imm))
             mnemonic = "mv" if op.name == "move" else op.name
-            yield f"{mnemonic} {', '.join(operands)}"
+            yield [f"{mnemonic} {', '.join(operands)}"]
 
 
-def adjust_sp(sign: int, size: int) -> list[str]:
-    """Return instructions that add `sign * size` bytes to sp, in steps that fit an immediate."""
-    steps = [min(size - done, _MAX_STACK_STEP) for done in range(0, size, _MAX_STACK_STEP)]
-    return [f"addi sp, sp, {sign * step}" for step in steps]
+def adjust_sp(sign: int, size: int) -> Iterator[str]:
+    """Yield lines that add `sign * size` bytes to sp, in steps that fit an immediate."""
+    for done in range(0, size, _MAX_STACK_STEP):
+        step = min(size - done, _MAX_STACK_STEP)
+        yield f"addi sp, sp, {sign * step}"
+        yield stack_grows(-sign * step)
 
 
 def _stack_access(mnemonic: str, register: str, offset: int) -> list[str]:

@@ -69,7 +69,7 @@ class _RiscVCompiler(FunctionCompiler):
     def cycles(self, ops: Sequence[Op]) -> int:
         return stalls.cycles(ops)
 
-    def encode(self, ops: Sequence[Op]) -> list[str]:
+    def encode(self, ops: Sequence[Op]) -> list[list[str]]:
         return list(encode(ops))
 
     def call(self, name: str) -> str:

@@ -7,6 +7,7 @@ Some narrow forms set the flags N, Z, C and V. That is harmless, because no op l
 from collections.abc import Iterator, Sequence
 
 from codegen.backend.allocation.ops import Op
+from codegen.backend.assembly.unwind import stack_grows
 from explorer.model.problem import WORD_BYTES
 
 LR = 14
@@ -65,25 +66,28 @@ def register_name(register: int) -> str:
     return "lr" if register == LR else f"r{register}"
 
 
-def encode(ops: Sequence[Op]) -> Iterator[str]:
-    """Yield the instructions for the ops, in narrow form wherever two neighbours both have one."""
+def encode(ops: Sequence[Op]) -> Iterator[list[str]]:
+    """Yield the instructions for each op, in narrow form wherever two neighbours both have one."""
     narrow = [*map(_narrow, ops), None]
     position = 0
     while position < len(ops):
         first, second = narrow[position : position + 2]
         if first and second:
-            yield first
-            yield second
+            yield [first]
+            yield [second]
             position += 2
         else:
-            yield from _wide(ops[position]).split("; ")
+            yield _wide(ops[position]).split("; ")
             position += 1
 
 
-def adjust_sp(mnemonic: str, size: int) -> list[str]:
-    """Return instructions that "add" `size` bytes to sp or "sub" them, in steps that fit an immediate."""
-    steps = [min(size - done, _MAX_STACK_STEP) for done in range(0, size, _MAX_STACK_STEP)]
-    return [f"{mnemonic}w sp, sp, #{step}" for step in steps]
+def adjust_sp(sign: int, size: int) -> Iterator[str]:
+    """Yield lines that add `sign * size` bytes to sp, in steps that fit an immediate."""
+    mnemonic = "addw" if sign > 0 else "subw"
+    for done in range(0, size, _MAX_STACK_STEP):
+        step = min(size - done, _MAX_STACK_STEP)
+        yield f"{mnemonic} sp, sp, #{step}"
+        yield stack_grows(-sign * step)
 
 
 def _wide(op: Op) -> str:

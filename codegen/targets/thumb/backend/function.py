@@ -38,6 +38,7 @@ class _ThumbCompiler(FunctionCompiler):
     argument_registers = range(4)
     link_register = LR
     working_registers = _WORKING_REGISTERS
+    first_spare_in_dwarf = 64
 
     def __init__(self, function: Function, prefix: str, registers: Sequence[int], spare_registers: int) -> None:
         super().__init__(function, prefix, registers, spare_registers)
@@ -91,7 +92,7 @@ class _ThumbCompiler(FunctionCompiler):
     def cycles(self, ops: Sequence[Op]) -> int:
         return stalls.cycles(ops)
 
-    def encode(self, ops: Sequence[Op]) -> list[str]:
+    def encode(self, ops: Sequence[Op]) -> list[list[str]]:
         return list(encode(ops))
 
     def call(self, name: str) -> str:
@@ -104,4 +105,4 @@ class _ThumbCompiler(FunctionCompiler):
         calls_external_code = any(not callee.body for callee in self._function.with_callees())
         if calls_external_code:
             size += -size % STACK_ALIGNMENT  # Only code that keeps the C calling convention needs an aligned stack.
-        return [*adjust_sp("sub", size), *body, *adjust_sp("add", size), "bx lr"], size
+        return [*adjust_sp(-1, size), *body, *adjust_sp(1, size), "bx lr"], size

@@ -1,0 +1,34 @@
+"""Small generated folders, and a way to compile their files for systems on which we cannot run them."""
+
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import ziglang
+
+from codegen.emit.product import emit
+from explorer import Request
+
+BUILT_IN_CLANG = (Path(ziglang.__file__).with_name("zig"), "clang")
+"""This is the built-in Clang's own command line, without the defaults that `zig cc` adds."""
+
+_HEADERS = Path(ziglang.__file__).with_name("lib") / "include"
+
+
+@cache
+def product(target, plan, n=200, **options):
+    """Return the folder of a plan, with no search and no check."""
+    request = Request(n=n, target=target, plan=plan, **options)
+    return emit({name: space.given_plan for name, space in request.spaces.items()}, request)
+
+
+def compile_quietly(compiler, *arguments, cwd):
+    """Run a compiler, which must succeed without a word, and return its output."""
+    done = run_compiler(compiler, *arguments, cwd=cwd)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def run_compiler(compiler, *arguments, cwd):
+    command = [*compiler, "-isystem", _HEADERS] if compiler == BUILT_IN_CLANG else [compiler]
+    return subprocess.run([*command, *arguments], cwd=cwd, capture_output=True, text=True)
