@@ -16,6 +16,7 @@ from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer
 from explorer import Request
 from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from explorer.proof.words import wrong_words
 from hqcpy import CheckFailed, RequestError
 from hqcpy.ring import multiply
 
@@ -75,10 +76,11 @@ class ProductSubject:
         if placement:
             buffers = placed(buffers, placement)
         checker.call("mul", buffers, public=Public(a, placement))
-        wrong_bits = int.from_bytes(c, "little") ^ multiply(a, b, self._manifest.n)
-        if wrong_bits:
+        actual, expected = int.from_bytes(c, "little"), multiply(a, b, self._manifest.n)
+        if wrong_bits := actual ^ expected:
             lowest = (wrong_bits & -wrong_bits).bit_length() - 1
-            raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, from bit {lowest}")
+            where = f"from bit {lowest}; {wrong_words(actual, expected)}"
+            raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, {where}")
 
     def _cases(self) -> Iterator[tuple[str, int, int, bytes]]:
         """Yield the name of each case, its operands a and b, and the bytes in which the function takes b."""

@@ -19,6 +19,7 @@ from explorer.model.rule import Rule, recordable
 from explorer.model.run import runner
 from explorer.notation.read import parse_plan
 from explorer.proof.bits import Algebra, NotBitLogic, SymbolicWord, bits_of, joined, split
+from explorer.proof.words import wrong_words
 from explorer.rules import RULES
 from explorer.rules.lanes import InLanes
 from explorer.rules.swapped import Swapped
@@ -114,7 +115,7 @@ def _compare(plan: Plan, operands: Sequence[tuple[int, int]]) -> None:
         expected = plan.problem.solution(a, b)
         if actual != expected:
             case = f"a = {_hex(a)} and b = {_hex(b)} give {_hex(actual)}, not {_hex(expected)}"
-            raise CheckFailed(f"{plan.rule.name} is wrong on {plan.problem}: {case}")
+            raise CheckFailed(f"{plan.rule.name} is wrong on {plan.problem}: {case}; {wrong_words(actual, expected)}")
 
 
 def _hex(value: int) -> str:

@@ -96,6 +96,23 @@ def test_the_proof_finds_what_tests_would_miss():
         prove(Rare())
 
 
+def test_a_counterexample_shows_the_words_that_differ():
+    class Stray(Rule):
+        """The result is so long that its wrong word is not among the digits at its ends."""
+
+        name = "STRAY"
+
+        def applies(self, problem):
+            return problem.is_plain and problem.words == 24
+
+        def record(self, r, settings):
+            built_in("KA2").record(r, {"cut": 12})
+            r.add(r.c.part(20, 1), r.a.part(0, 1))
+
+    with pytest.raises(CheckFailed, match=r"; c\[20\] is 0x00000001, not 0x00000000$"):
+        prove(Stray())
+
+
 def test_a_rule_that_trusts_its_result_to_be_clear_is_caught():
     class Careless(Rule):
         name = "CARELESS"
