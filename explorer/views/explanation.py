@@ -11,8 +11,11 @@ from explorer.model.plan import Plan
 from explorer.planning.frames import subject
 from explorer.planning.ranking import explore
 from explorer.planning.request import Request
+from explorer.pricing.cost import predict
+from explorer.pricing.prices import Prices
 from explorer.tables.export import export
 from explorer.tables.results import results
+from explorer.views.forks import Fork, choice, forks
 from explorer.views.price_tables import pricing_caption, pricing_table
 from explorer.views.steps import calls_of, steps
 from explorer.views.tree import Tree
@@ -25,6 +28,7 @@ _Parts = dict[str, Counter[str]]
 
 _STACK = "(stack)"
 _TOTAL = "(total)"
+_MAX_NAMED_FORKS = 3
 _FIGURES = ("calls", "cycles", "ram", "flash")
 
 
@@ -80,7 +84,7 @@ def explain(request: Request, other: Plan | str | None = None) -> Explanation:
         summary = _describe_largest(parts[0])
     else:
         rows = _rows_of_two(*parts)
-        summary = (_describe_first_difference(*plans), *_describe_changes(*parts))
+        summary = (*_describe_forks(*plans, prices=request.price_table), *_describe_changes(*parts))
     table = results(rows, **about, kind="predicted").set_index("part")
     warnings = _describe_exceeded_limits(plans, request)
     pricing = pricing_table(plans, request)
@@ -164,20 +168,26 @@ def _describe_largest(parts: _Parts) -> tuple[str, ...]:
     )
 
 
-def _describe_first_difference(first: Plan, second: Plan) -> str:
-    """Return a sentence on the first level, going down from the top, at which two plans differ."""
+def _describe_forks(first: Plan, second: Plan, *, prices: Prices) -> list[str]:
+    """Return a sentence on the fork that causes most of the change of cycles, and on the largest of the others."""
     if first == second:
-        return "The plans are the same."
-    while _top_level(first) == _top_level(second):
-        first, second = next((old, new) for old, new in zip(first.children, second.children) if old != new)
-    return f"The plans part at {first.problem}: {_top_level(first)} against {_top_level(second)}."
+        return ["The plans are the same."]
+    cause, *others = forks(first, second, prices)
+    total = predict(second, prices).cycles - predict(first, prices).cycles
+    sentences = [f"The plans part at {_describe_fork(cause)}, of {total:+,} in all."]
+    others.sort(key=lambda fork: -abs(fork.change))
+    sentences += [f"They also part at {_describe_fork(fork)}." for fork in others[: _MAX_NAMED_FORKS - 1]]
+    if rest := others[_MAX_NAMED_FORKS - 1 :]:
+        sentences.append(f"All further forks come to {round(sum(fork.change for fork in rest)):+,} cycles.")
+    return sentences
 
 
-def _top_level(plan: Plan) -> str:
-    """Return a plan's first rule with all its settings and its style, such as KA2[cut=4,inline]."""
-    options = [f"{name}={value}" for name, value in plan.settings]
-    options.append(plan.style.value)
-    return f"{plan.rule.name}[{','.join(options)}]"
+def _describe_fork(fork: Fork) -> str:
+    text = f"{fork.first.problem}: {choice(fork.first)} against {choice(fork.second)}"
+    if fork.lengths > 1:
+        text += f", and likewise at {fork.lengths - 1} more length{'s' if fork.lengths > 2 else ''}"
+    reached = "once" if fork.calls == 1 else f"{fork.calls:,} times"
+    return f"{text}. That fork is reached {reached} and accounts for {round(fork.change):+,} cycles"
 
 
 def _describe_changes(first: _Parts, second: _Parts) -> tuple[str, ...]:

@@ -1,9 +1,12 @@
 """Trees and explanations add up to the prediction; plots show what they are given."""
 
+import random
+
 import pandas as pd
 import pytest
 
-from explorer import Request, by_family, explain, explore, plot_accuracy, plot_families, plot_pareto
+from explorer import Request, by_family, explain, explore, parse_plan, plot_accuracy, plot_families, plot_pareto
+from explorer.views.forks import forks
 from explorer.views.tree import MOST_LINES
 from hqc_cli import main
 from hqcpy import RequestError
@@ -43,6 +46,28 @@ def test_two_plans():
     assert explained.parts.loc["R16", ["calls", "calls_change"]].tolist() == [15, 3]
     assert explained.summary[0].startswith("The plans part at 32 words: TC3[")
     assert explain(first, first.plan).summary == ("The plans are the same.",)
+
+
+def test_a_trifle_at_the_top_does_not_hide_the_fork_that_matters():
+    request = Request(n=2048, plan="KA2[looped](KA2(KA2(KA2(R16))))")
+    cause, trifle, *_ = explain(request, "KA2(KA2(KA2(KA2(BIT))))").summary
+    assert cause.startswith("The plans part at 4 words: R16[inline] against BIT[")
+    assert "reached 81 times" in cause
+    assert trifle.startswith("They also part at 64 words: KA2[cut=32,looped] against KA2[cut=32,unrolled]")
+
+
+def test_the_forks_add_up_to_the_change():
+    rng = random.Random(0)
+    request = Request(n=1500)
+
+    def random_plan():
+        splits = rng.choices(["KA2", "KA2", "KA2[looped]", "KA3", "TC3"], k=2)
+        return parse_plan(f"{splits[0]}({splits[1]}({rng.choice(['KA2(R16)', 'KA2(BIT)', 'KA3(R16)'])}))", 1500)
+
+    for _ in range(10):
+        first, second = random_plan(), random_plan()
+        change = request.predict(second).cycles - request.predict(first).cycles
+        assert sum(fork.change for fork in forks(first, second, request.price_table)) == pytest.approx(change, abs=1)
 
 
 def test_the_front_has_what_nothing_beats():
