@@ -16,6 +16,7 @@ from explorer.planning.workloads import workload
 from explorer.pricing.prices import Prices
 from explorer.tables.export import export
 from explorer.tables.literature import published
+from explorer.views.drawing import plot_tree, save_tree, tikz_tree
 from explorer.views.explanation import Explanation, explain
 from explorer.views.plots import plot_accuracy, plot_families, plot_pareto
 from explorer.views.price_tables import datasheet
@@ -41,10 +42,13 @@ __all__ = [
     "plot_accuracy",
     "plot_families",
     "plot_pareto",
+    "plot_tree",
     "published",
     "refit",
+    "save_tree",
     "sensitivity",
     "simulate",
+    "tikz_tree",
     "with_and_without",
     "workload",
     "xor_program",

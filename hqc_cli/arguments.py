@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from hqc_cli import pqm4
-from hqc_cli.seeing import explain_options, report_options
+from hqc_cli.seeing import draw_options, explain_options, report_options
 
 _MAX_ERROR_CHARACTERS = 300  # An error quotes the user's words, which may be of any length.
 _LEVEL_HELP = "1, 3 or 5; also 128, 192, 256 or a name such as HQC-1"
@@ -82,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_refit(commands)
     _add_export(commands)
     _add_explain(commands)
+    _add_draw(commands)
     _add_report(commands)
     _add_xor(commands)
     _add_kat(commands)
@@ -176,6 +177,12 @@ def _add_explain(commands: Subcommands) -> None:
     explain_options(explain)
     _request_options(explain)
     _format_option(explain)
+
+
+def _add_draw(commands: Subcommands) -> None:
+    draw = _command(commands, "draw", "draw a plan as a tree figure, in TikZ or as PDF, SVG or PNG")
+    draw_options(draw)
+    _request_options(draw)
 
 
 def _add_report(commands: Subcommands) -> None:

@@ -211,6 +211,7 @@ COMMANDS: dict[str, Callable[[Options], str | Unproved]] = {
     "sensitivity": _sensitivity,
     "refit": _refit,
     "explain": lambda options: seeing.explain(_pop_request(options), options),
+    "draw": lambda options: seeing.draw(_pop_request(options), options),
     "report": lambda options: seeing.report(_pop_request(options), options),
     "xor": _xor,
     "kat write": _kat_write,

@@ -48,7 +48,7 @@ def show_record(record: Row, style: str) -> str:
 
 
 def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str:
-    """Return the figures of a built folder. With `profile`, a style for reading also lists them by function."""
+    """Return the figures of a built folder. With `profile`, a style for reading also lists where cycles go."""
     if style == "json":
         return show_record(_provenance(measured) | _all_figures(measured), style)
     rows = _operation_rows(measured)
@@ -61,6 +61,8 @@ def show_measurement(measured: Measurement, style: str, *, profile: bool) -> str
         tables.append(show_rows([row], "With an expanded key:", style, measured.kind))
     if measured.paths:
         tables.append(_show_variants(measured, style))
+    if profile and measured.breakdown:
+        tables.append(_show_stages(measured, style))
     if profile and measured.profile:
         tables.append(_show_profile(measured, style))
     return "\n".join(tables)
@@ -103,6 +105,8 @@ def _all_figures(measured: Measurement) -> dict[str, object]:
         figures["other_cycles"] = measured.other_cycles
     if measured.paths:
         figures["paths"] = {name: asdict(variant) for name, variant in measured.paths.items()}
+    if measured.breakdown:
+        figures["stages"] = _cycles_by_stage(measured)
     figures["image_sha256"] = measured.image_sha256
     return {**figures, **_sizes(measured), "plan": measured.manifest.plan, "profile": measured.profile}
 
@@ -160,6 +164,19 @@ def _show_variants(measured: Measurement, style: str) -> str:
         for name, variant in measured.paths.items()
     ]
     return show_rows(rows, "The cycles of each path that this processor has:", style)
+
+
+def _cycles_by_stage(measured: Measurement) -> dict[str, dict[object, object]]:
+    from codegen.report.frames import stage_rows
+
+    rows = stage_rows(measured)
+    return {operation: {row["stage"]: row[operation] for row in rows} for operation in measured.cycles}
+
+
+def _show_stages(measured: Measurement, style: str) -> str:
+    from codegen.report.frames import stage_rows
+
+    return show_rows(stage_rows(measured, with_total=True), "Modelled cycles by stage:", style)
 
 
 def _show_profile(measured: Measurement, style: str) -> str:

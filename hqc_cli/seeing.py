@@ -1,4 +1,4 @@
-"""This module has the options and the output of `hqc explain` and `hqc report`, which show results in depth."""
+"""This module has the options and the output of `hqc explain`, `hqc draw` and `hqc report`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,11 @@ def explain_options(command: ArgumentParser) -> None:
     command.add_argument("--pricing", action="store_true", help="print only the counts, prices and corrections")
 
 
+def draw_options(command: ArgumentParser) -> None:
+    command.add_argument("first", metavar="PLAN", nargs="?", help="a plan's text (default: the best predicted)")
+    command.add_argument("--out", metavar="FILE", help="a .tex, .pdf, .svg or .png (default: TikZ on standard output)")
+
+
 def report_options(command: ArgumentParser) -> None:
     command.add_argument("--out", metavar="FILE", default="report.html", help="the page (default: report.html)")
     command.add_argument("--artifact", metavar="DIR", help="a new folder for sources, logs and a script that rebuilds")
@@ -35,24 +40,42 @@ def _lengths(text: str) -> list[int]:
         raise ArgumentTypeError(f"must be ring lengths with commas between them, not {text!r}") from None
 
 
-def explain(request: Request, options: Options) -> str:
-    """Return a plan's whole explanation as text or, in any other style than "table", only its table of parts."""
+def _with_plan(request: Request, options: Options) -> Request:
+    """Return the request with the plan that stands after the command's name, if one does."""
     from dataclasses import replace
 
-    import explorer
     from hqcpy import RequestError
 
-    if "first" in options:
-        if request.plan is not None:
-            raise RequestError("give the plan either as PLAN or with --plan")
-        request = replace(request, plan=options["first"])
-    explained = explorer.explain(request, options.get("other"))
+    if "first" not in options:
+        return request
+    if request.plan is not None:
+        raise RequestError("give the plan either as PLAN or with --plan")
+    return replace(request, plan=options["first"])
+
+
+def explain(request: Request, options: Options) -> str:
+    """Return a plan's whole explanation as text or, in any other style than "table", only its table of parts."""
+    import explorer
+
+    explained = explorer.explain(_with_plan(request, options), options.get("other"))
     table = explained.pricing if "pricing" in options else None
     if table is None and options["format"] == "table":
         return str(explained)
     for warning in explained.warnings:
         print(warning, file=sys.stderr)
     return explorer.export(explained.parts if table is None else table, options["format"])
+
+
+def draw(request: Request, options: Options) -> str:
+    """Return a plan's tree figure as TikZ, or write it to the file that --out names."""
+    from explorer import save_tree, tikz_tree
+
+    request = _with_plan(request, options)
+    if "out" not in options:
+        return tikz_tree(request)
+    save_tree(request, options["out"])
+    print(f"Wrote {options['out']}: {request}", file=sys.stderr)
+    return ""
 
 
 def report(request: Request, options: Options) -> str:

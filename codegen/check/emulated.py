@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from codegen.check.alignment import placements
 from codegen.check.checker import Checker
 from codegen.check.header import check_expressions, check_numbers, needed_sizes
-from codegen.check.measurement import Measurement
+from codegen.check.measurement import Measurement, Spent
 from codegen.check.replay import Replay, Timer
 from codegen.check.subjects import Subject, ram_of, subject_of
 from codegen.emit.folder import Folder
+from codegen.emit.kem.stages import Stages
+from codegen.run.calls import Run
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.image import Image
 from codegen.toolchain.processor import processor_of
@@ -80,4 +82,14 @@ def check_emulated(
         manifest=manifest,
         image_sha256=image.sha256,
         other_cycles={operation: count for operation, count in cycles.items() if operation not in subject.main},
+        breakdown=_breakdown(folder, {operation: slowest[operation] for operation in subject.main}) if is_kem else (),
+    )
+
+
+def _breakdown(folder: Folder, runs: Mapping[str, Run]) -> tuple[Spent, ...]:
+    stages = Stages(folder)
+    return tuple(
+        Spent(operation, stages.of(function), function, figures.cycles)
+        for operation, run in runs.items()
+        for function, figures in run.profile.items()
     )

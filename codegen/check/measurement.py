@@ -30,9 +30,27 @@ class SameCode(NamedTuple):
         return f"{verdicts[self.answer]}: {self.reason}"
 
 
+class Spent(NamedTuple):
+    """The modelled cycles that an operation of a KEM spends in one function, without its callees."""
+
+    operation: str
+    stage: str
+    function: str
+    cycles: int
+
+
 @dataclass(frozen=True)
 class Measurement:
-    """The figures of a built folder. Sizes are in bytes, and cycles are listed by operation."""
+    """The figures of a built folder. Sizes are in bytes, and cycles are listed by operation.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     measured = generate(Request(n=64, plan="KA2(R16)"), folder)
+    >>> measured.kind, list(measured.cycles)
+    ('modelled', ['mul'])
+    """
 
     kind: str  # The cycles are "modelled", "simulated" or "measured".
     compiler: str
@@ -49,12 +67,13 @@ class Measurement:
     edits: tuple[Edit, ...] = ()  # These files differ from the manifest. The figures are of the code as it stands.
     same_code: SameCode | None = None  # Only an image that the user linked has this.
     image_sha256: str = field(default="", compare=False)  # It covers the loaded contents of the checked image.
+    breakdown: tuple[Spent, ...] = ()  # A KEM in the emulator has this for all operations, and `profile` for one.
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields for a log. Those with nothing to report are left out, so that older logs still compare."""
         fields = asdict(self) | {"manifest": self.manifest.to_dict()}
         del fields["image_sha256"]  # The manifest's evidence has it.
-        for optional in ("unchecked", "edits", "same_code"):
+        for optional in ("unchecked", "edits", "same_code", "breakdown"):
             if not fields[optional]:
                 del fields[optional]
         return fields

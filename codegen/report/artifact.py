@@ -7,21 +7,22 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from codegen.backend.render import render
 from codegen.places.measure import measure
 from codegen.report import recipe
-from codegen.report.page import picture
 from codegen.report.recipe import Recipe
 from codegen.report.study import Section, Study
-from explorer import export
+from explorer import export, tikz_tree
 from hqcpy import RequestError
 from hqcpy.files import sibling
 from hqcpy.version import VERSION
 
 SOURCES = "sources"
 _LOG_FORMAT = 1
+_SECTIONS_OF_FIRST_FORMAT = ("plans", "winner", "pareto", "families", "kem", "published")
 _STYLE_BY_SUFFIX = {"csv": "csv", "md": "markdown", "tex": "latex"}
 
 
@@ -29,6 +30,15 @@ def rebuild_artifact(artifact: str | Path, out: str | Path, *, cc: str | None = 
     """Build, check and time an artifact's sources, repeat its searches, and write the tables and logs to `out`.
 
     Returns the files that differ from the artifact's. If it has a file of rules, that is run.
+
+    >>> import tempfile
+    >>> from codegen import write_report
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page, paper = Path(folder, "report.html"), Path(folder, "paper")
+    ...     write_report(Request(n=32), page, artifact=paper, top=1, lengths=[32], progress=False)
+    ...     rebuild_artifact(paper, Path(folder, "again"))
+    []
     """
     folder = Path(artifact)
     stored = Recipe.read(folder)
@@ -38,8 +48,11 @@ def rebuild_artifact(artifact: str | Path, out: str | Path, *, cc: str | None = 
             name: measure(folder / SOURCES / name, cc=cc or stored.cc, cflags=stored.cflags) for name in stored.sources
         }
         study = Study(request, stored.lengths, built)
-        files = _logs_and_tables(study, list(study.sections()))
+        sections = list(study.sections())
+        files = _logs_and_tables(study, sections)
         write_files(staging, files)
+    if stored.format == recipe.FIRST_FORMAT:
+        files = _as_in_first_format(study, sections)
     return [name for name, data in files.items() if _read_stored(folder / name) != data]
 
 
@@ -71,9 +84,24 @@ def _logs_and_tables(study: Study, sections: Sequence[Section]) -> dict[str, byt
     return files
 
 
+def _as_in_first_format(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
+    """Return the files by which an artifact of the first format is compared.
+
+    Its LaTeX and its table of functions were laid out otherwise, but its CSV and its logs hold all their figures.
+    """
+    built = {name: replace(measured, breakdown=()) for name, measured in study.built.items()}
+    old_sections = [section for section in sections if section.name in _SECTIONS_OF_FIRST_FORMAT]
+    files = _logs_and_tables(replace(study, built=built), old_sections)
+    return {name: data for name, data in files.items() if not name.endswith(".tex")}
+
+
 def _pictures(sections: Sequence[Section]) -> dict[str, bytes]:
+    from explorer.views.figure import picture
+
     files = {}
     for section in sections:
+        if section.plan:
+            files[f"figures/{section.name}.tex"] = tikz_tree(section.plan).encode()
         if section.plot:
             figure = section.plot()
             for suffix in ("pdf", "svg"):

@@ -7,14 +7,17 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from codegen.check.measurement import Measurement
+from codegen.emit.kem.stages import STAGES
 from explorer import published
 from explorer.tables.results import results
 from hqcpy import RequestError
+from hqcpy.errors import choose
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OURS = "This toolkit"
+TOTAL = "(total)"
 
 
 def _provenance(measured: Measurement) -> dict[str, object]:
@@ -36,37 +39,111 @@ def operations(measured: Measurement) -> pd.DataFrame:
     return results(rows, **_provenance(measured)).set_index("operation")
 
 
-def profile(measured: Measurement) -> pd.DataFrame:
-    """Return the cycles of the slowest operation by function, without callees, with the costliest first.
+def profile(measured: Measurement, by: str = "function") -> pd.DataFrame:
+    """Return where the modelled cycles go, `by` "function" or, for a KEM, by "stage".
 
-    A rule's functions end in their lengths. Those that differ only in these numbers are added up in one row.
+    By stage, each operation has its cycles and their share in products, hashing, sampling, codes and all else. These
+    add up to the operation's cycles.
+
+    By function, the rows leave out callees, and the costliest is first. `calls`, `cycles` and `share_percent` are those
+    of the slowest operation. A KEM also has each function's `stage`, and its cycles in each operation. A rule's
+    functions end in their lengths, and those that differ only in these numbers are added up in one row.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     measured = generate(Request(n=64, plan="KA2(R16)"), folder)
+    >>> profile(measured)["cycles"].sum().item() == measured.cycles["mul"]
+    True
     """
-    provenance = _provenance(measured)
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for function, figures in measured.profile.items():
-        name = function.removeprefix(f"{measured.manifest.prefix}_")
-        stem = re.sub(r"(_\d+)+$", "", name)
-        totals[stem].update(figures)
+    provenance = _provenance(measured) | {"kind": "modelled"}  # Only the totals can come from another place.
+    tabulate = choose("kind of profile", by, {"function": _by_function, "stage": _by_stage})
+    if not measured.profile:
+        raise RequestError(f"only the cycle model gives a profile, and this code was {measured.kind} on the host")
+    return tabulate(measured, provenance)
 
-    slowest = max(measured.cycles, key=lambda operation: measured.cycles[operation])
-    rows = [
-        {
-            "function": stem,
+
+def _by_function(measured: Measurement, provenance: dict[str, object]) -> pd.DataFrame:
+    stage_of_function = {spent.function: spent.stage for spent in measured.breakdown}
+    names = _row_names([*measured.profile, *stage_of_function], measured.manifest.prefix, stage_of_function)
+    stages = {names[function]: stage for function, stage in stage_of_function.items()}
+    totals = defaultdict[str, Counter[str]](Counter)
+    for function, figures in measured.profile.items():
+        totals[names[function]].update(figures)
+    for spent in measured.breakdown:
+        totals[names[spent.function]][spent.operation] += spent.cycles
+
+    all_cycles = sum(total["cycles"] for total in totals.values())
+    rows = []
+    for name, total in sorted(totals.items(), key=lambda item: -item[1]["cycles"]):
+        row = {
+            "function": name,
             "calls": total["calls"],
             "cycles": total["cycles"],
-            "share_percent": round(100 * total["cycles"] / measured.cycles[slowest], 1),
-            "flash": total["flash"],
+            "share_percent": round(100 * total["cycles"] / all_cycles, 1),
+            "flash": total.get("flash"),
         }
-        for stem, total in sorted(totals.items(), key=lambda item: -item[1]["cycles"])
-    ]
+        if stages:
+            row |= {"stage": stages[name]} | {operation: total[operation] for operation in measured.cycles}
+        rows.append(row)
+    slowest = max(measured.cycles, key=lambda operation: measured.cycles[operation])
     return results(rows, **provenance, operation=slowest).set_index("function")
+
+
+def _row_names(functions: list[str], prefix: str, stages: dict[str, str]) -> dict[str, str]:
+    """Return each function's name without prefix and lengths. If two stages share one, the later also names its own."""
+    names = {}
+    first_stages: dict[str, str | None] = {}
+    for function in functions:
+        stem = re.sub(r"(_\d+)+$", "", function.removeprefix(f"{prefix}_"))
+        stage = stages.get(function)
+        names[function] = stem if first_stages.setdefault(stem, stage) == stage else f"{stem} ({stage})"
+    return names
+
+
+def _by_stage(measured: Measurement, provenance: dict[str, object]) -> pd.DataFrame:
+    if not measured.breakdown:
+        raise RequestError("only a KEM that this version has measured has stages; ask for the profile by function")
+    return results(stage_rows(measured), **provenance).set_index("stage")
+
+
+def stage_rows(measured: Measurement, *, with_total: bool = False) -> list[dict[str, object]]:
+    """Return a row for each stage of a KEM, with its cycles and its share in each operation."""
+    cycles = {operation: Counter[str]() for operation in measured.cycles}
+    for spent in measured.breakdown:
+        cycles[spent.operation].update({spent.stage: spent.cycles, TOTAL: spent.cycles})
+    rows = []
+    for stage in (*STAGES, TOTAL) if with_total else STAGES:
+        row: dict[str, object] = {"stage": stage}
+        for operation, by_stage in cycles.items():
+            row[operation] = by_stage[stage]
+            row[f"{operation}_percent"] = round(100 * by_stage[stage] / by_stage[TOTAL], 1)
+        rows.append(row)
+    return rows
+
+
+def stages_with_total(measured: Measurement) -> pd.DataFrame:
+    """Return a KEM's profile by stage as a paper prints it, with the total as its last row."""
+    provenance = _provenance(measured) | {"kind": "modelled"}
+    return results(stage_rows(measured, with_total=True), **provenance).set_index("stage")
 
 
 def beside_published(*measurements: Measurement) -> pd.DataFrame:
     """Return our products and KEMs beside the published records for the same rings. Each row gives its own kind.
 
     The records all treat both operands as dense, and the KEMs of different specifications do different work.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     measured = generate(Request(level=1, weight=2, leakage="cacheless", plan="DIRECT"), folder)
+    >>> beside_published(measured)["kind"].tolist()
+    ['modelled', 'published', 'published']
     """
+    if not measurements:
+        raise RequestError("give at least one measurement, such as generate or measure returns")
     provenances = [_provenance(measured) for measured in measurements]
     ours = [row for measured in measurements for row in _our_rows(measured)]
     groups = list(dict.fromkeys(_group_of(row) for row in ours))

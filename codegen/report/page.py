@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import os
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Final
 
 from codegen.backend.render import render
 from codegen.report.study import Section
@@ -15,14 +13,10 @@ from codegen.targets import cycle_model_of
 from explorer import Request, export
 from hqcpy import RequestError
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MARK = '<meta name="generator" content="hqc report, format 1">'
 _MARK_WITHIN_BYTES = 400  # The template puts the mark near the top of the page.
+_PIXELS_PER_INCH = 135  # At this size, the text of a figure is about as large as that of the page.
 _MAX_OPEN_ROWS = 10  # A longer table starts out folded, if a plot shows its figures.
-_METADATA_WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_TRUETYPE: Final = 42  # matplotlib embeds Type 3 fonts in a PDF by default, and many publishers refuse those.
 
 
 def claim_page(path: Path) -> None:
@@ -42,16 +36,6 @@ def _is_report(path: Path) -> bool:
         return _MARK.encode() in file.read(_MARK_WITHIN_BYTES)
 
 
-def picture(figure: Figure, suffix: str) -> bytes:
-    """Return a figure as "svg" or "pdf". It has no date and no random ids, so the same figure gives the same bytes."""
-    import matplotlib
-
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "hqc", "pdf.fonttype": _TRUETYPE}):
-        figure.savefig(file, format=suffix, metadata=_METADATA_WITHOUT_DATE[suffix])
-    return file.getvalue()
-
-
 def page(request: Request, sections: Sequence[Section], notes: Sequence[str], facts: Mapping[str, str]) -> bytes:
     """Return the page. The `notes` stand out at its top, and the `facts` close it as its provenance."""
     model = cycle_model_of(request.target_chip)
@@ -69,10 +53,14 @@ def page(request: Request, sections: Sequence[Section], notes: Sequence[str], fa
 
 def _template_fields(section: Section) -> dict[str, object]:
     """Return a section as the template wants it, with its table as HTML and its plot as SVG in base64."""
+    from explorer.views.figure import picture
+
     fields = section._asdict()
     fields["table"] = export(section.table, "html")
     fields["rows"] = len(section.table)
     fields["open"] = section.plot is None or len(section.table) <= _MAX_OPEN_ROWS
     if section.plot:
-        fields["plot"] = b64encode(picture(section.plot(), "svg")).decode()
+        figure = section.plot()
+        fields["plot"] = b64encode(picture(figure, "svg")).decode()
+        fields["width"] = round(_PIXELS_PER_INCH * figure.get_figwidth())
     return fields

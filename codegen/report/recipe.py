@@ -23,7 +23,8 @@ from hqcpy.files import read_text
 from hqcpy.version import VERSION
 
 NAME = "artifact.json"
-FORMAT = 1
+FORMAT = 2
+FIRST_FORMAT = 1  # Such an artifact has fewer tables, and its LaTeX has another layout.
 INPUTS = "inputs"
 _MAX_BYTES = 1 << 20
 _PRICES = "prices.json"
@@ -55,12 +56,12 @@ class Recipe:
         try:
             data = json.loads(text)
             found = data["format"]
-            if found == FORMAT:
+            if found in (FIRST_FORMAT, FORMAT):
                 signature(Request).bind(**data["options"])  # This raises TypeError for an unknown option.
                 return cls(**data)
         except (ValueError, TypeError, KeyError) as error:
             raise RequestError(f"{path} is damaged: {error}") from None
-        raise RequestError(f"{path} has format {quoted(found)}; this version reads format {FORMAT}")
+        raise RequestError(f"{path} has format {quoted(found)}; this version reads {FIRST_FORMAT} and {FORMAT}")
 
 
 def options_of(request: Request) -> dict[str, Any]:

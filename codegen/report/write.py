@@ -15,7 +15,7 @@ from codegen.report import recipe
 from codegen.report.artifact import SOURCES, artifact_files, new_folder, write_files
 from codegen.report.page import claim_page, page
 from codegen.report.recipe import Recipe
-from codegen.report.study import Study
+from codegen.report.study import Study, sparse_request
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.commands import MAX_TOP
 from codegen.tuning.deliver import deliver
@@ -45,6 +45,13 @@ def write_report(
 
     `lengths` are those at which the families are compared. The new folder `artifact` gets the page, the tables, the
     figures, the sources, your rules and prices, raw logs, versions, flags, and a script that rebuilds the tables.
+
+    A level's sparse product is covered beside the dense one, unless the request has a family, a weight or a plan.
+
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(Request(n=32), Path(folder, "report.html"), top=1, lengths=[32], progress=False)
+    ...     "The answer" in Path(folder, "report.html").read_text("utf-8")
+    True
     """
     out = Path(out)
     top = require_int("top", top, 1, MAX_TOP)
@@ -59,6 +66,7 @@ def write_report(
         lengths = [require_int("a ring length", n, 1, MAX_N) for n in lengths]
     options = recipe.options_of(request)
     evaluator = PlanEvaluator(request, "hqc", Compiler(cc, cflags), jobs, progress)
+    adds_sparse = request.kem and not (request.family or request.weight or request.plan)
 
     with ExitStack() as stack:
         if artifact is None:
@@ -67,8 +75,14 @@ def write_report(
             folder = stack.enter_context(new_folder(Path(artifact)))
             request = _store_and_reload(request, folder)
 
-        built = _build_products(evaluator, top, folder / SOURCES)
+        built = _build_products(evaluator, top, folder / SOURCES, "mul")
         notes = []
+        if adds_sparse:
+            try:
+                sparse = PlanEvaluator(sparse_request(request), "hqc", evaluator.compiler, jobs, progress)
+                built |= _build_products(sparse, top, folder / SOURCES, "sparse")
+            except RequestError as refusal:
+                notes.append(f"The sparse product is left out: {refusal}.")
         if kem and request.kem:
             try:
                 built["kem"] = generate_kem(request, folder / SOURCES / "kem", cc=cc, cflags=cflags, progress=progress)
@@ -113,9 +127,9 @@ def _store_and_reload(request: Request, folder: Path) -> Request:
         ) from None
 
 
-def _build_products(evaluator: PlanEvaluator, top: int, sources: Path) -> dict[str, Measurement]:
-    """Write the `top` plans to the folders mul-1, mul-2 and so on, and return their measurements by those names."""
-    trials = {f"mul-{rank}": trial for rank, trial in enumerate(evaluator.best_that_fit(top), 1)}
+def _build_products(evaluator: PlanEvaluator, top: int, sources: Path, stem: str) -> dict[str, Measurement]:
+    """Write the `top` plans to the folders STEM-1, STEM-2 and so on, and return their measurements by those names."""
+    trials = {f"{stem}-{rank}": trial for rank, trial in enumerate(evaluator.best_that_fit(top), 1)}
     return {name: deliver(trial, evaluator.compiler, sources / name) for name, trial in trials.items()}
 
 

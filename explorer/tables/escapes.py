@@ -29,16 +29,21 @@ def for_markdown(text: str) -> str:
 
 
 def for_latex(text: str) -> str:
-    """Escape LaTeX's special characters. A character that pdfLaTeX has no glyph for is written as its code point."""
-    escaped = "".join(map(_latex_character, one_line(text).lstrip()))
+    """Escape LaTeX's special characters."""
+    escaped = "".join(_LATEX_ESCAPES.get(char, char) for char in printable_in_latex(text).lstrip())
     # Without an empty group, a leading [ or * would join the \\ of the row above, and -- would become a dash.
     return re.sub(r"^(?=[\[*])|(?<=-)(?=-)", "{}", escaped)
+
+
+def printable_in_latex(text: str) -> str:
+    """Return text on one line, with its code point in place of any character that pdfLaTeX has no glyph for."""
+    return "".join(map(_latex_character, one_line(text)))
 
 
 def _latex_character(char: str) -> str:
     is_accented_letter = ord(char) < _LATIN_1_END and unicodedata.normalize("NFD", char)[0].isascii()
     if char.isascii() or is_accented_letter or char == "ß":
-        return _LATEX_ESCAPES.get(char, char)
+        return char
     return f"(U+{ord(char):04X})"
 
 

@@ -29,6 +29,9 @@ def export(table: pd.DataFrame, style: str = "table", *, caption: str | None = N
     The frame's `attrs` hold the kind of its figures and where they come from. CSV and JSON give them as further
     columns. The other formats give them as a caption, which in LaTeX is a comment. Text is escaped in every format.
 
+    LaTeX has the rules of booktabs, and fits the pages of LNCS: long text wraps, and a frame that is too wide or too
+    long is split into several tabulars.
+
     >>> from explorer import Request, explore
     >>> export(explore(Request(n=64, plan="KA2(R16)")), "csv").splitlines()[0]
     'rank,predicted,ram,flash,plan,level,revision,n,weight,target,leakage,kind'
@@ -40,7 +43,7 @@ def export(table: pd.DataFrame, style: str = "table", *, caption: str | None = N
     if style in FOR_READING:
         if caption is None:
             caption = provenance(table.attrs)
-        return for_reading(rows, caption, style, table.attrs.get("kind", "cycles"))
+        return for_reading(rows, caption, style, table.attrs.get("kind", "cycles"), keys=table.index.nlevels)
     shared = {str(name): _plain(value) for name, value in table.attrs.items() if name not in rows[0]}
     return for_programs([{**row, **shared} for row in rows], style)
 

@@ -7,18 +7,18 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from explorer.tables.escapes import for_csv, for_latex, for_markdown, one_line
+from explorer.tables.escapes import for_csv, for_markdown, one_line
+from explorer.tables.latex import latex_table
 
 Row = Mapping[str, Any]
 """A row maps the name of each column to a number, to text, or to None where there is no figure."""
 
-# Each style has a layout, by tabulate's name for it, and a function that escapes its text.
+# Each of these styles has a layout, by tabulate's name for it, and a function that escapes its text.
 _LAYOUTS: dict[str, tuple[str, Callable[[str], str]]] = {
     "table": ("simple", one_line),
     "markdown": ("pipe", for_markdown),
-    "latex": ("latex_raw", for_latex),
 }
-FOR_READING = (*_LAYOUTS, "html")
+FOR_READING = (*_LAYOUTS, "latex", "html")
 FOR_PROGRAMS = ("json", "csv")
 
 _SIGNED_WORDS = ("error", "change")  # A column with one of these words in its name shows plus signs.
@@ -43,8 +43,11 @@ def _csv_cell(value: object) -> object:
     return for_csv(value) if isinstance(value, str) else value
 
 
-def for_reading(rows: Sequence[Row], caption: str, style: str, kind: str = "modelled") -> str:
-    """Return the rows as a table below a caption. A column `cycles` is headed by `kind`, unless rows give their own."""
+def for_reading(rows: Sequence[Row], caption: str, style: str, kind: str = "modelled", *, keys: int = 1) -> str:
+    """Return the rows as a table below a caption. A column `cycles` is headed by `kind`, unless rows give their own.
+
+    The first `keys` columns identify a row, so LaTeX repeats them if it must split the table.
+    """
     from tabulate import tabulate
 
     names = list(rows[0])
@@ -52,6 +55,8 @@ def for_reading(rows: Sequence[Row], caption: str, style: str, kind: str = "mode
     alignments = [_alignment(rows, name) for name in names]
     if style == "html":
         return _html(headings, alignments, _cells(rows, str), caption)
+    if style == "latex":
+        return latex_table(headings, alignments, _cells(rows, str), caption, keys)
 
     layout, escape = _LAYOUTS[style]
     headings = [escape(heading) for heading in headings]
@@ -60,10 +65,7 @@ def for_reading(rows: Sequence[Row], caption: str, style: str, kind: str = "mode
         # The line under the headings ends where they do, however long a plan in the last column is.
         lines[1] = lines[1][: len(lines[0].rstrip())]
 
-    if style == "latex":
-        caption_lines = [f"% {one_line(line)}" for line in caption.splitlines()]
-    else:
-        caption_lines = [escape(line) for line in caption.splitlines()]
+    caption_lines = [escape(line) for line in caption.splitlines()]
     if caption_lines:
         lines = [*caption_lines, "", *lines]
     return "\n".join(lines) + "\n"

@@ -1,47 +1,87 @@
-"""The look and the axes that all plots share. This module imports matplotlib, so it is imported late."""
+"""The look and the axes that all plots share. This module imports matplotlib, so it is imported late.
+
+A plot is made to stand in a column of a paper at its natural size. It has no title, since the paper gives it a caption.
+"""
 
 import io
-from textwrap import fill
+from collections.abc import Sequence
+from typing import Any, Final
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from explorer.tables.escapes import one_line
+from hqcpy import RequestError
 
 COLOURS = ("#2a6fb0", "#d9822b", "#3c9a5f", "#b04a8f", "#6b6b6b")
 FAINT = "#b8bec6"
+COLUMN_INCHES = 3.3  # This is 84 mm, a column of a page that has two.
+FONT_POINTS = 8
+SMALL_FONT_POINTS = 7
 
-_NOTE_WIDTH = 150  # So many characters of small print fit across a plot.
 _SI_PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3}
 # These two are ratios of the largest value on an axis to the smallest.
 _MIN_RATIO_FOR_LOG_SCALE = 4
-_MAX_RATIO_FOR_FINE_TICKS = 300
+_MAX_RATIO_FOR_FINE_TICKS = 50
+_MAX_LINEAR_TICKS = 4
+_METADATA_WITHOUT_DATE: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_TRUETYPE: Final = 42
 
 
 class Plot(Figure):
     """A figure that displays in Jupyter by itself, and leaves pyplot's state alone."""
 
-    def __init__(self, title: str, note: str, height: float = 3.8) -> None:
-        super().__init__(figsize=(9, height), layout="constrained")
-        self.suptitle(plain(title), x=0.01, ha="left", fontweight="bold")
-        wrapped_note = fill(plain(note.replace("\n", ". ")), _NOTE_WIDTH)
-        self.supxlabel(wrapped_note, x=0.01, ha="left", fontsize=8, color="#555555")
-
-    def panels(self, count: int = 1, *, share_y: bool = False) -> list[Axes]:
-        """Add `count` panels side by side, and return them."""
-        panels = list(self.subplots(1, count, sharey=share_y, squeeze=False)[0])
-        for axes in panels:
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.grid(color="#e8e8e8")
-            axes.set_axisbelow(True)
-        return panels
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Save the figure. matplotlib would embed Type 3 fonts in a PDF, and many publishers refuse those."""
+        with matplotlib.rc_context({"pdf.fonttype": _TRUETYPE}):
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=100)
+        self.savefig(image, format="png", dpi=150)
         return image.getvalue()
+
+
+def panels(ax: Axes | Sequence[Axes] | None, count: int = 1, *, height: float = 2.2) -> list[Axes]:
+    """Return the axes to draw on: the user's, which keep their style and may be fewer than `count`, or else new ones.
+
+    New ones stand above each other in a figure as wide as a column, and each is `height` inches high.
+    """
+    if ax is not None:
+        given = list(ax) if hasattr(ax, "__iter__") else [ax]
+        if not (0 < len(given) <= count and all(isinstance(axes, Axes) for axes in given)):
+            several = f", or a list of up to {count}" if count > 1 else ""
+            raise RequestError(f"ax must be one Axes of matplotlib{several}, such as pyplot.subplots() returns")
+        return given
+
+    plot = Plot(figsize=(COLUMN_INCHES, count * height), layout="constrained")
+    made = list(plot.subplots(count, squeeze=False).flat)
+    for axes in made:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e8e8e8")
+        axes.set_axisbelow(True)
+        axes.tick_params(labelsize=FONT_POINTS)
+        axes.xaxis.label.set_size(FONT_POINTS)
+        axes.yaxis.label.set_size(FONT_POINTS)
+    return made
+
+
+def figure_of(axes: Axes) -> Figure:
+    """Return the whole figure that holds the axes, even if they lie in a subfigure."""
+    figure = axes.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def picture(figure: Figure, suffix: str, creator: str = "hqc") -> bytes:
+    """Return a figure as "svg", "pdf" or "png". It has no date and no random ids, so its bytes are always the same."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "hqc"}):
+        figure.savefig(file, format=suffix, dpi=300, metadata={"Creator": creator, **_METADATA_WITHOUT_DATE[suffix]})
+    return file.getvalue()
 
 
 def plain(text: object) -> str:
@@ -65,5 +105,7 @@ def scale(axis: Axis, label: str, *, log: bool = False) -> None:
         ticks_in_decade = (1, 2, 5) if high < _MAX_RATIO_FOR_FINE_TICKS * low else (1,)
         axis.set_major_locator(LogLocator(subs=ticks_in_decade))
         axis.set_minor_formatter(NullFormatter())
+    else:
+        axis.set_major_locator(MaxNLocator(_MAX_LINEAR_TICKS, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: short(value)))
     axis.set_label_text(label)

@@ -1,49 +1,73 @@
-"""Plots of searches and of tuning. Each returns a matplotlib figure, which displays in Jupyter and has `savefig`."""
+"""Plots of searches and of tuning.
+
+Each draws on the `ax` that it is given, or else on a new figure as wide as a column. It returns the figure, which
+displays in Jupyter and has `savefig`.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from explorer.planning.ranking import explore
 from explorer.planning.request import Request
 from explorer.planning.scaling import by_family
-from explorer.tables.export import provenance
 from hqcpy import RequestError
+from hqcpy.errors import choose
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MEMORY_LABELS = {"ram": "RAM", "flash": "flash"}
 
-def plot_pareto(plans: Request | pd.DataFrame) -> Figure:
-    """Plot cycles against RAM and against flash, each with its Pareto front, for a request or a frame of plans."""
-    from explorer.views.figure import COLOURS, FAINT, Plot, scale
 
+def plot_pareto(
+    plans: Request | pd.DataFrame, ax: Axes | Sequence[Axes] | None = None, *, memory: str | None = None
+) -> Figure:
+    """Plot cycles against RAM and against flash, each with its Pareto front, for a request or a frame of plans.
+
+    `memory` keeps only the panel for "ram" or for "flash". `ax` is a pair of axes, or one for the first panel.
+
+    >>> [axes.get_xlabel() for axes in plot_pareto(Request(n=64)).axes]
+    ['RAM, bytes', 'flash, bytes']
+    """
+    from explorer.views.figure import COLOURS, FAINT, SMALL_FONT_POINTS, figure_of, panels, plain, scale
+
+    memories = list(_MEMORY_LABELS)
+    if memory is not None:
+        memories = [choose("memory", memory, {name: name for name in memories})]
+    drawn = panels(ax, len(memories), height=1.9)
     table = explore(plans, pareto=True) if isinstance(plans, Request) else plans
     cycles = "cycles" if "cycles" in getattr(table, "columns", ()) else "predicted"
-    table = _complete_rows(table, cycles, "ram", "flash")
-    plot = Plot("Cycles against memory", provenance(table.attrs))
-    panels = plot.panels(2, share_y=True)
-    for axes, memory, label in zip(panels, ("ram", "flash"), ("RAM", "flash")):
-        ordered = table.sort_values([memory, cycles])
+    table = _complete_rows(table, cycles, *memories[: len(drawn)])
+    for axes, name in zip(drawn, memories):
+        ordered = table.sort_values([name, cycles])
         front = ordered[ordered[cycles] == ordered[cycles].cummin()].drop_duplicates(cycles)
-        axes.plot(table[memory], table[cycles], ".", color=FAINT, label="other plans")
-        axes.step(front[memory], front[cycles], "o-", where="post", ms=4, color=COLOURS[0], label="Pareto front")
-        scale(axes.xaxis, f"{label}, bytes", log=True)
-    scale(panels[0].yaxis, f"{table.attrs.get('kind', '')} cycles".strip(), log=True)
-    panels[1].legend(loc="upper right")
-    return plot
+        axes.plot(table[name], table[cycles], ".", ms=4, color=FAINT, label="other plans")
+        axes.step(front[name], front[cycles], "o-", where="post", ms=3, lw=1, color=COLOURS[0], label="Pareto front")
+        scale(axes.xaxis, f"{_MEMORY_LABELS[name]}, bytes", log=True)
+        scale(axes.yaxis, plain(f"{table.attrs.get('kind', '')} cycles".strip()), log=True)
+    drawn[0].legend(fontsize=SMALL_FONT_POINTS)
+    return figure_of(drawn[0])
 
 
-def plot_families(costs: Request | pd.DataFrame) -> Figure:
-    """Plot predicted cycles against n for each family, for a request or the frame that `by_family` returns."""
-    from explorer.views.figure import COLOURS, Plot, plain, scale
+def plot_families(costs: Request | pd.DataFrame, ax: Axes | None = None) -> Figure:
+    """Plot predicted cycles against n for each family, for a request or the frame that `by_family` returns.
 
+    >>> from matplotlib.figure import Figure
+    >>> ax = Figure().subplots()
+    >>> plot_families(by_family(Request(n=64), [32, 64]), ax=ax) is ax.figure
+    True
+    """
+    from explorer.views.figure import COLOURS, SMALL_FONT_POINTS, figure_of, panels, plain, scale
+
+    (axes,) = panels(ax)
     table = by_family(costs) if isinstance(costs, Request) else costs
     table = _complete_rows(table, "family", "n", "predicted")
-    plot = Plot("The best plan of each family", provenance(table.attrs))
-    (axes,) = plot.panels()
     axes.set_prop_cycle(color=COLOURS, marker=[*"os^Dv"])
+    lines = []
     labels = []
     for family, rows in table.sort_values("n", kind="stable").groupby("family", sort=False):
         label = plain(family)
@@ -51,34 +75,40 @@ def plot_families(costs: Request | pd.DataFrame) -> Figure:
         if len(weights) == 1:
             label += f", weight {weights[0]}"
         labels.append(label)
-        axes.plot(rows["n"], rows["predicted"], ms=4)
+        lines += axes.plot(rows["n"], rows["predicted"], ms=3, lw=1, label=label)
     scale(axes.xaxis, "ring length n", log=True)
     scale(axes.yaxis, "predicted cycles", log=True)
-    axes.legend(axes.lines, labels)
-    return plot
+    axes.legend(lines, labels, fontsize=SMALL_FONT_POINTS)
+    return figure_of(axes)
 
 
-def plot_accuracy(table: pd.DataFrame) -> Figure:
-    """Plot predicted against modelled cycles, and the error, for a frame such as `tune` returns."""
-    from explorer.views.figure import COLOURS, FAINT, Plot, scale
+def plot_accuracy(table: pd.DataFrame, ax: Axes | Sequence[Axes] | None = None) -> Figure:
+    """Plot predicted against modelled cycles, and below that the error, for a frame such as `tune` returns.
+
+    `ax` is a pair of axes, or one for the first panel.
+
+    >>> import pandas as pd
+    >>> plot_accuracy(pd.DataFrame({"predicted": [110, 190], "cycles": [100, 200]})).axes[1].get_ylabel()
+    'error, %'
+    """
+    from explorer.views.figure import COLOURS, FAINT, SMALL_FONT_POINTS, figure_of, panels, plain, scale
 
     table = _complete_rows(table, "predicted", "cycles")
-    kind = table.attrs.get("kind", "modelled")
     cycles = table["cycles"]
-    plot = Plot(f"Predicted against {kind} cycles", provenance(table.attrs))
-    comparison, errors = plot.panels(2)
+    drawn = panels(ax, 2, height=1.7)
     ends = [0.98 * cycles.min(), 1.02 * cycles.max()]  # The line of no error reaches just past the points.
+    comparison = drawn[0]
     comparison.plot(ends, ends, color=FAINT, label="no error")
-    comparison.plot(cycles, table["predicted"], "o", color=COLOURS[0], label="plans")
-    comparison.legend()
-    errors.plot(ends, [0, 0], color=FAINT)
-    errors.plot(cycles, 100 * (table["predicted"] / cycles - 1), "o", color=COLOURS[0])
-    errors.set_ylabel("error of the prediction, %")
+    comparison.plot(cycles, table["predicted"], "o", ms=3, color=COLOURS[0], label="plans")
+    comparison.legend(fontsize=SMALL_FONT_POINTS)
     scale(comparison.yaxis, "predicted cycles", log=True)
-    for axes in (comparison, errors):
-        axes.locator_params("x", nbins=5)
-        scale(axes.xaxis, f"{kind} cycles", log=True)
-    return plot
+    for errors in drawn[1:]:
+        errors.plot(ends, [0, 0], color=FAINT)
+        errors.plot(cycles, 100 * (table["predicted"] / cycles - 1), "o", ms=3, color=COLOURS[0])
+        errors.set_ylabel("error, %")
+    for axes in drawn:
+        scale(axes.xaxis, plain(f"{table.attrs.get('kind', 'modelled')} cycles"), log=True)
+    return figure_of(comparison)
 
 
 def _complete_rows(table: pd.DataFrame, *columns: str) -> pd.DataFrame:

@@ -45,10 +45,8 @@ def steps(plan: Plan, prices: Prices) -> list[Step]:
     @cache
     def procedure_step(procedure: Procedure, style: Style) -> Step:
         code = price_procedure(procedure, style, prices)
-        # Dropping the numbers at the end of a name lets the variants of a procedure be shown as one.
-        name = re.sub(r"(_\d+)+$", "", procedure.name).replace("_", " ")
         flash = sum(unclaimed_flash.pop(routine, 0) for routine in (code, *code.procedures))
-        step = Step(name, None, code.price.cycles, flash=flash)
+        step = Step(procedure_name(procedure), None, code.price.cycles, flash=flash)
         callees_first.append(step)
         return step
 
@@ -68,6 +66,11 @@ def steps(plan: Plan, prices: Prices) -> list[Step]:
     for estimate, held in _workspace_at_peak(top):
         rule_step(estimate).work = held
     return callees_first[::-1]
+
+
+def procedure_name(procedure: Procedure) -> str:
+    """Return a procedure's name as words. Dropping the numbers at its end lets its variants be shown as one."""
+    return re.sub(r"(_\d+)+$", "", procedure.name).replace("_", " ")
 
 
 def _workspace_at_peak(estimate: Estimate) -> Iterator[tuple[Estimate, int]]:

@@ -60,10 +60,19 @@ def rebuild(artifact, out, monkeypatch):
 def test_the_page_loads_nothing_and_keeps_names_as_text(artifact):
     page = (artifact / "report.html").read_text("utf-8")
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^#][^"]*)', page)} == {"data:"}
-    assert page.count("<img") == 3
+    assert page.count("<img") == 4
     assert "&lt;b&gt;$a$.py" in page
     assert "-DX=&lt;i&gt;" in page
     assert "<i>" not in page
+
+
+def test_the_page_opens_with_the_answer(artifact):
+    page = (artifact / "report.html").read_text("utf-8")
+    sections = re.findall(r'<section id="(.*?)"', page)
+    assert (sections[0], sections[-2]) == ("answer", "accuracy")
+    cycles = json.loads((artifact / "logs" / "mul-1.json").read_text())["cycles"]["mul"]
+    assert f"takes {cycles:,} modelled cycles" in page.partition("<img")[0]
+    assert "{LEAF}" in (artifact / "figures" / "winner.tex").read_text()
 
 
 def test_an_artifact_names_no_path(artifact):
@@ -80,7 +89,7 @@ def test_the_script_rebuilds_the_tables(artifact, tmp_path, monkeypatch):
 
 def test_the_script_notices_a_changed_figure(artifact, tmp_path, monkeypatch):
     table = shutil.copytree(artifact, tmp_path / "copy") / "tables" / "plans.tex"
-    table.write_text(table.read_text().replace(" 1 &", " 2 &"))
+    table.write_text(table.read_text().replace("\n1 &", "\n2 &"))
     with pytest.raises(SystemExit, match=r"differ from the artifact's: tables/plans\.tex$"):
         rebuild(tmp_path / "copy", tmp_path / "again", monkeypatch)
 
@@ -143,7 +152,7 @@ def test_a_kems_profile(kem):
 def test_a_kem_beside_the_records(kem):
     decaps = beside_published(kem).query("operation == 'decaps'")
     assert list(zip(decaps["kind"], decaps["cycles"]))[:2] == [("modelled", 100), ("published", 8748583)]
-    assert len(plot_published(kem).axes) == 3
+    assert len(plot_published(kem).axes[0].patches) == 9
     with pytest.raises(RequestError, match="only for the rings of HQC"):
         beside_published(replace(kem, manifest=replace(kem.manifest, n=700)))
 
@@ -156,8 +165,10 @@ def test_a_kem_shows_its_three_operations(kem):
 
 @pytest.mark.full
 def test_a_levels_artifact_rebuilds_in_another_process(tmp_path):
-    request = Request(level=1, family="sparse")
+    request = Request(level=1)
     write_report(request, tmp_path / "a.html", artifact=tmp_path / "paper", top=1, lengths=[500], progress=False)
-    assert (tmp_path / "a.html").read_text("utf-8").count("<img") == 5
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert {"stages", "sparse-winner", "sparse-pareto", "winner"} <= set(re.findall(r'<section id="(.*?)"', page))
+    assert f"The fastest sparse product of weight {request.kem.parameters.w} that was built takes" in page
     subprocess.run([sys.executable, "paper/rebuild.py"], cwd=tmp_path, check=True)
     assert (tmp_path / "rebuilt" / "tables" / "kem.tex").is_file()

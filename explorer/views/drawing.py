@@ -1,0 +1,144 @@
+"""Drawing a plan's tree figure in matplotlib or in TikZ, and saving it."""
+
+from __future__ import annotations
+
+import mmap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from explorer.model.plan import Plan
+from explorer.planning.ranking import explore
+from explorer.planning.request import Request
+from explorer.tables.escapes import for_latex
+from explorer.views.diagram import FILLS, FONT_POINTS, LINE_HEIGHT, Point, diagram
+from hqcpy import RequestError
+from hqcpy.errors import choose, quoted
+from hqcpy.files import write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MARK = "Drawn by hqc draw"  # Every saved figure holds this text, which tells it from a file of the user's.
+_SUFFIXES = {f".{name}": name for name in ("tex", "pdf", "svg", "png")}
+_POINTS_PER_INCH = 72
+_LINE_COLOUR = "#555555"
+_LINE_WIDTH = 0.5
+_MAX_ENLARGEMENT = 1.5
+_TIKZ_SIGNS = {"\N{MULTIPLICATION SIGN}": r"$\times$", "\N{EN DASH}": "--"}
+
+
+def plot_tree(plan: Plan | Request, ax: Axes | None = None) -> Figure:
+    """Draw a plan as a tree, or a request's plan, or else its best predicted one.
+
+    A box gives a product's rule and the length of its operands. The margin counts the products at each depth. In an
+    `ax` that is too small for the tree, the text shrinks.
+
+    >>> figure = plot_tree(Request(n=576, plan="TC3(KA2(R16))"))
+    >>> [text.get_text() for text in figure.axes[0].texts if "product" in text.get_text()]
+    ['1 product', '1 product', '5 products', '15 products']
+    """
+    from matplotlib.patches import Rectangle
+
+    from explorer.views.figure import figure_of, panels, plain
+
+    tree = diagram(_plan_of(plan))
+    width, height = tree.width + 2, tree.height + 2  # The outermost lines lie within the figure.
+    (axes,) = panels(ax)
+    figure = figure_of(axes)
+    if ax is None:
+        figure.set_layout_engine("none")
+        figure.set_size_inches(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
+        axes.set_position((0, 0, 1, 1))
+    axes.set(xlim=(-1, width - 1), ylim=(height - 1, -1))
+    axes.set_axis_off()
+    enlargement = min(axes.bbox.width / width, axes.bbox.height / height) * _POINTS_PER_INCH / figure.dpi
+    font_points = round(FONT_POINTS * min(enlargement, _MAX_ENLARGEMENT), 2)
+
+    for style, lines in (("-", tree.edges), (":", tree.omissions)):
+        for line in lines:
+            axes.plot(*zip(*line), linestyle=style, color=_LINE_COLOUR, linewidth=_LINE_WIDTH, zorder=0)
+    for box in tree.boxes:
+        corner = (box.x - box.width / 2, box.y)
+        fill = f"#{FILLS[box.kind]}"
+        axes.add_patch(Rectangle(corner, box.width, box.height, fc=fill, ec=_LINE_COLOUR, lw=_LINE_WIDTH))
+    for text, x, y, centred in tree.labels:
+        axes.text(x, y, plain(text), ha="center" if centred else "left", va="center_baseline", fontsize=font_points)
+    return figure
+
+
+def tikz_tree(plan: Plan | Request) -> str:
+    r"""Return the figure of `plot_tree` as a `tikzpicture`, which needs no package but tikz.
+
+    >>> tikz_tree(Request(n=576, plan="TC3(KA2(R16))")).splitlines()[-1]
+    '\\end{tikzpicture}'
+    """
+    plan = _plan_of(plan)
+    tree = diagram(plan)
+    lines = [
+        f"% {_MARK}: {plan}, for {plan.problem}",
+        rf"\begin{{tikzpicture}}[x=1pt, y=-1pt, draw=black!67, line width={_LINE_WIDTH}pt,",
+        rf"  every node/.style={{inner sep=0pt, font=\fontsize{{{FONT_POINTS}}}{{{LINE_HEIGHT}}}\selectfont}}]",
+    ]
+    lines += [rf"\definecolor{{hqc{kind}}}{{HTML}}{{{colour.upper()}}}" for kind, colour in FILLS.items()]
+    for style, segments in (("solid", tree.edges), ("densely dotted", tree.omissions)):
+        lines += [rf"\draw[{style}] {_at(start)} -- {_at(end)};" for start, end in segments]
+    for box in tree.boxes:
+        corner = (box.x - box.width / 2, box.y)
+        lines.append(rf"\draw[fill=hqc{box.kind}] {_at(corner)} rectangle +{_at((box.width, box.height))};")
+    for text, x, y, centred in tree.labels:
+        escaped = " ".join(map(_tikz_word, text.split()))
+        lines.append(rf"\node[anchor={'mid' if centred else 'mid west'}] at {_at((x, y + 0.5))} {{{escaped}}};")
+    return "\n".join([*lines, r"\end{tikzpicture}", ""])
+
+
+def save_tree(plan: Plan | Request, out: str | Path) -> None:
+    """Write a plan's tree figure to a file: TikZ to a .tex, or a .pdf, .svg or .png.
+
+    It replaces a figure that it has saved before, but no other file.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_tree(Request(n=64, plan="KA2(R16)"), Path(folder, "tree.pdf"))
+    ...     Path(folder, "tree.pdf").read_bytes()[:4]
+    b'%PDF'
+    """
+    out = Path(out)
+    suffix = choose("ending of a figure's file", out.suffix, _SUFFIXES)
+    if not out.parent.is_dir():
+        raise RequestError(f"cannot write {out}: {out.parent} is no folder")
+    if out.is_symlink() or (out.exists() and not _is_drawn_by_us(out)):
+        raise RequestError(f"{out} exists and is no figure of hqc's; move it away, or choose another name")
+    if suffix == "tex":
+        data = tikz_tree(plan).encode()
+    else:
+        from explorer.views.figure import picture
+
+        data = picture(plot_tree(plan), suffix, creator=_MARK)
+    write_atomically(out, data)
+
+
+def _is_drawn_by_us(path: Path) -> bool:
+    """Look for the mark. A paper into which a TikZ figure was pasted has it too, but has more around it."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        position = contents.find(_MARK.encode())
+    return position == len("% ") if path.suffix.lower() == ".tex" else position >= 0
+
+
+def _plan_of(plan: Plan | Request) -> Plan:
+    if isinstance(plan, Request):
+        return plan.given_plan or explore(plan, top=1)["plan"].iloc[0]
+    if not isinstance(plan, Plan):
+        raise RequestError(f"{quoted(plan)} is no Plan and no Request; give text as in Request(level=1, plan=TEXT)")
+    return plan
+
+
+def _at(point: Point) -> str:
+    return f"({point[0]:.1f},{point[1]:.1f})"
+
+
+def _tikz_word(word: str) -> str:
+    """Escape a word, and spell the figure's two signs beyond ASCII as LaTeX does."""
+    return "".join(_TIKZ_SIGNS.get(char) or for_latex(char) for char in word)
