@@ -7,6 +7,7 @@ from explorer.model.problem import Problem
 from explorer.model.run import multiplier
 from explorer.notation.read import parse_plan
 from explorer.planning.counting import count_operations
+from explorer.planning.enumeration import enumerate_plans
 from explorer.planning.ranking import explore
 from explorer.planning.refit import refit
 from explorer.planning.request import Request
@@ -33,6 +34,7 @@ __all__ = [
     "by_family",
     "count_operations",
     "datasheet",
+    "enumerate_plans",
     "explain",
     "explore",
     "export",

@@ -73,6 +73,8 @@ def _parser() -> argparse.ArgumentParser:
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     _add_explore(commands)
+    _add_enumerate(commands)
+    _add_count(commands)
     _add_tune(commands)
     _add_generate(commands)
     _add_measure(commands)
@@ -94,13 +96,32 @@ def _add_explore(commands: Subcommands) -> None:
     _request_options(explore)
     explore.add_argument("--top", type=int, metavar="K", help="how many plans to list (default: 10)")
     explore.add_argument("--pareto", action="store_true", help="list the Pareto set of cycles, RAM and flash")
+    _counts_option(explore)
     _format_option(explore)
+
+
+def _add_enumerate(commands: Subcommands) -> None:
+    listing = _command(commands, "enumerate", "list every tree of rules to a depth, with its counts")
+    _request_options(listing)
+    listing.add_argument("--depth", type=int, help="the most levels of splits (default: 3; at most 50,000 plans)")
+    listing.add_argument("--cuts", action="store_true", help="also list the other cuts that the search would try")
+    listing.add_argument("--below", metavar="TEXT", help="a plan that ends each tree, in place of a leaf")
+    listing.add_argument("--counts", action="store_true", help=argparse.SUPPRESS)  # Its rows always have them.
+    _format_option(listing)
+
+
+def _add_count(commands: Subcommands) -> None:
+    count = _command(commands, "count", "count the operations of a plan, or of the best predicted one")
+    _request_options(count)
+    count.add_argument("--by", help="total (the default), level or step")
+    _format_option(count)
 
 
 def _add_tune(commands: Subcommands) -> None:
     tune = _command(commands, "tune", "build, check and time the best plans")
     _request_options(tune)
     tune.add_argument("--top", type=int, metavar="K", help="how many plans to try (default: 5)")
+    _counts_option(tune)
     _output_options(tune, "write the winner to this folder", required=False)
 
 
@@ -257,6 +278,10 @@ def _selection_options(group: Any) -> None:
     """Add the options that choose rules by name. Each may be given several times."""
     group.add_argument("--only", action="append", metavar="RULES", help="search only these, as in TC3,KA2,R16")
     group.add_argument("--without", action="append", metavar="RULES", help="leave these out of the search")
+
+
+def _counts_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--counts", action="store_true", help="add a column for each kind of operation")
 
 
 def _output_options(command: argparse.ArgumentParser, purpose: str, *, required: bool) -> None:

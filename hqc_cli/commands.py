@@ -40,24 +40,47 @@ def _pop_request(options: Options) -> Request:
     return Request(**given)
 
 
-def _explore(options: Options) -> str:
-    from explorer import explore
-
-    style = options.pop("format")
-    request = _pop_request(options)
+def _caption_of_predictions(request: Request) -> str:
     caption = f"{request}\nPredicted cycles of one product"
     if request.priced_path:
         caption += f" on the path {request.priced_path}"
     caption += ", and bytes."
     if request.level:
         caption += " keygen, encaps and decaps count their products alone."
+    return caption
 
+
+def _explore(options: Options) -> str:
+    from explorer import explore
+
+    style = options.pop("format")
+    request = _pop_request(options)
+    caption = _caption_of_predictions(request)
     table = explore(request, **options)
     if weight := table.attrs.get("crossover"):
         caption += f"\nCrossover: weight {weight:,} is the least at which a dense plan is faster than the sparse ones."
     elif "crossover" in table.attrs:
         caption += "\nNo crossover: no dense plan within the limits is faster, at any weight up to n or 32,768."
     return show_frame(table, caption, style)
+
+
+def _enumerate(options: Options) -> str:
+    from explorer import enumerate_plans
+
+    style = options.pop("format")
+    request = _pop_request(options)
+    return show_frame(enumerate_plans(request, **options), _caption_of_predictions(request), style)
+
+
+def _count(options: Options) -> str:
+    from explorer import count_operations, explore
+
+    style = options.pop("format")
+    request = _pop_request(options)
+    plan = request.given_plan or explore(request, top=1)["plan"].iloc[0]
+    table = count_operations(plan, **options)
+    table.attrs["plan"] = str(plan)
+    return show_frame(table, f"{request}\nThe operations that one product runs under {plan}.", style)
 
 
 def _tune(options: Options) -> str:
@@ -200,6 +223,8 @@ def _kat_check(options: Options) -> str:
 
 COMMANDS: dict[str, Callable[[Options], str | Unproved]] = {
     "explore": _explore,
+    "enumerate": _enumerate,
+    "count": _count,
     "tune": _tune,
     "generate mul": _generate_product,
     "generate kem": _generate_kem,

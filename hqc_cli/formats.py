@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 
 
 def show_frame(table: pd.DataFrame, caption: str, style: str) -> str:
+    from explorer.planning.shape import without_shape
     from explorer.tables.export import export
+    from explorer.tables.text import FOR_READING
 
+    if style in FOR_READING:
+        table = without_shape(table)
     return export(table, style, caption=caption)
 
 

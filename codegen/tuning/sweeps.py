@@ -126,7 +126,8 @@ def _frame(requests: Sequence[Request], answers: Sequence[Any]) -> pd.DataFrame:
     rows = []
     for position, (request, answer) in enumerate(zip(requests, answers)):
         asked = {"request": position} | {name: options[position].get(name) for name in columns}
-        rows += [asked | row for row in _rows(request, answer)]
+        # An option such as the family comes first, and is not replaced by a column of the same name.
+        rows += [asked | row | asked for row in _rows(request, answer)]
     table = results(rows, **shared, kind=successes[0]["kind"], compiler=successes[0]["compiler"]).set_index("request")
     refused_last = sorted(table.columns, key=lambda name: name == "refused")
     return table[refused_last]

@@ -7,6 +7,7 @@ with the radix-16 leaf. The search ranks plans, and the code generator lowers on
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import total_ordering
 
 from explorer.model.problem import Problem
 from explorer.model.program.routines import Routine
@@ -23,11 +24,18 @@ def default_style(rule: Rule, problem: Problem) -> Style:
     return Style.INLINE if short and rule.inlines else Style.UNROLLED
 
 
-@dataclass(frozen=True, slots=True)
+@total_ordering
+@dataclass(frozen=True, slots=True, eq=False)
 class Plan:
     """A rule applied to a problem, with a child for each distinct subproblem. The longest comes first.
 
-    Plans come from `explore` and `parse_plan`. They compare by value, and `str` gives text that parses back.
+    Plans come from `explore` and `parse_plan`. They compare by value, and `str` gives text that parses back. They sort
+    by that text, and a plan for a ring also equals it, so that a table of plans matches one that was read from a file.
+
+    >>> from explorer import parse_plan
+    >>> plan = parse_plan("tc3( r16 )", 3000)
+    >>> plan == "TC3(R16)", [node.rule.name for node in plan.nodes()][-2:]
+    (True, ['TC3', 'MOD'])
     """
 
     problem: Problem
@@ -35,23 +43,43 @@ class Plan:
     settings: Settings
     style: Style
     children: tuple[Plan, ...]
-    _hash: int = field(init=False, compare=False)  # Subplans are shared, so hashing anew takes exponential time.
+    _hash: int = field(init=False)  # Subplans are shared, so hashing anew takes exponential time.
+    _text: str = field(init=False, default="")  # This is filled in when it is first needed.
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_hash", hash((self.problem, self.rule, self.settings, self.style, self.children)))
+        below = [child._hash for child in self.children]
+        object.__setattr__(self, "_hash", hash((self.problem, self.rule, self.settings, self.style, *below)))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Plan):
+            return self._hash == other._hash and self._fields() == other._fields()
+        if isinstance(other, str) and self.problem.n:
+            return str(self) == other
+        return NotImplemented
 
     def __hash__(self) -> int:
-        return self._hash
+        """The subplans below a ring are too many to write out, which is why they do not equal their text."""
+        return hash(str(self)) if self.problem.n else self._hash
+
+    def __lt__(self, other: object) -> bool:
+        if not isinstance(other, Plan | str):
+            return NotImplemented
+        return str(self) < str(other)
+
+    def _fields(self) -> tuple[object, ...]:
+        return self.problem, self.rule, self.settings, self.style, self.children
 
     def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
         """Pickle the plan without its stored hash, which would be wrong in another process."""
-        return Plan, (self.problem, self.rule, self.settings, self.style, self.children)
+        return Plan, self._fields()
 
     def __str__(self) -> str:
         # This import is late because `plan_text` builds on this module, which needs it only for display.
         from explorer.model.plan_text import plan_text
 
-        return plan_text(self)
+        if not self._text:
+            object.__setattr__(self, "_text", plan_text(self))
+        return self._text
 
     def __repr__(self) -> str:
         return f"<Plan for {self.problem}: {self}>"
@@ -113,10 +141,10 @@ class Plan:
             for child in node.children:
                 if child not in found:
                     visit(child)
-            found[node] = None
+                    found[child] = None
 
         visit(self)
-        return list(found)
+        return [*found, self]
 
     def describe(self) -> str:
         """Return a short description of the top level of the plan: its rule, and the products that it leads to."""

@@ -7,8 +7,9 @@ in `TC3@20-553 KA2@2-19 R16@1`.
 from functools import cache
 from itertools import groupby
 
-from explorer.model.plan import Plan, default_style
+from explorer.model.plan import MAX_INLINE_WORDS, Plan, default_style
 from explorer.model.plan_syntax import BY_LENGTH
+from explorer.model.program.segments import Style
 
 _MAX_NESTED_CHARACTERS = 60  # Longer nested text is hard to read, and it can grow exponentially with the depth.
 
@@ -34,11 +35,20 @@ def _head(plan: Plan) -> str:
     """Return the name of the plan's rule, with the options that differ from their defaults."""
     defaults = plan.rule.choices(plan.problem)[0]
     options = [f"{name}={value}" for name, value in plan.settings if value != defaults[name]]
-    if plan.style is not default_style(plan.rule, plan.problem):
+    if not _has_default_style(plan):
         options.append(plan.style.value)
     if not options:
         return plan.rule.name
     return f"{plan.rule.name}[{','.join(options)}]"
+
+
+def _has_default_style(plan: Plan) -> bool:
+    """Return whether the text need not name the style. A level above a transform is unrolled, however short it is."""
+    if plan.style is default_style(plan.rule, plan.problem):
+        return True
+    return plan.style is Style.UNROLLED and any(
+        not node.rule.inlines and node.rule.pays_from > MAX_INLINE_WORDS for node in plan.nodes()
+    )
 
 
 def _with_children(plan: Plan, children: list[str]) -> str:
@@ -53,17 +63,17 @@ def _with_children(plan: Plan, children: list[str]) -> str:
 def _nested(plan: Plan) -> str | None:
     """Return the nested text of a plan, or None if that would be too long."""
 
-    @cache
     def text_of(node: Plan) -> str | None:
         children = []
         for child in node.children:
-            child_text = text_of(_first_written(child))
+            child_text = text_of_subplan(_first_written(child))
             if child_text is None:
                 return None
             children.append(child_text)
         text = _with_children(node, children)
         return text if len(text) <= _MAX_NESTED_CHARACTERS else None
 
+    text_of_subplan = cache(text_of)  # The plan itself is no key, since it may be hashed by its text.
     return text_of(plan)
 
 

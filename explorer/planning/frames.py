@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from explorer.model.plan import Plan
+from explorer.planning.counting import total_counts
 from explorer.planning.limits import Footprint, Limits
 from explorer.planning.request import Request
+from explorer.planning.shape import shape_of
 from explorer.tables.results import results
 
 if TYPE_CHECKING:
@@ -50,7 +53,24 @@ def subject(request: Request) -> dict[str, object]:
     return facts
 
 
-def frame(rows: Sequence[Mapping[str, object]], request: Request, **provenance: object) -> pd.DataFrame:
-    """Return the rows as a frame whose index is their rank, from 1."""
-    table = results(rows, **subject(request) | provenance)
+def frame(
+    rows: Sequence[Mapping[str, object]], request: Request, *, counts: bool = False, **provenance: object
+) -> pd.DataFrame:
+    """Return a row for each plan as a frame whose index is their rank, from 1.
+
+    Each row gains the shape of its plan, and its counts if they are asked for here or in the request.
+    """
+    described = [_described(row, counts or request.counts) for row in rows]
+    table = results(described, **subject(request) | provenance)
     return table.set_axis(range(1, len(rows) + 1)).rename_axis("rank")
+
+
+def _described(row: Mapping[str, object], counts: bool) -> dict[str, object]:
+    figures = dict(row)
+    plan = figures.pop("plan")
+    assert isinstance(plan, Plan)
+    if counts:
+        if "loop" in figures:  # The size of the largest loop gives way to the count that has the same name.
+            figures["loop_bytes"] = figures.pop("loop")
+        figures |= total_counts(plan)
+    return figures | {"plan": plan} | shape_of(plan)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from explorer.model.plan import Plan
 from explorer.planning.crossover import crossover
-from explorer.planning.frames import footprint, frame
+from explorer.planning.frames import frame
 from explorer.planning.limits import Limits
 from explorer.planning.request import Request
+from explorer.planning.rows import Predictor
 from explorer.planning.search import Candidate, Outline
-from explorer.planning.space import SearchSpace
-from explorer.planning.workloads import Product, workload
 from explorer.pricing.cost import Prediction
 from hqcpy.errors import require_int
 
@@ -49,11 +46,16 @@ def closest(candidates: Sequence[Candidate], limits: Limits) -> Prediction:
     return min((prediction for _, prediction in candidates), key=limits.usage)
 
 
-def explore(request: Request, *, top: int | None = None, pareto: bool = False) -> pd.DataFrame:
+def explore(request: Request, *, top: int | None = None, pareto: bool = False, counts: bool = False) -> pd.DataFrame:
     """The `top` plans (ten by default) that differ in their upper levels, or the Pareto set, the fastest first.
 
     Every figure is predicted; nothing is built. For a level of HQC there are also columns with the cycles that
-    keygen, encaps and decaps spend in products. With a weight, `attrs` has the `crossover`.
+    keygen, encaps and decaps spend in products. With a weight, `attrs` has the `crossover`. `counts`, here or in the
+    request, adds a column for each kind of operation.
+
+    >>> table = explore(Request(n=256, only="KA2,R16"), top=1, counts=True)
+    >>> table.loc[1, ["top_rule", "leaf", "depth"]].tolist(), table.loc[1, "leaves"].item()
+    (['KA2', 'R16', 3], 27)
     """
     if top is None:
         top = MAX_TOP if pareto else _DEFAULT_TOP
@@ -65,30 +67,8 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False) -
         smallest = closest(candidates, space.limits)
         raise space.limits.refusal(smallest, smallest.cycles, "predicted")
 
-    operations = workload(request.kem) if request.kem else {}
-    rows = []
-    for prediction in ranked[:top]:
-        row: dict[str, object] = {"predicted": prediction.cycles, **footprint(prediction, space.limits)}
-        for operation, products in operations.items():
-            row[operation] = _cycles_of(products, prediction.plan, space)
-        rows.append(row | {"plan": prediction.plan})
-    table = frame(rows, request, kind="predicted")
+    rows = list(map(Predictor(request).row, ranked[:top]))
+    table = frame(rows, request, counts=counts, kind="predicted")
     if request.weight and not request.plan:
         table.attrs["crossover"] = crossover(request)
     return table
-
-
-def _cycles_of(products: Sequence[Product], plan: Plan, space: SearchSpace) -> int:
-    """Return the cycles of an operation's products.
-
-    Those with the same secret operand share the work on it, if that pays and the limits leave room for it.
-    """
-    total = 0
-    for product, publics in Counter(products).items():
-        own_plan = plan.at_weight(product.weight) if space.problem.weight else plan
-        cycles = publics * space.predict(own_plan).cycles
-        shared = space.predict(own_plan.shared_by(publics))
-        if space.limits.allow(shared):
-            cycles = min(cycles, shared.cycles)
-        total += cycles
-    return total

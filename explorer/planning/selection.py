@@ -7,7 +7,7 @@ from functools import lru_cache
 from explorer.model.plan import Plan
 from explorer.model.problem import WORD, Problem
 from explorer.model.rule import Rule, recordable
-from explorer.notation.holes import HOLE, has_holes
+from explorer.notation.holes import HOLE
 from explorer.platform.chips import Chip
 from explorer.platform.leakage import LATENCY, Leakage, find_leakage
 from explorer.rules import FAMILIES, RULES
@@ -68,7 +68,7 @@ class RuleSelection:
         if not self.is_narrowed:
             return
         chosen = [rule for rule in (*RULES, *self.own_rules) if self._is_chosen(rule)]
-        if not any(map(is_leaf, chosen)):
+        if not any(map(is_leaf, reversed(chosen))):
             raise self._lack_of_leaf(self.chip.usual_variant, is_sparse=self.family == "sparse")
 
     @property
@@ -102,11 +102,22 @@ class RuleSelection:
 
         With no variant, the chip's best one must run it. A given plan may multiply secrets: that is the user's choice.
         """
-        used = [node.rule for node in plan.nodes() if node.rule is not HOLE]
-        if self.family:
-            lacks_required_rule = self.required_rules and set(used).isdisjoint(self.required_rules)
-            if (lacks_required_rule and not has_holes(plan)) or not set(used) <= set(self.family_rules):
-                raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
+        if not self.is_of_the_family(plan):
+            raise RequestError(f"the plan is not of the family {self.family}; leave --family out")
+        self.check_rules(plan, variant)
+
+    def is_of_the_family(self, plan: Plan) -> bool:
+        """Return whether a plan is of the chosen family, if there is one. A hole may yet bring a required rule."""
+        if not self.family:
+            return True
+        used = {node.rule for node in plan.nodes()}
+        if self.required_rules and used.isdisjoint([*self.required_rules, HOLE]):
+            return False
+        return used <= {*self.family_rules, HOLE}
+
+    def check_rules(self, plan: Plan, variant: str | None) -> None:
+        """Refuse a plan, or a part of one, with a rule that is outside the class or that the variant cannot run."""
+        used = [node.rule for node in plan.nodes()]
         for rule in used:
             if objection := self._leaks(rule):
                 raise RequestError(objection)
