@@ -6,4 +6,6 @@ plan     = [tree] {tree "@" lengths}
 tree     = "*" | NAME ["[" option {"," option} "]"] ["(" tree {"," tree} ")"]
 option   = NAME "=" NUMBER | "inline" | "unrolled" | "looped"
 lengths  = NUMBER ["-" NUMBER] {"," NUMBER ["-" NUMBER]}
+
+A "*" stands for the clause that lists its length. If none does, it is a hole.
 """

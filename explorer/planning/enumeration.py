@@ -36,8 +36,9 @@ def enumerate_plans(request: Request, depth: int = 3, *, cuts: bool = False, bel
 
     The rules are those that the request allows, one to a level and each with its default options. FAFFT is a leaf.
     With `cuts`, each level also takes the other cuts that the search would try. `below` is the text of a plan that
-    ends each tree in the place of a leaf. If the request's plan has holes, the trees go there. Plans that exceed the
-    request's limits are left out, and a listing of more than 50,000 is refused. Every figure is predicted.
+    ends each tree in the place of a leaf, and the column `splits` then has the levels above it. If the request's plan
+    has holes, the trees go there. Plans that exceed the request's limits are left out, and a listing of more than
+    50,000 is refused. Every figure is predicted.
 
     >>> table = enumerate_plans(Request(level=1, only="TC4,TC3,KA3,KA2,R16"), depth=3)
     >>> len(table)
@@ -55,7 +56,10 @@ def enumerate_plans(request: Request, depth: int = 3, *, cuts: bool = False, bel
 
     predictor = Predictor(request)
     predictions = sorted(map(predictor.predict, plans), key=lambda found: (found.cycles, found.ram, found.flash))
-    rows = [predictor.row(prediction) for prediction in predictions if space.limits.allow(prediction)]
+    rows = []
+    for prediction in filter(space.limits.allow, predictions):
+        splits = {} if below is None else {"splits": plans[prediction.plan].as_sketch()}
+        rows.append(splits | predictor.row(prediction))
     if not rows:
         smallest = min(predictions, key=space.limits.usage)
         raise space.limits.refusal(smallest, smallest.cycles, "predicted")
@@ -75,6 +79,13 @@ class _Tree(NamedTuple):
     splits: tuple[_Split, ...]
     end: str
 
+    def as_sketch(self) -> str:
+        """Return the rules of the splits above a hole, as in TC3(KA2(*))."""
+        text = HOLE.name
+        for split in reversed(self.splits):
+            text = f"{split.rule.name}({text})"
+        return text
+
 
 class _Lister:
     """The trees of one search space. They share their subplans, each of which is made once."""
@@ -91,8 +102,8 @@ class _Lister:
         self._size = cache(self._estimate_size)
         self._plan = cache(self._make_plan)
 
-    def plans(self, depth: int) -> list[Plan]:
-        """Return all plans to a depth. Refuse, before any is made, if they are too many."""
+    def plans(self, depth: int) -> dict[Plan, _Tree]:
+        """Return all plans to a depth, each with its tree. Refuse, before any is made, if they are too many."""
         ends_by_top = self._ends_by_top()
         size = sum(self._size(_holes(top)[0], depth, ends) for top, ends in ends_by_top.items())
         if size > MAX_PLANS:
@@ -108,8 +119,8 @@ class _Lister:
             raise RequestError(f"--below: {self._first_misfit}")
 
         space = self._space
-        plans = [filled(top, partial(self._plan, tree)) for top, tree in trees]
-        plans = list(filter(space.selection.is_of_the_family, plans))
+        plans = {filled(top, partial(self._plan, tree)): tree for top, tree in trees}
+        plans = {plan: tree for plan, tree in plans.items() if space.selection.is_of_the_family(plan)}
         if not plans:
             raise space.selection.refusal(space.problem, space.variant, space.rules)
         return plans

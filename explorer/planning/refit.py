@@ -125,7 +125,7 @@ def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
         weight = whole(row.cells["weight"]) if "weight" in row.cells else None
         if n is None and "level" not in row.cells:
             raise ValueError("there is no value for n or level")
-        plan = Request(
+        request = Request(
             level=row.cells.get("level"),
             n=None if "level" in row.cells else n,
             weight=weight,
@@ -133,8 +133,10 @@ def _measurement(row: SheetRow, base: Request) -> tuple[Plan, float]:
             plan=row.required("plan"),
             leakage=VARIABLE_TIME.name,  # Any plan may have been measured.
             extra_rules=base.extra_rules,
-        ).given_plan
-        assert plan
+        )
+        plan = request.space.given_plan
+        if not plan:
+            raise ValueError("the plan has a hole; write out the plan that was measured")
         if n not in (None, plan.problem.n):
             raise ValueError(f"n is {n}, but that level has {plan.problem.n}")
         cycles = decimal(ungrouped(row.required("cycles")))

@@ -34,7 +34,7 @@ def export(table: pd.DataFrame, style: str = "table", *, caption: str | None = N
 
     >>> from explorer import Request, explore
     >>> export(explore(Request(n=64, plan="KA2(R16)")), "csv").splitlines()[0]
-    'rank,predicted,ram,flash,plan,level,revision,n,weight,target,leakage,kind'
+    'rank,predicted,ram,flash,plan,family,top_rule,leaf,depth,level,revision,n,weight,target,leakage,kind'
     """
     style = choose("format", style, {name: name for name in (*FOR_READING, *FOR_PROGRAMS)})
     rows = _rows(table)

@@ -147,10 +147,11 @@ class PlanArray(ExtensionArray):
     def isin(self, values: Any) -> Any:
         return pd.Series(self._texts).isin(list(map(_text_of, values))).to_numpy()
 
-    def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> PlanArray:  # type: ignore[override]
+    def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> PlanArray:
         fill = self._from_sequence([fill_value])
         cells = take(self._cells, indices, allow_fill=allow_fill, fill_value=fill._cells[0])
-        return PlanArray(cells, take(self._texts, indices, allow_fill=allow_fill, fill_value=fill._texts[0]))
+        texts = take(self._texts, indices, allow_fill=allow_fill, fill_value=fill._texts[0])
+        return PlanArray(np.asarray(cells), np.asarray(texts))
 
     def unique(self) -> Any:
         return self[~pd.Index(self._texts).duplicated()]
@@ -194,7 +195,7 @@ class PlanArray(ExtensionArray):
         return getattr(pd.Series(self._texts), method)(_texts_of(other)).to_numpy(bool, copy=True)
 
 
-class PlanIndex(pd.Index):  # type: ignore[type-arg]
+class PlanIndex(pd.Index):
     """An index of plans, in which a row is found by its plan or by the plan's text."""
 
     _data_cls = PlanArray
