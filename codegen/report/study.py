@@ -24,6 +24,7 @@ from explorer import (
     plot_tree,
     published,
 )
+from explorer.planning.shape import without_shape
 from hqcpy import RequestError
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _product_sections(request: Request, products: Sequence[Measurement], prefix:
     text = "The best predicted plans, built, checked and timed under the cycle model. RAM and flash are in bytes."
     yield Section(f"{prefix}plans", f"The best {kind} plans", text, tuned)
 
-    front = explore(replace(request, plan=None), pareto=True)
+    front = without_shape(explore(replace(request, plan=None), pareto=True))
     text = "The plans that no other matches in cycles, RAM and flash at once. The search samples this set."
     yield Section(f"{prefix}pareto", f"Time against memory, {kind}", text, front, partial(plot_pareto, front))
 
@@ -126,4 +127,4 @@ def _predicted_and_built(request: Request, products: Sequence[Measurement]) -> p
     for measured in products:
         candidate = replace(request, plan=str(measured.manifest.plan)).candidates()[0]
         pairs.append((candidate.prediction, measured))
-    return tuned_frame(request, pairs)
+    return without_shape(tuned_frame(request, pairs))
