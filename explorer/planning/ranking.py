@@ -54,8 +54,8 @@ def explore(request: Request, *, top: int | None = None, pareto: bool = False, c
     request, adds a column for each kind of operation.
 
     >>> table = explore(Request(n=256, only="KA2,R16"), top=1, counts=True)
-    >>> table.loc[1, ["top_rule", "leaf", "depth"]].tolist(), table.loc[1, "leaves"].item()
-    (['KA2', 'R16', 3], 27)
+    >>> table[["plan", "depth", "leaves"]].to_dict("records")
+    [{'plan': <Plan for the ring of n = 256: KA2(KA2(KA2(R16)))>, 'depth': 3, 'leaves': 27}]
     """
     if top is None:
         top = MAX_TOP if pareto else _DEFAULT_TOP
