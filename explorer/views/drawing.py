@@ -52,6 +52,8 @@ def plot_tree(plan: Plan | Request, ax: Axes | None = None) -> Figure:
         axes.set_position((0, 0, 1, 1))
     axes.set(xlim=(-1, width - 1), ylim=(height - 1, -1))
     axes.set_axis_off()
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)  # This gives the axes the room that their ticks took, and so allows larger text.
     enlargement = min(axes.bbox.width / width, axes.bbox.height / height) * _POINTS_PER_INCH / figure.dpi
     font_points = round(FONT_POINTS * min(enlargement, _MAX_ENLARGEMENT), 2)
 

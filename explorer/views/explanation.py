@@ -40,6 +40,10 @@ class Explanation:
     cycles, the RAM that it holds at the peak, and its flash. `summary` gives the main points in sentences. It ends
     with the `warnings`, which name each limit of the request that a plan exceeds. `pricing` derives the same cycles
     from the counts of operations, their prices on the data sheet, and named corrections.
+
+    >>> explained = explain(Request(n=256, plan="KA2(R16)"), "KA2(BIT)")
+    >>> explained.summary[0].startswith("The plans part at 4 words: R16")
+    True
     """
 
     trees: tuple[Tree, ...]

@@ -9,7 +9,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from explorer import Request, export, published, tikz_tree
+from explorer import Request, enumerate_plans, export, published, tikz_tree
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, booktabs and TikZ")
 
@@ -75,6 +75,11 @@ def test_a_table_compiles_in_a_float_and_without_booktabs(wide, tmp_path):
     table = export(wide.iloc[:3, :3], "latex")
     assert r"\toprule" in table
     assert overfull(rf"\begin{{table}}\centering\caption{{A}}{table}\end{{table}}", tmp_path, "ifthen") == []
+
+
+def test_a_listing_with_counts_fits_and_its_cells_are_drawn(tmp_path):
+    listing = enumerate_plans(Request(n=1000, only="KA2,TC3,R16"), 2)
+    assert overfull(export(listing, "latex") + tikz_tree(listing["plan"].iloc[0]), tmp_path, "booktabs,tikz") == []
 
 
 def test_trees_fit_a_column(tmp_path):
