@@ -11,8 +11,9 @@ from explorer.planning.enumeration import enumerate_plans
 from explorer.planning.ranking import explore
 from explorer.planning.refit import refit
 from explorer.planning.request import Request
-from explorer.planning.scaling import by_family, with_and_without
+from explorer.planning.scaling import by_family
 from explorer.planning.sensitivity import sensitivity
+from explorer.planning.trial import with_and_without
 from explorer.planning.workloads import workload
 from explorer.pricing.prices import Prices
 from explorer.tables.export import export

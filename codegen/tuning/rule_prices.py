@@ -20,7 +20,7 @@ from explorer.pricing.borrowing import closest_built_in
 from explorer.pricing.prices import kind_of
 from explorer.pricing.regression import Sample, fit_groups
 from explorer.rules import RULES
-from hqcpy.errors import RequestError, choose
+from hqcpy.errors import RequestError, choose, quoted
 
 _WORDS = (6, 12, 20, 36, 60, 120, 240, 420)  # These lengths have many divisors, in case a rule needs equal blocks.
 _UNUSED_BITS = 5  # As in HQC, a ring does not fill its top word.
@@ -56,6 +56,9 @@ def fit_rule(
     if plans is None:
         leaf = _best_leaf(request)
         plans = [plan for each in rules for plan in plans_with(each, leaf)]
+    plans = [plans] if isinstance(plans, Plan | str) else list(plans)
+    if not all(isinstance(plan, Plan) for plan in plans):
+        raise RequestError(f"plans must be a list of Plan, as from explore or parse_plan, not {quoted(plans)}")
     for each in rules:
         if not any(node.rule is each for plan in plans for node in plan.nodes()):
             raise RequestError(f"there is no plan to fit {each.name} on; give some that use it, as plans=[...]")

@@ -1,4 +1,4 @@
-"""Tables of how predicted costs grow with the ring's length: by family, and with and without the user's rules."""
+"""A table of how predicted costs grow with the ring's length, in each family."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from explorer.planning.frames import subject
-from explorer.planning.ranking import best, explore
+from explorer.planning.ranking import best
 from explorer.planning.request import Request
 from explorer.rules import FAMILIES
 from explorer.tables.results import results
@@ -46,25 +46,10 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
                 rows.append({"family": family, "n": n, "weight": weight, **costs, "plan": fastest.plan})
     if not rows:
         raise RequestError("no family has a plan for these lengths within the limits")
-    return results(rows, **_shared_subject(request, varying=rows[0].keys()), kind="predicted")
+    return results(rows, **shared_subject(request, varying=rows[0].keys()), kind="predicted")
 
 
-def with_and_without(request: Request, lengths: Iterable[int]) -> pd.DataFrame:
-    """Return the best predicted cycles at each length with and without the request's own rules, and the best plan."""
-    if not request.own_rules:
-        raise RequestError("there is nothing to compare: the request has no extra_rules")
-    rows = []
-    for n in lengths:
-        ring = replace(request, level=None, n=n, plan=None)
-        best_with = explore(ring, top=1).iloc[0]
-        best_without = explore(ring.without_own_rules(), top=1).iloc[0]
-        cycles = {"without": int(best_without["predicted"]), "with": int(best_with["predicted"])}
-        ratio = round(cycles["with"] / cycles["without"], 3)
-        rows.append({"n": n, **cycles, "ratio": ratio, "plan": best_with["plan"]})
-    return results(rows, **_shared_subject(request, varying=["n"]), kind="predicted")
-
-
-def _shared_subject(request: Request, varying: Iterable[str]) -> dict[str, object]:
+def shared_subject(request: Request, varying: Iterable[str]) -> dict[str, object]:
     """Return the facts of a request that hold for every row. Other lengths belong to no level or revision of HQC."""
     left_out = {"level", "revision", *varying}
     return {name: value for name, value in subject(request).items() if name not in left_out}

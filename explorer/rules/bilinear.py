@@ -1,6 +1,6 @@
 """Splits of the form evaluate, multiply, interpolate, such as Karatsuba's and Toom's.
 
-Such a rule is given by two formulas, and this module derives its passes and its use of memory from them. For
+Such a rule is given by one or two formulas, and this module derives its passes and its use of memory from them. For
 Karatsuba's rule, with a = a0 + a1 X and b = b0 + b1 X, the steps are:
 
     evaluate      (a0, a1) -> (a0 + a1, a0, a1), and the same for b
@@ -24,6 +24,7 @@ from explorer.model.program.routines import View
 from explorer.model.program.series import Series
 from explorer.model.program.sums import shared_sums
 from explorer.model.rule import Rule
+from explorer.rules.interpolation import derive_interpolation
 from hqcpy.errors import RequestError, require_int
 
 Formula = Callable[..., Sequence[Series]]
@@ -52,17 +53,30 @@ class Bilinear(Rule):
     """A split that cuts both operands into `blocks` blocks of `cut` words, of which the top one may be short.
 
     `evaluate` maps an operand's blocks to the factors of the products. `interpolate` maps those products to the
-    coefficients of the result, of which the first and the last must be products as they stand.
+    coefficients of the result, of which the first and the last must be products as they stand. If you leave it out,
+    it is derived from `evaluate`.
+
+    >>> from explorer.kit import W, prove
+    >>> prove(Bilinear("KW", "Karatsuba at W", 2, lambda a0, a1: [a0, a0 + a1 * W, a1])).symbolic
+    True
     """
 
     limbs: tuple[Limb, ...] | None = None
 
-    def __init__(self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula) -> None:
+    def __init__(
+        self, name: str, summary: str, blocks: int, evaluate: Formula, interpolate: Formula | None = None
+    ) -> None:
         self.name = name
         self.summary = summary
         self.blocks = require_int("blocks", blocks, 2, _MAX_BLOCKS)
         self.evaluate = evaluate
-        self.interpolate = interpolate
+        if interpolate is not None:
+            self.interpolate = interpolate
+
+    @cached_property
+    def interpolate(self) -> Formula:
+        """The formula that follows from the evaluation, unless the rule was given one."""
+        return derive_interpolation(self.name, self.blocks, self._evaluation.factors)
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         """Return the most even cut, and a second cut if that leaves some words for the top block."""
