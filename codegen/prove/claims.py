@@ -14,7 +14,7 @@ from codegen.toolchain.compiler import Compiler
 
 TRUSTED = (
     "The proofs trust our reader of ELF files, the decoding and the meaning of each instruction, the abstract values, "
-    "Unicorn, NumPy and the system's random source. They assume that the caller keeps to the header, "
+    "Unicorn, Z3, NumPy and the system's random source. They assume that the caller keeps to the header, "
     "and that interrupts leave the registers, the buffers and the stack above sp alone."
 )
 
@@ -48,10 +48,11 @@ def _proofs(*, is_kem: bool) -> dict[str, Callable[[Binary], Verdict]]:
     # Unicorn and numba are slow to import.
     from codegen.prove.keccak import prove_keccak
     from codegen.prove.product import prove_product
+    from codegen.prove.sparse.routing import prove_routing
     from codegen.prove.trace import prove_trace
 
     if is_kem:
-        return {"product": prove_product, "keccak": prove_keccak, "trace": prove_trace}
+        return {"product": prove_product, "keccak": prove_keccak, "trace": prove_trace, "routing": prove_routing}
     return {"product": prove_product}
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from codegen.prove.concrete import ConcreteCall
 from codegen.prove.domains.degree import Degree, DegreeDomain
 from codegen.prove.interpreter import RETURNED, Interpreter
-from codegen.prove.kernels import Kernel
+from codegen.prove.kernels import WORK_ALIGNMENT, Kernel
 from codegen.prove.memory import Pointer, Region
 from codegen.prove.verdict import Binary, NotProved
 from explorer.model.problem import WORD_BITS, WORD_BYTES
@@ -25,20 +25,19 @@ SECURITY_BITS = 128
 TESTS = ceil(SECURITY_BITS / -log2(3 / 4))
 """A wrong product of degree 2 passes one random test with a chance of at most 3/4."""
 
-_WORK_ALIGNMENT = 8
-
 _Bits = np.typing.NDArray[np.uint8]
 
 
-class _Handover(NamedTuple):
+class Handover(NamedTuple):
     """The point at which a routing has made b dense, and calls the dense product."""
 
     address: int
+    instructions: int  # So many have run before it.
     b_offset: int  # The dense b starts at this byte of the workspace.
 
 
-def prove_dense(binary: Binary, kernel: Kernel) -> str:
-    """Prove a kernel right, and return what was shown.
+def prove_dense(binary: Binary, kernel: Kernel) -> tuple[str, Handover | None]:
+    """Prove a kernel right, and return what was shown, and from which point on.
 
     A kernel with a weight must route its support into a dense b, and then call a dense product. The proof starts at
     that call, with every possible b in the place of the routing's.
@@ -46,14 +45,15 @@ def prove_dense(binary: Binary, kernel: Kernel) -> str:
     instructions, handover = _prove_degree(binary, kernel)
     _test(binary, kernel, handover)
     subject = f"The dense product in {kernel.name}" if handover else kernel.name
-    return (
+    detail = (
         f"{subject} is right modulo x^{kernel.n} - 1 for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
         f"degree at most 1 in each, on one trace of {instructions:,} instructions, "
         f"and passes {TESTS} fresh random tests."
     )
+    return detail, handover
 
 
-def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, _Handover | None]:
+def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, Handover | None]:
     """Show that c has no wild bit, and return the number of instructions and the handover, if there is one."""
     domain = DegreeDomain()
     dense_b = [domain.bits_of_b(used) for used in kernel.word_masks]
@@ -62,12 +62,12 @@ def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, _Handover | None
     a = Region("a", a_words, writable=False)
     b = Region("b", b_words, writable=False)
     c = Interpreter.unknown_region("c", len(a_words), domain)
-    work = Interpreter.unknown_region("work", kernel.work_bytes // WORD_BYTES, domain, _WORK_ALIGNMENT)
+    work = Interpreter.unknown_region("work", kernel.work_bytes // WORD_BYTES, domain, WORK_ALIGNMENT)
     run = Interpreter(binary, domain, binary.address_of(kernel.name), [c.start, a.start, b.start, work.start])
 
     handover = None
     if kernel.weight:
-        handover = _run_to_handover(run, c, a, work, len(dense_b))
+        handover = run_to_handover(run, c, a, work, len(dense_b))
         first = handover.b_offset // WORD_BYTES
         work.words[first : first + len(dense_b)] = dense_b
     run.run()
@@ -78,7 +78,7 @@ def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, _Handover | None
     return run.instructions, handover
 
 
-def _run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words: int) -> _Handover:
+def run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words: int) -> Handover:
     """Run until a function is entered for the first time, with c, a and a vector in the workspace as its arguments."""
     functions = {function.address for function in run.binary.image.functions}
     entered = {run.pc}
@@ -88,12 +88,12 @@ def _run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words
         if run.pc in functions - entered and (first, second) == (c.start, a.start):
             starts = range(0, WORD_BYTES * (len(work.words) - words + 1), WORD_BYTES)
             if isinstance(third, Pointer) and third.region is work and third.offset in starts:
-                return _Handover(run.pc, third.offset)
+                return Handover(run.pc, run.instructions, third.offset)
         entered.add(run.pc)
     raise NotProved("it calls no dense product")
 
 
-def _test(binary: Binary, kernel: Kernel, handover: _Handover | None) -> None:
+def _test(binary: Binary, kernel: Kernel, handover: Handover | None) -> None:
     """Try operands that nobody could know when the code was written. Seeded ones would prove nothing."""
     size = WORD_BYTES * len(kernel.word_masks)
     b_size = WORD_BYTES * kernel.weight if kernel.weight else size

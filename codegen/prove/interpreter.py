@@ -101,6 +101,22 @@ class Interpreter:
         if lost:
             raise NotProved(f"the function may not preserve {', '.join(lost)}")
 
+    def skip_call(self) -> None:
+        """Return from the function that was just entered, and forget what the calling convention lets it change.
+
+        The caller must have proved that the function keeps that convention, and must apply its effect on the buffers.
+        """
+        core = self.binary.core
+        sp = self.registers["sp"]
+        is_on_stack = type(sp) is Pointer and sp.region is self.stack and sp.is_within
+        if not is_on_stack or sp.offset % core.stack_alignment:
+            raise NotProved(f"{self.binary.image.describe(self.pc)} is called with a stack that is not aligned")
+        self._jump(self.registers[core.link])
+        for name in set(core.taint_locations) - {*core.preserved, "sp"}:
+            self.registers[name] = self.domain.unknown()
+        for index in range(sp.offset // WORD_BYTES):
+            self.stack.words[index] = self.domain.unknown()
+
     def snapshot(self) -> Snapshot:
         words = {region: list(region.words) for region in self.regions if region.writable}
         return Snapshot(self.pc, dict(self.registers), words)

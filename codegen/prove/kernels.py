@@ -11,6 +11,8 @@ from codegen.emit.manifest import Manifest
 from explorer.model.problem import WORD_BITS
 from hqcpy import HQC
 
+WORK_ALIGNMENT = 8
+
 
 class Kernel(NamedTuple):
     """A function of (c, a, b, work) that is to give c = a b modulo x^n - 1."""
@@ -40,9 +42,7 @@ def kernels_of(manifest: Manifest) -> list[Kernel]:
         name = f"{prefix}_mul_sparse" if manifest.weight else f"{prefix}_mul"
         return [Kernel(name, manifest.n, manifest.weight, 1, manifest.work_bytes, str(manifest.plan))]
 
-    assert manifest.level
-    assert manifest.revision
-    parameters = HQC(manifest.level, manifest.revision).parameters
+    parameters = _kem_of(manifest).parameters
     plans = manifest.plan if isinstance(manifest.plan, dict) else {}
     words_of_command = manifest.command.replace(",", " ").split()
     features = frozenset(feature for feature in Feature if feature in words_of_command)
@@ -57,3 +57,15 @@ def kernels_of(manifest: Manifest) -> list[Kernel]:
         )
         for operation in OPERATIONS
     ]
+
+
+def adders_of(manifest: Manifest) -> dict[str, int]:
+    """Return the names of the functions that route a support in a KEM, if it has those, each with its weight."""
+    parameters = _kem_of(manifest).parameters
+    return {f"{manifest.prefix}_add_key": parameters.w, f"{manifest.prefix}_add_noise": parameters.wr}
+
+
+def _kem_of(manifest: Manifest) -> HQC:
+    assert manifest.level
+    assert manifest.revision
+    return HQC(manifest.level, manifest.revision)

@@ -5,9 +5,13 @@ A plan's text chooses the proof to try. It never makes a kernel "proved", and ne
 
 from codegen.prove.dense import prove_dense
 from codegen.prove.kernels import Kernel, kernels_of
-from codegen.prove.verdict import Binary, NotProved, Status, Verdict
-from explorer.rules import FAMILIES, RULES
+from codegen.prove.sparse.gaps import prove_gaps
+from codegen.prove.sparse.rotations import prove_rotations
+from codegen.prove.sparse.routing import prove_routed_operand
+from codegen.prove.verdict import BeyondLimit, Binary, NotProved, Status, Verdict
+from explorer.rules import RULES
 from explorer.rules.leaves import WIN
+from explorer.rules.sparse.rules import BARREL, DIRECT, GAPS
 
 _CLAIM = "product"
 
@@ -28,19 +32,29 @@ def prove_product(binary: Binary) -> Verdict:
 
 
 def _prove_kernel(binary: Binary, kernel: Kernel) -> Verdict:
-    sparse_rules = sorted(kernel.rule_names & {rule.name for rule in FAMILIES["sparse"].rules})
     try:
-        if kernel.weight is None:
-            return Verdict(_CLAIM, Status.PROVED, prove_dense(binary, kernel))
-        if sparse_rules:
-            return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {sparse_rules[0]}.")
-        detail = f"{prove_dense(binary, kernel)} The routing that makes its b from the support is only tested."
-        return Verdict(_CLAIM, Status.TESTED, detail)
+        return _try_proof(binary, kernel)
+    except BeyondLimit as limit:
+        return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {limit}.")
     except NotProved as reason:
         detail = f"{kernel.name} passes its tests, but {reason}."
         if part := _likely_cause(kernel):
             detail += f" The manifest's plan has {part}."
         return Verdict(_CLAIM, Status.NOT_PROVED, detail)
+
+
+def _try_proof(binary: Binary, kernel: Kernel) -> Verdict:
+    if kernel.weight and GAPS.name in kernel.rule_names:
+        return Verdict(_CLAIM, Status.PROVED, prove_gaps(binary, kernel))
+    if kernel.weight and kernel.rule_names & {DIRECT.name, BARREL.name}:
+        return Verdict(_CLAIM, Status.PROVED, prove_rotations(binary, kernel))
+    detail, handover = prove_dense(binary, kernel)
+    if handover is None:
+        return Verdict(_CLAIM, Status.PROVED, detail)
+    try:
+        return Verdict(_CLAIM, Status.PROVED, f"{detail} {prove_routed_operand(binary, kernel, handover)}")
+    except BeyondLimit as limit:
+        return Verdict(_CLAIM, Status.TESTED, f"{detail} Its routing is only tested, since no proof covers {limit}.")
 
 
 def _likely_cause(kernel: Kernel) -> str | None:

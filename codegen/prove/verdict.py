@@ -17,6 +17,10 @@ class NotProved(Exception):
     """A proof does not go through. The code may still be right: code that is wrong raises `CheckFailed`."""
 
 
+class BeyondLimit(Exception):
+    """No proof is tried, since it would take too much time or memory. The message names what is too large."""
+
+
 class Status(StrEnum):
     """How much is known of a claim, from the least to the most."""
 

@@ -7,16 +7,12 @@ from functools import cache
 
 import pytest
 from kems import folder_of
+from proving import around_call, binary_of, verdict_of, with_assembly
 
 from codegen import external
-from codegen.check.emulated import build_image
 from codegen.emit.output import write
 from codegen.emit.product import emit
 from codegen.prove.concrete import ConcreteCall
-from codegen.prove.product import prove_product
-from codegen.prove.verdict import Binary
-from codegen.targets import cycle_model_of
-from codegen.toolchain.compiler import Compiler
 from explorer import Request
 from hqc_cli import main
 from hqcpy import CheckFailed
@@ -58,28 +54,6 @@ BRANCHING_STEP = (
 def product(target, leaf="R16", n=N, **options):
     request = Request(n=n, target=target, plan=f"KA2@2-{-(-n // 32)} {leaf}@1", **options)
     return emit(request.given_plan, request)
-
-
-def binary_of(folder):
-    return Binary(folder.manifest, build_image(folder, Compiler()), cycle_model_of(folder.manifest.target_chip).load())
-
-
-def verdict_of(folder):
-    return prove_product(binary_of(folder))
-
-
-def with_assembly(folder, text):
-    assert text.encode() != folder.sources["hqc_mul.S"]
-    return replace(folder, sources=folder.sources | {"hqc_mul.S": text.encode()})
-
-
-def around_call(folder, code, callee=r"\w+"):
-    """Return the folder with the first such call in the place of CALL in the code."""
-    lines = "\n".join(line.strip() for line in code.split(";"))
-    text = folder.sources["hqc_mul.S"].decode()
-    return with_assembly(
-        folder, re.sub(rf"(bl|call) {callee}", lambda call: lines.replace("CALL", call[0]), text, count=1)
-    )
 
 
 def is_right(folder, a, b):
@@ -181,10 +155,10 @@ def test_a_leaf_in_c_is_proved_if_the_proof_goes_through(tmp_path, step, status)
 
 
 @BOTH
-def test_behind_the_routing_only_the_dense_product_is_proved(target):
+def test_a_dense_product_is_proved_with_its_routing(target):
     verdict = verdict_of(product(target, weight=5))
-    assert verdict.status == "tested"
-    assert re.fullmatch("The dense product in hqc_mul_sparse is right .* routing .* is only tested.", verdict.detail)
+    assert verdict.status == "proved", verdict.detail
+    assert re.fullmatch("The dense product in hqc_mul_sparse is right .* routing .* every support.", verdict.detail)
 
 
 def test_a_fault_behind_the_routing_is_not_proved():
@@ -195,5 +169,5 @@ def test_a_fault_behind_the_routing_is_not_proved():
 @pytest.mark.full
 def test_each_kernel_of_a_kem_is_covered_also_with_two_public_operands():
     verdict = verdict_of(folder_of(1, "v5.1", "m4f", features="share-r2", plan="FAFFT"))
-    assert verdict.status == "tested"
+    assert verdict.status == "proved", verdict.detail
     assert re.findall(r"The dense product in hqc_mul_(\w+) is right", verdict.detail) == ["keygen", "encaps", "decaps"]
