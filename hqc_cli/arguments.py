@@ -169,6 +169,7 @@ def _add_sensitivity(commands: Subcommands) -> None:
     sensitivity.add_argument("operation", metavar="OPERATION", help="such as multiply or load")
     sensitivity.add_argument("--low", type=float, metavar="CYCLES", help="the lowest price to try (default: 0)")
     sensitivity.add_argument("--high", type=float, metavar="CYCLES", help="the highest price to try (default: 32)")
+    sensitivity.add_argument("--within", type=float, metavar="PERCENT", help="leave out plans that gain no more")
     _request_options(sensitivity)
     _format_option(sensitivity)
 

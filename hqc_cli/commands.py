@@ -173,8 +173,9 @@ def _sensitivity(options: Options) -> str:
     style = options.pop("format")
     request = _pop_request(options)
     table = sensitivity(request, **options)
+    margin = f", to within {options['within']:g} %," if options.get("within") else ""
     caption = (
-        f"{request}\nThe fastest plan at each price of {table.attrs['operation']}, in cycles. "
+        f"{request}\nThe fastest plan{margin} at each price of {table.attrs['operation']}, in cycles. "
         "Its cycles are predicted at the first of its prices."
     )
     return show_frame(table, caption, style)

@@ -43,10 +43,18 @@ class Refit(NamedTuple):
 
 
 def refit(measurements: str | Path, *, target: str = "m4f", extra_rules: Sequence[Rule] | str | Path = ()) -> Refit:
-    """Scale the target's cycle prices, by one factor for each kind of operation, to fit a sheet of measurements.
+    r"""Scale the target's cycle prices, by one factor for each kind of operation, to fit a sheet of measurements.
 
     Its columns are `plan`, `cycles`, `n` or `level`, and `weight` for sparse products. The factors are drawn towards
     a common one, so a single row only rescales, and varied plans tell the kinds apart.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     sheet = Path(folder, "measured.csv")
+    ...     _ = sheet.write_text("n,plan,cycles\n256,KA2(KA2(R16)),3000\n")
+    ...     prices, table = refit(sheet)
+    >>> abs(table["error_percent"].item()) < 1
+    True
     """
     base = Request(n=1, target=target, extra_rules=extra_rules)
     rows = read_sheet(Path(measurements), ["plan", "cycles"], ["n", "level", "weight"])

@@ -18,25 +18,31 @@ from explorer.planning.request import Request
 from explorer.planning.space import SearchSpace
 from explorer.pricing.price_sheets import PriceSheet, kind_named, require_price, with_sheet
 from explorer.tables.results import results
-from hqcpy.errors import RequestError
+from hqcpy.errors import RequestError, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _STEPS_PER_CYCLE = 100  # Prices are tried in hundredths of a cycle.
+_MAX_PERCENT = 100
 
 
-def sensitivity(request: Request, operation: str, *, low: float = 0, high: float = 32) -> pd.DataFrame:
+def sensitivity(
+    request: Request, operation: str, *, low: float = 0, high: float = 32, within: float = 0
+) -> pd.DataFrame:
     """Return each plan that is predicted fastest at some price of one `operation`, from `low` to `high` cycles.
 
     A row's plan wins from `price_from` to `price_to`, and `predicted` is its cycles at the first of these. Every other
-    price stays as the request has it. Each row takes about two searches.
+    price stays as the request has it. Each row takes about two searches. For fewer rows, let a plan stand as long as it
+    is `within` so many percent of the fastest.
 
     >>> table = sensitivity(Request(n=64), "multiply")
     >>> [str(plan) for plan in table["plan"].iloc[[0, -1]]]
     ['KA2(R16)', 'KA2(WIN)']
     """
-    study = _Study(request.space, kind_named(operation))
+    if not isinstance(within, int | float) or not 0 <= within <= _MAX_PERCENT:
+        raise RequestError(f"within must be a percentage from 0 to {_MAX_PERCENT}, not {quoted(within)}")
+    study = _Study(request.space, kind_named(operation), 1 + within / 100)
     first = round(_STEPS_PER_CYCLE * require_price("the lowest price", low))
     last = round(_STEPS_PER_CYCLE * require_price("the highest price", high))
     if first >= last:
@@ -56,9 +62,10 @@ def sensitivity(request: Request, operation: str, *, low: float = 0, high: float
 class _Study:
     """A search space in which one price varies. A `step` is that price in hundredths of a cycle."""
 
-    def __init__(self, space: SearchSpace, kind: str) -> None:
+    def __init__(self, space: SearchSpace, kind: str, slack: float) -> None:
         self.space = space
         self.kind = kind
+        self.slack = slack  # A plan gets a row between two others only if it beats them by more than this factor.
 
     def at(self, step: int) -> SearchSpace:
         sheet = PriceSheet({self.kind: step / _STEPS_PER_CYCLE})
@@ -72,9 +79,9 @@ class _Study:
         smallest = closest(candidates, limits)
         raise limits.refusal(smallest, smallest.cycles, "predicted")
 
-    def beats(self, plan: Plan, other: Plan, step: int) -> bool:
+    def beats(self, plan: Plan, other: Plan, step: int, factor: float = 1) -> bool:
         space = self.at(step)
-        return space.predict(plan).cycles < space.predict(other).cycles
+        return factor * space.predict(plan).cycles < space.predict(other).cycles
 
     def changes(self, low: int, at_low: Plan, high: int, at_high: Plan) -> list[tuple[int, Plan]]:
         """Return each step above `low` and up to `high` at which the winner changes, with the new winner."""
@@ -83,6 +90,6 @@ class _Study:
         crossing = bisect_left(range(high), True, lo=low + 1, key=lambda step: self.beats(at_high, at_low, step))
         if crossing < high:
             between = self.winner(crossing)
-            if self.beats(between, at_high, crossing):
+            if self.beats(between, at_high, crossing, self.slack):
                 return self.changes(low, at_low, crossing, between) + self.changes(crossing, between, high, at_high)
         return [(crossing, at_high)]

@@ -1,7 +1,7 @@
 """Price tables: what each kind of operation costs on a target, in cycles, bytes of flash and bytes of stack.
 
 The cost of a routine is the sum of its operation counts times their prices. Prices come in groups: "looped KA2" is
-for the rule KA2 in the style looped, and "looped" serves every rule that has no group of its own.
+for the rule KA2 in the style looped, and "looped" serves every rule that has no group, of its own or borrowed.
 `python -m benchmarks.fit_prices` remakes the stored tables.
 """
 
@@ -81,6 +81,11 @@ class Prices:
 
     `tables` has a matrix for each group, with a row for each metric and a column for each kind of operation.
     `target` names the target that the table was fitted for. A table without one is accepted for any target.
+
+    >>> from explorer import Request
+    >>> prices = Prices.from_json(Request(n=64, prices={"multiply": 8}).price_table.to_json())
+    >>> prices.of("looped R16")[0, KINDS.index("multiply")].item()
+    8.0
     """
 
     tables: dict[str, NDArray[np.float64]]

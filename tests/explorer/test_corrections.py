@@ -5,15 +5,18 @@ import pickle
 import random
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from codegen.tuning.tuned import stored_entries
-from explorer import Request, datasheet, explain, explore, sensitivity
+from explorer import Problem, Request, datasheet, explain, explore, sensitivity
 from explorer.model.program.counts import KINDS, count
+from explorer.model.program.routines import ForeignCode
 from explorer.platform.chips import default_chip, default_chips
 from explorer.pricing.datasheets import datasheet_rows
+from explorer.rules.foreign import Foreign
 from hqc_cli import main
 from hqcpy import RequestError
 
@@ -109,6 +112,22 @@ def test_a_data_sheet_prices_every_kind_and_has_the_scale_of_built_code(target):
     assert entries
 
 
+@pytest.mark.parametrize("target", ["m4f", "rv32"])
+def test_the_manual_quotes_the_data_sheet(target):
+    table = datasheet(target=target)
+    cells = [table.attrs["core"], *map(str, table["cycles"][list(KINDS)])]
+    assert f"| {' | '.join(cells)} |" in (Path(__file__).parents[2] / "docs" / "prices.md").read_text("utf-8")
+
+
+def test_foreign_code_keeps_its_timed_cycles():
+    code = ForeignCode(Problem(words=4), "mine", ".c", b"", cycles=700, flash=100, stack=8, loop=100)
+    rule = Foreign("MINE", code, 0, "strict", multiplies=False, core="Cortex-M4")
+    request = Request(n=256, plan="KA2(MINE)", extra_rules=[rule], prices="datasheet")
+    pricing = explain(request).pricing
+    assert pricing.loc["your code", "cycles"] == 3 * 700
+    assert "correction" not in set(pricing["source"])
+
+
 def test_the_printed_data_sheet_is_a_sheet(tmp_path, capsys):
     assert main(["datasheet", "--format", "csv"]) == 0
     (sheet := tmp_path / "m4.csv").write_text(capsys.readouterr().out)
@@ -149,7 +168,9 @@ def test_bad_prices_get_one_line(options, message):
     assert "\n" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(("operation", "base"), [("multiply", {}), ("load", {"multiply": 2.5})])
+@pytest.mark.parametrize(
+    ("operation", "base"), [("multiply", {}), pytest.param("load", {"multiply": 2.5}, marks=pytest.mark.full)]
+)
 def test_each_row_of_a_study_wins_at_both_ends_of_its_range(operation, base):
     table = sensitivity(Request(n=330, family="toom", prices=base), operation, high=12)
     assert len(table) > 1
@@ -162,6 +183,17 @@ def test_each_row_of_a_study_wins_at_both_ends_of_its_range(operation, base):
         assert row.predicted == request.predict(row.plan).cycles
 
 
+@pytest.mark.full
+def test_a_coarse_study_has_fewer_rows_and_keeps_its_margin():
+    request = Request(n=1500, family="toom")
+    coarse = sensitivity(request, "load", within=1)
+    assert len(coarse) < len(sensitivity(request, "load"))
+    for row in coarse.itertuples():
+        for price in (row.price_from, (row.price_from + row.price_to) / 2, row.price_to):
+            priced = replace(request, prices={"load": price})
+            assert priced.predict(row.plan).cycles <= 1.01 * explore(priced, top=1)["predicted"].item()
+
+
 def test_the_command_studies_a_price(capsys):
     assert main(["sensitivity", "multiply", "--n", "64", "--prices", "datasheet", "--format", "json"]) == 0
     rows = json.loads(capsys.readouterr().out)
@@ -170,6 +202,7 @@ def test_the_command_studies_a_price(capsys):
         ["mul"],
         ["load", "--low", "5", "--high", "2"],
         ["load", "--high", "nan"],
+        ["load", "--within", "-1"],
         ["load", "--max-ram", "8"],
     ):
         assert main(["sensitivity", "--n", "64", *words]) == 2

@@ -121,6 +121,7 @@ def test_a_variant_of_a_rule_pays_its_prices_unless_a_given_table_says_otherwise
     assert Request(n=1, extra_rules=[TOOM], prices=stored).price_table is stored
 
 
+@pytest.mark.full
 def test_a_predicted_win_is_refuted_by_building_both_plans():
     stored = stored_prices("m4f").tables
     flattering = Prices(stored | {"unrolled MINE": 0 * stored["unrolled"]})
