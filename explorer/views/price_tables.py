@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def datasheet(*, target: str | None = None, chip: str | None = None) -> pd.DataFrame:
     """Return the prices of `prices="datasheet"`: the cycles of each operation, and the instructions that take them.
 
-    >>> datasheet(target="m4f").loc["turn"].tolist()
-    [3, 'SUBS (1) and a taken BNE (2)']
+    >>> datasheet(target="m4f").loc["turn"].to_dict()
+    {'cycles': 3, 'instructions': 'SUBS (1) and a taken BNE (2)'}
     """
     found = find_chip(chip, target)
     rows = []
