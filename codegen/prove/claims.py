@@ -9,7 +9,7 @@ from codegen.check.measurement import Measurement
 from codegen.emit.folder import describe_edits, read_folder
 from codegen.places.measure import measure
 from codegen.prove.verdict import Binary, NotProved, Status, Verdict
-from codegen.targets import cycle_model_of, target_of
+from codegen.targets import cycle_model_of, default_chip_for, runs_image, target_of
 from codegen.toolchain.compiler import Compiler
 
 TRUSTED = (
@@ -17,6 +17,7 @@ TRUSTED = (
     "Unicorn, Z3, NumPy and the system's random source. They assume that the caller keeps to the header, "
     "and that interrupts leave the registers, the buffers and the stack above sp alone."
 )
+_CLAIMS_FOR_PORTABLE_C = ("keccak", "trace")
 
 
 def prove(
@@ -34,14 +35,21 @@ def prove(
 
     chip = manifest.target_chip
     model = cycle_model_of(chip)
-    if model is None or target_of(chip).is_portable or model.load().lift is None:
-        reason = f"No proof covers the code that a compiler makes for target {manifest.target}."
-        return [*(Verdict(claim, Status.TESTED, reason) for claim in proofs), *_tested(measured)]
+    reason = f"No proof covers the code that a compiler makes for target {manifest.target}."
+    verdicts = {claim: Verdict(claim, Status.TESTED, reason) for claim in proofs}
+    # The sources decide this too, so that another target in the manifest cannot spare assembly its proofs.
+    if target_of(chip).is_portable and not any(name.endswith(".S") for name in found.sources):
+        proofs = {claim: proof for claim, proof in proofs.items() if claim in _CLAIMS_FOR_PORTABLE_C}
+    if not proofs or model is None or model.load().lift is None:
+        return [*verdicts.values(), *_tested(measured)]
 
     image = build_image(found, Compiler(cc, cflags)) if elf is None else read_image(Path(elf))
+    if not runs_image(chip, image):  # Portable code may have been built for another core.
+        model = cycle_model_of(default_chip_for(image))
+        assert model
     binary = Binary(manifest, image, model.load())
-    verdicts = [_attempt(claim, proof, binary) for claim, proof in proofs.items()]
-    return [*verdicts, *_tested(measured), Verdict("assumptions", Status.NOT_CHECKED, TRUSTED)]
+    verdicts |= {claim: _attempt(claim, proof, binary) for claim, proof in proofs.items()}
+    return [*verdicts.values(), *_tested(measured), Verdict("assumptions", Status.NOT_CHECKED, TRUSTED)]
 
 
 def _proofs(*, is_kem: bool) -> dict[str, Callable[[Binary], Verdict]]:
@@ -49,7 +57,7 @@ def _proofs(*, is_kem: bool) -> dict[str, Callable[[Binary], Verdict]]:
     from codegen.prove.keccak import prove_keccak
     from codegen.prove.product import prove_product
     from codegen.prove.sparse.routing import prove_routing
-    from codegen.prove.trace import prove_trace
+    from codegen.prove.trace.claim import prove_trace
 
     if is_kem:
         return {"product": prove_product, "keccak": prove_keccak, "trace": prove_trace, "routing": prove_routing}

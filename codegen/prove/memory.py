@@ -51,6 +51,9 @@ def on_pointers(name: str, *operands: Any) -> Pointer | int | None:
                 return offset & mask
             if mask ^ WORD_MASK < region.alignment:
                 return Pointer(region, offset & mask)
+        case "or_", (Pointer(region, offset), int(bits)) | (int(bits), Pointer(region, offset)):
+            if bits < region.alignment:
+                return Pointer(region, offset | bits)
         case "equal", (Pointer() as pointer, int(0)) | (int(0), Pointer() as pointer) if pointer.is_within:
             return 0
         case _, (Pointer() as x, Pointer() as y) if x.region is y.region:

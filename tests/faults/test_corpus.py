@@ -16,7 +16,6 @@ A fault is a table of a TOML file, with these keys:
 On the host, the macro LAST_PATH is the number of the best path that the processor has.
 """
 
-import re
 import subprocess
 import tomllib
 from functools import cache, partial
@@ -24,10 +23,10 @@ from pathlib import Path
 
 import pytest
 from kems import folder_of
+from planting import with_fault
 
 from codegen import measure, pqm4
 from codegen.check.host import host_paths
-from codegen.emit.folder import Folder
 from codegen.emit.output import write
 from codegen.emit.product import emit
 from codegen.places.measure import check
@@ -76,30 +75,8 @@ def generated(name):
     return FOLDERS[name]()
 
 
-def with_fault(text, fault):
-    """Return a function's body, or a whole header, with the fault in it."""
-    if "replace" in fault:
-        text, count = re.subn(fault["replace"], fault["by"], text, count=1)
-        assert count, f"nothing matches {fault['replace']}"
-    return "\n".join([fault.get("first", ""), text, fault.get("last", ""), ""])
-
-
 def planted(fault):
-    """Return the fault's folder with the fault in it. A function with a variant for each compiler gets it in each."""
-    folder = generated(fault["folder"])
-    sources = {name: data.decode() for name, data in folder.sources.items()}
-    if "function" in fault:
-        function = fault["function"]
-        in_c = rf"(^\w[^\n;]*\b{function}\([^;{{]*\)\n\{{\n)(.*?)(?=^\}})"
-        in_assembly = rf"(^{function}:\n)(.*?)(?=^\s*\.size)"
-        for name, text in sources.items():
-            pattern = in_assembly if name.endswith(".S") else in_c
-            sources[name] = re.sub(pattern, lambda m: m[1] + with_fault(m[2], fault), text, flags=re.M | re.S)
-    else:
-        sources["hqc.h"] = with_fault(sources["hqc.h"], fault)
-    edited = {name: text.encode() for name, text in sources.items()}
-    assert edited != folder.sources, "the function was not found"
-    return Folder(folder.manifest, edited)
+    return with_fault(generated(fault["folder"]), fault)
 
 
 @cache

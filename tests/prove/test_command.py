@@ -90,3 +90,12 @@ def test_a_kem_has_its_further_claims(tmp_path):
     assert list(status)[:3] == ["product", "keccak", "trace"]
     assert status["wiping"] == "tested"
     assert "not proved" not in status.values()
+
+
+def test_another_target_in_the_manifest_does_not_spare_assembly_its_proof(tmp_path):
+    folder, path = written(tmp_path, target="m4")
+    (path / "hqc_mul.S").write_bytes(folder.sources["hqc_mul.S"].replace(b"    bl ", b"    rbit r12, r12\n    bl ", 1))
+    manifest = json.loads((path / "manifest.json").read_text())
+    manifest.pop("chip", None)
+    (path / "manifest.json").write_text(json.dumps(manifest | {"target": "c"}))
+    assert statuses(prove(path))["product"] == "not proved"

@@ -38,6 +38,9 @@ THUMB_WIDE = [
     (0xFAD0F050, 0x000F0F0F),  # UQSUB16
     (0xEAC00000, 0x000F7FEF),  # PKHBT and PKHTB
     (0xF3808C00, 0x000F0000),  # MSR of all flags
+    (0xFA3FF080, 0x00000F3F),  # UXTB16
+    (0xFB100000, 0x000FFF0F),  # SMLABB
+    (0xFB10F000, 0x000F0F0F),  # SMULBB
     (0xFAA0F080, 0x000F0F0F),  # SEL
     (0xFAB1F081, 0x00000F00),  # CLZ
     (0xFB000000, 0x000FFF1F),  # MUL, MLA and MLS
@@ -58,7 +61,8 @@ THUMB_WIDE = [
 THUMB_JUMP_TO_REGISTER = 0x4700
 THUMB_NAMES = """adc add addw adr and asr b beq bfc bfi bic bl blx bx cbnz cbz clz cmn cmp eor it ldm ldr ldrb ldrd ldrh
     ldrsb ldrsh lsl lsr mla mls movs movt movw mul mvn orn orr pop push ror rsb sbc sbfx sel stm str strb strd strh sub
-    sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr msr pkhbt pkhtb uqsub16"""
+    sxtb teq tst uadd8 ubfx udiv umaal umlal umull uxth vldr vmov vstr msr pkhbt pkhtb
+    smlabb smulbb uqsub16 uxtb16"""
 RISCV_OPCODES = [0x03, 0x13, 0x13, 0x17, 0x23, 0x33, 0x33, 0x33, 0x37, 0x63, 0x67, 0x6F]
 RISCV_NAMES = """add addi and andi auipc beq bge bgeu blt bltu bne divu jal jalr lb lbu lh lhu lui lw mul mulh mulhsu
     mulhu or remu sb sh sll slli slt slti sltu sra srai srl sub sw xor c.add c.addi16sp c.addi4spn c.beqz c.j c.jr c.lui

@@ -423,6 +423,11 @@ class _ThumbLifter(Lifter):
             case "pkhbt" | "pkhtb", [target, first, *second]:
                 kept = _HALF_MASK if name == "pkhbt" else _HALF_MASK << 16
                 self.compute("select", kept, first, self._shifted(second), into=target)
+            case "uxtb16", [target, *source]:
+                self.compute("and_", self._shifted(source), _BYTE_MASK << 16 | _BYTE_MASK, into=target)
+            case "smulbb" | "smlabb", [target, x, y, *addend]:  # SMLABB may also set the flag Q, which nothing reads.
+                x, y = (self.sign_extend(factor, 16) for factor in (x, y))
+                self.emit("multiply_accumulate", (target, self.temporary()), addend[0] if addend else 0, 0, x, y)
             case "sel", [target, if_set, if_clear]:
                 self.compute("select", "GE", if_set, if_clear, into=target)
             case "vmov" | "vmov.f32", [target, str(source)]:
