@@ -20,7 +20,7 @@ from codegen import Measurement, generate, generate_kem, tune
 from codegen.report.records import beside_records
 from explorer import Request, published
 from explorer.planning.crossover import crossover
-from explorer.rules import FAMILIES
+from explorer.rules import FAST_FAMILIES
 from hqcpy import HQC
 
 # Each of these lists has the options of a request for each group of rows in one table.
@@ -128,7 +128,7 @@ def headline() -> str:
         return [f"{cycles[n] / 1e6:.2f} M" if n in cycles else "" for n in HQC_RINGS.values()]
 
     rows = []
-    for family in FAMILIES:
+    for family in FAST_FAMILIES:
         built = _build_all(Request(level=name, revision="v5.0", family=family) for name in HQC_RINGS)
         cycles = {measured.manifest.n: measured.cycles["mul"] for measured in built}
         rows.append([f"**This toolkit**, `--family {family}`", "modelled", *millions(cycles)])

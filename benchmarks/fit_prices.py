@@ -24,7 +24,7 @@ from benchmarks import host_timing, probes, search_fafft, training
 from benchmarks.digests import ROOT, content_of, digest, recorded_digests
 from benchmarks.host_timing import is_timed_on_host
 from benchmarks.samples import build_case_for_host, host_samples, modelled_samples
-from benchmarks.training import Case
+from benchmarks.training import Case, PlainCase
 from codegen.tuning.rule_prices import fit_rule
 from explorer import Plan, Request
 from explorer.model.program.counts import KINDS
@@ -224,7 +224,7 @@ def sections(target: str) -> tuple[str, ...]:
     return ("all",) if is_timed_on_host(target) else ("dense", "sparse", *training.FITTED_ALONE)
 
 
-def _training_plans(target: str, section: str) -> list[Case]:
+def _training_plans(target: str, section: str) -> Sequence[Case | PlainCase]:
     if section == "all":
         return list(training.x86_plans())
     if section in training.FITTED_ALONE:
@@ -242,6 +242,8 @@ def made_from(target: str, section: str) -> str:
         [NOISE, MIN_SHARE, MIN_FIGURE],
         probes.observations(target, sparse=section == "sparse"),
     ]
+    if section in probes.RULE_PROBES:
+        inputs.append(probes.observe(target, probes.RULE_PROBES[section]))
     if section != "sparse":
         inputs.append(content_of(search_fafft.FILE))
     if is_timed_on_host(target):
@@ -249,7 +251,7 @@ def made_from(target: str, section: str) -> str:
     return digest(*inputs)
 
 
-def _plan_of(case: Case, target: str) -> Plan:
+def _plan_of(case: Case | PlainCase, target: str) -> Plan:
     plan = case.request(target).given_plan
     assert plan
     return plan

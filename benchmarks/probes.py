@@ -13,12 +13,15 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from benchmarks.host_timing import is_timed_on_host
-from benchmarks.training import Case
+from benchmarks.training import Case, PlainCase
+from codegen.emit.folder import Folder
 from codegen.emit.product import emit
 from codegen.places.measure import check
 from codegen.toolchain.compiler import Compiler
 from codegen.toolchain.processor import processor_of
 from explorer.platform.chips import Processor
+from explorer.rules.toeplitz import TOEPLITZ
+from explorer.rules.unbalanced import TC25, TC35
 
 DENSE_PROBES = (
     Case(2000, "TC4(TC3[looped](*)) SB@7-9 KA3[looped]@6 KA5[looped]@5 WIN[looped]@3-4 KA2@2 R16@1"),
@@ -31,6 +34,14 @@ SPARSE_PROBES = (
     Case(300, "BARREL[looped]", weight=9),
     Case(300, "ROUTE[looped](BIT[looped])", weight=9),
 )
+
+_TOEPLITZ_PROBE = Case(1270, "TMVP4[looped] TMVP3T[looped]@7-14 TMVP3[looped]@5-6 TMVP2[looped]@4 R16[looped]@1-3")
+_UNBALANCED_PROBE = PlainCase(900, 700, "PAD(TC35[looped](TC25[looped](R16[looped])))")
+RULE_PROBES: dict[str, Case | PlainCase] = {
+    **{rule.name: _TOEPLITZ_PROBE for rule in TOEPLITZ},
+    **{rule.name: _UNBALANCED_PROBE for rule in (TC25, TC35)},
+}
+"""The probe of each rule whose prices are fitted alone. No stored plan has these rules."""
 
 # A folder for x86 holds a plan for each ISA variant, so one build serves five plans.
 HOST_PROBES = (
@@ -71,21 +82,26 @@ def observations(target: str, *, sparse: bool) -> list[dict[str, object]]:
 
 
 @cache
-def observe(target: str, probe: Case) -> dict[str, object]:
+def observe(target: str, probe: Case | PlainCase) -> dict[str, object]:
     """Return a digest of a probe's machine code and, if the target has a cycle model, its modelled figures."""
     request = probe.request(target)
-    entry = "hqc_mul_sparse" if probe.weight else "hqc_mul"
     compiler = _compiler()
     if is_timed_on_host(target):
         plans = {path: variant.given_plan for path, variant in request.by_path.items() if variant.given_plan}
-        sources = emit(plans, request).sources
-        elf = compiler.build(sources, entry, _BARE_X86, harness={"string.h": _STRING_H}, flags=["-Iharness"])
+        folder = emit(plans, request)
+        elf = compiler.build(
+            folder.sources, _entry(folder), _BARE_X86, harness={"string.h": _STRING_H}, flags=["-Iharness"]
+        )
         return {"code": _machine_code_digest(elf)}
     assert request.given_plan
     folder = emit(request.given_plan, request)
-    elf = compiler.build(folder.sources, entry, processor_of(request.target_chip))
+    elf = compiler.build(folder.sources, _entry(folder), processor_of(request.target_chip))
     modelled = check(folder, compiler)
     return {"code": _machine_code_digest(elf), "cycles": modelled.cycles["mul"], "ram": modelled.ram}
+
+
+def _entry(folder: Folder) -> str:
+    return f"hqc_{folder.manifest.product_function}"
 
 
 @cache

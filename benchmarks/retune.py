@@ -27,7 +27,7 @@ from codegen.tuning.tuned import key, stored_entries
 from explorer import Plan, Request
 from explorer.planning.ranking import best
 from explorer.platform.chips import default_chips
-from explorer.rules import FAMILIES
+from explorer.rules import FAST_FAMILIES
 from hqcpy import HQC, REVISIONS, RequestError
 from hqcpy.parameters import SECURITY_BITS
 
@@ -99,7 +99,7 @@ class Section(NamedTuple):
         return [Request(n=n, target=self.target, family=self.family, max_flash=MAX_FLASH) for n in rings]
 
 
-def sections(target: str, families: Sequence[str] = tuple(FAMILIES)) -> list[Section]:
+def sections(target: str, families: Sequence[str] = FAST_FAMILIES) -> list[Section]:
     return list(dict.fromkeys(Section.of(target, family) for family in families))
 
 
@@ -236,7 +236,7 @@ def store(section: Section, entries: list[Entry]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("families", nargs="*", metavar="FAMILY", default=list(FAMILIES))
+    parser.add_argument("families", nargs="*", metavar="FAMILY", default=list(FAST_FAMILIES))
     parser.add_argument(
         "--target", action="append", choices=default_chips(), help="keep the plans of the other targets"
     )

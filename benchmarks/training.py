@@ -13,6 +13,8 @@ from codegen.tuning.rule_prices import plans_with
 from explorer import Request
 from explorer.model.plan import MAX_INLINE_WORDS
 from explorer.model.rule import Rule
+from explorer.rules.bilinear import Bilinear
+from explorer.rules.toeplitz import Toeplitz
 
 # For each rule that splits a product, the number of blocks that it cuts an operand into.
 BLOCKS = {"KA2": 2, "KA3": 3, "KA5": 5, "TC3": 3, "TC4": 4, "SB": 2}
@@ -55,6 +57,17 @@ class Case(NamedTuple):
     def request(self, target: str, leakage: str = "variable-time") -> Request:
         """Return the request for this plan, by default in the class that allows every rule."""
         return Request(n=self.n, weight=self.weight, target=target, plan=self.plan, leakage=leakage)
+
+
+class PlainCase(NamedTuple):
+    """The text of a plan for the unreduced product of `n` bits by `secret_bits`."""
+
+    n: int
+    secret_bits: int
+    plan: str
+
+    def request(self, target: str, leakage: str = "variable-time") -> Request:
+        return Request(**self._asdict(), plain=True, target=target, leakage=leakage)
 
 
 def _ring_length(rng: random.Random, words: int) -> int:
@@ -117,7 +130,31 @@ def usual_plans(rule: Rule, main_leaf: str) -> Iterator[Case]:
         yield Case(plan.problem.n or 0, str(plan), plan.problem.weight)
 
 
-FITTED_ALONE: dict[str, Callable[[Rule, str], Iterable[Case]]] = {}
+def toeplitz_plans(rule: Rule, leaf: str) -> Iterator[Case]:
+    """Yield plans with a Toeplitz rule at the top of a ring and once more below it, and inlined if it only adds."""
+    assert isinstance(rule, Toeplitz)
+    rng = random.Random(5)
+    for style, block_words in product(STYLES, (9, 30, 75)):
+        words = rule.blocks * block_words - rng.randrange(1, rule.blocks + 1)
+        top = f"{rule.name}[{style}]"
+        yield Case(_ring_length(rng, words), f"{top}({top}) TMVP2[looped]@25-999 {leaf}[looped]@1-24")
+    if rule.original.name not in TOOM_RULES:
+        for words in range(rule.blocks, MAX_INLINE_WORDS + 1):
+            # The matrix of a ring has one row more than the ring has words, so this splits into equal halves.
+            yield Case(32 * (2 * words - 1), f"TMVP2[looped]({rule.name}) TMVP2@2,4-8 TMVP3@3 {leaf}@1")
+
+
+def unbalanced_plans(rule: Rule, leaf: str) -> Iterator[PlainCase]:
+    """Yield plans with an unbalanced rule at the top, on operands that nearly fill its blocks."""
+    assert isinstance(rule, Bilinear)
+    rng = random.Random(6)
+    for style, block_words in product(STYLES, (4, 11, 24, 70)):
+        a_bits = _ring_length(rng, rule.blocks * block_words - rng.randrange(3))
+        b_bits = _ring_length(rng, rule.secret_blocks * block_words - rng.randrange(3))
+        yield PlainCase(a_bits, b_bits, f"{rule.name}[{style}] KA2[looped]@25-999 {leaf}[looped]@1-24")
+
+
+FITTED_ALONE: dict[str, Callable[[Rule, str], Iterable[Case | PlainCase]]] = {}
 """The rules that are fitted one at a time, after all others, each with the function that yields its plans."""
 
 

@@ -9,6 +9,7 @@ from explorer.rules.bilinear import Bilinear
 from explorer.rules.derived import toom
 from explorer.rules.leaves import Leaf
 from explorer.rules.swapped import swap
+from explorer.rules.toeplitz import Toeplitz
 
 __all__ = [
     "INFINITY",
@@ -17,6 +18,7 @@ __all__ = [
     "Proof",
     "Recorder",
     "Rule",
+    "Toeplitz",
     "W",
     "Word",
     "built_in",

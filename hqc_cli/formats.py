@@ -80,6 +80,8 @@ def _provenance(measured: Measurement) -> dict[str, object]:
         fields |= {"level": manifest.level, "revision": manifest.revision, "n": manifest.n}
     else:
         fields |= {"n": manifest.n, "weight": manifest.weight}
+    if manifest.plain:
+        fields |= {"plain": True, "secret_bits": manifest.secret_bits}
     fields["target"] = manifest.target
     if measured.host:
         fields["host"] = measured.host
@@ -130,6 +132,7 @@ def _operation_rows(measured: Measurement) -> list[Row]:
 def _caption(measured: Measurement) -> str:
     """Return what was checked and with what result, where the figures come from, and which code they are of."""
     from codegen.emit.folder import describe_edits
+    from explorer.model.problem import plain_product
 
     manifest = measured.manifest
     subject = f"n = {manifest.n}"
@@ -139,6 +142,8 @@ def _caption(measured: Measurement) -> str:
         bytes_of = "bytes of the whole KEM,"
     if manifest.weight:
         subject += f", weight {manifest.weight}"
+    if manifest.plain:
+        subject += f", {plain_product(manifest.n, manifest.secret_bits)}"
     cycles = f"Measured time-stamp cycles on {measured.host}" if measured.host else f"{measured.kind.title()} cycles"
     lines = [
         f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}",

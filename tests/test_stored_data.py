@@ -11,6 +11,7 @@ from benchmarks import fit_prices, host_timing, probes, remake, retune, search_f
 from benchmarks.digests import recorded_digests
 from codegen.tuning import keccak_orders
 from codegen.tuning.tuned import stored_entries
+from explorer import Request
 from explorer.model.problem import WORD
 from explorer.model.program.counts import KINDS
 from explorer.platform.chips import default_chips
@@ -58,12 +59,16 @@ def test_no_stored_plan_is_for_a_ring_that_prices_are_trained_on():
 @pytest.mark.parametrize("target", default_chips())
 def test_the_probes_use_every_rule_of_a_target(target):
     used = set()
-    for probe in {*probes.probes_of(target, sparse=False), *probes.probes_of(target, sparse=True)}:
+    cases = {*probes.probes_of(target, sparse=False), *probes.probes_of(target, sparse=True)}
+    if not host_timing.is_timed_on_host(target):
+        cases |= set(probes.RULE_PROBES.values())
+    for probe in cases:
         request = probe.request(target)
         for variant in [request, *request.by_path.values()]:
             used |= {node.rule for node in variant.given_plan.nodes()}
     if host_timing.is_timed_on_host(target):
-        assert used == set(RULES)
+        searched = Request(n=1000, target=target, leakage="variable-time").rules
+        assert used == set(searched) | {rule for rule in RULES if rule.needs}
     else:
         on_words = [rule for rule in RULES if not rule.needs and (rule.limbs is None or WORD in rule.limbs)]
         assert used == set(on_words)

@@ -8,6 +8,7 @@ import random
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 
 from codegen.check.alignment import ALIGNED, Placement, placed
@@ -15,10 +16,9 @@ from codegen.check.checker import Checker, Public
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer
 from explorer import Request
-from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 from explorer.proof.words import wrong_words
 from hqcpy import CheckFailed, RequestError
-from hqcpy.ring import multiply
 
 _MAX_CHEAP_N = 4096  # Up to this n, calls are cheap enough to try more supports, each on both public operands.
 
@@ -30,24 +30,26 @@ _GRID_DRAWS_PER_POSITION = 4  # Draws near grid points often collide, so more ar
 
 
 class ProductSubject:
-    """The subject of a folder that computes c = a * b modulo x^n - 1, where a is public and b is secret."""
+    """The subject of a folder that computes c = a * b, plain or modulo x^n - 1, where a is public and b is secret."""
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        self._words = Problem.ring(manifest.n).words
-        function = "mul_sparse" if manifest.weight else "mul"
-        self.entries = {"mul": f"{manifest.prefix}_{function}"}
+        self._problem = problem = manifest.problem
+        self.entries = {"mul": f"{manifest.prefix}_{manifest.product_function}"}
         self.untimed_entries: dict[str, str] = {}
         self.main = tuple(self.entries)
-        self.sizes = {"WORDS": self._words, "WEIGHT": manifest.weight or 0}
+        self.sizes = {"WORDS": problem.words, "WEIGHT": manifest.weight or 0}
+        if manifest.plain:
+            self.sizes |= {"SECRET_WORDS": problem.secret_words, "PRODUCT_WORDS": problem.result_words}
 
     def predicted_cycles(self) -> int:
         """Return the prediction for the folder's plan, or for the slowest built-in plan if that one cannot be read."""
         m = self._manifest
+        request_for = partial(Request, n=m.n, plain=m.plain, secret_bits=m.secret_bits, target=m.target, chip=m.chip)
         try:
-            request = Request(n=m.n, target=m.target, chip=m.chip, plan=str(m.plan), weight=m.weight, leakage=m.leakage)
+            request = request_for(plan=str(m.plan), weight=m.weight, leakage=m.leakage)
         except RequestError:
-            request = Request(n=m.n, target=m.target, chip=m.chip, plan="BIT")
+            request = request_for(plan="BIT")
         return request.candidates()[0].prediction.cycles
 
     def examine(self, checker: Checker) -> None:
@@ -63,20 +65,20 @@ class ProductSubject:
     def _check(
         self, checker: Checker, case: str, a: int, b: int, encoded_b: bytes, placement: Placement | None = None
     ) -> None:
-        size = WORD_BYTES * self._words
+        size = WORD_BYTES * self._problem.result_words
         b_label = "support" if self._manifest.weight else "b"
         c = checker.junk(size)
         # The output and the workspace are secret on entry too, since an earlier call may have left secrets there.
         buffers = {
             "c": Buffer(c, secret=[range(size)]),
-            "a": Buffer(a.to_bytes(size, "little")),
+            "a": Buffer(a.to_bytes(WORD_BYTES * self._problem.words, "little")),
             b_label: Buffer(encoded_b, secret=[range(len(encoded_b))]),
             "work": replace(checker.workspace(), secret=[range(self._manifest.work_bytes)]),
         }
         if placement:
             buffers = placed(buffers, placement)
         checker.call("mul", buffers, public=Public(a, placement))
-        actual, expected = int.from_bytes(c, "little"), multiply(a, b, self._manifest.n)
+        actual, expected = int.from_bytes(c, "little"), self._problem.solution(a, b)
         if wrong_bits := actual ^ expected:
             lowest = (wrong_bits & -wrong_bits).bit_length() - 1
             where = f"from bit {lowest}; {wrong_words(actual, expected)}"
@@ -92,7 +94,14 @@ class ProductSubject:
                 yield case, a, b, struct.pack(f"<{weight}I", *support)
         else:
             for case, a, b in dense_operands(n, rng):
-                yield case, a, b, b.to_bytes(WORD_BYTES * self._words, "little")
+                b = _shortened(b, n, self._manifest.secret_bits or n)
+                yield case, a, b, b.to_bytes(WORD_BYTES * self._problem.secret_words, "little")
+
+
+def _shortened(operand: int, n: int, bits: int) -> int:
+    """Return an operand of n bits as one of fewer bits. It keeps its low bits, and its top bit moves down."""
+    top_bit = operand >> (n - 1)
+    return (operand & ((1 << (bits - 1)) - 1)) | (top_bit << (bits - 1))
 
 
 def dense_operands(n: int, rng: random.Random) -> Iterator[tuple[str, int, int]]:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from explorer.model.problem import MAX_N
+from explorer.model.problem import MAX_N, Problem
 from explorer.platform.chips import CHIPS, Chip, default_chips, find_chip
 from explorer.platform.leakage import LEAKAGE_CLASSES, Leakage, find_leakage
 from hqcpy import HQC
@@ -70,6 +70,8 @@ class Manifest:
     work_bytes: int
     n: int
     weight: int | None = None
+    plain: bool = False  # The product is not reduced. Only then does the file have this key and the next.
+    secret_bits: int | None = None  # In a plain product, a has n bits and b has so many.
     level: int | None = None
     revision: str | None = None
     files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each file tells ours from the user's.
@@ -83,12 +85,28 @@ class Manifest:
     def leakage_class(self) -> Leakage:
         return find_leakage(self.leakage)
 
+    @property
+    def problem(self) -> Problem:
+        """The product of a folder of the kind "mul"."""
+        if self.plain:
+            return Problem.plain(self.n, self.secret_bits)
+        return Problem.ring(self.n, weight=self.weight)
+
+    @property
+    def product_function(self) -> str:
+        """The name of that product's function, without the prefix. Each contract has a name of its own."""
+        if self.plain:
+            return "mul_plain"
+        return "mul_sparse" if self.weight else "mul"
+
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, with `chip` only if it says more than the target, and `evidence` only if there is any."""
         fields = asdict(self)
         for optional in ("chip", "evidence"):
             if fields[optional] is None:
                 del fields[optional]
+        if not self.plain:
+            del fields["plain"], fields["secret_bits"]
         return fields
 
     def to_json(self) -> bytes:
@@ -136,7 +154,7 @@ def _check(data: object) -> None:
         _require_one_of(data, "revision", REVISIONS)
 
     types = {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict, "evidence": dict}
-    for key, expected in types.items():
+    for key, expected in (types | {"plain": bool}).items():
         if key in data and not isinstance(data[key], expected):
             raise RequestError(f"{key} cannot be {quoted(data[key])}")
 
@@ -144,6 +162,12 @@ def _check(data: object) -> None:
     require_int("n", data["n"], 1, MAX_N)
     if data.get("weight") is not None:
         require_int("weight", data["weight"], 1, data["n"])
+    if data.get("plain") and (is_kem or data.get("weight") is not None):
+        raise RequestError("only a product of dense operands can be plain")
+    if data.get("secret_bits") is not None:
+        if not data.get("plain"):
+            raise RequestError("only a plain product has secret_bits")
+        require_int("secret_bits", data["secret_bits"], 1, data["n"])
     if is_kem:
         n = HQC(data["level"], data["revision"]).parameters.n
         if data["n"] != n:

@@ -22,6 +22,8 @@ def manifest_of(kind: str, request: Request, prefix: str, choices: Mapping[str, 
         "level": request.level,
         "revision": request.revision if request.level else None,
         "weight": request.weight if kind == "mul" else None,
+        "plain": request.plain,
+        "secret-bits": request.secret_bits,
         **request.rules_option,
         **request.selection_options,
         "target": chip.target,
@@ -32,7 +34,9 @@ def manifest_of(kind: str, request: Request, prefix: str, choices: Mapping[str, 
     }
     words = ["hqc", "generate", kind]
     for name, value in options.items():
-        if value:
+        if value is True:
+            words.append(f"--{name}")
+        elif value:
             words += [f"--{name}", str(value)]
     return Manifest(
         version=VERSION,

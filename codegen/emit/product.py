@@ -35,16 +35,20 @@ def emit(plans: Plan | Plans, request: Request, prefix: str = "hqc", listings: L
         {"plan": text},
         plan=text,
         work_bytes=work_bytes(plans, chip),
-        n=problem.n,
+        n=problem.n or request.length,
         weight=problem.weight,
+        plain=request.plain,
+        secret_bits=int(request.secret_bits or request.length) if request.plain else None,
     )
-    entry = "mul_sparse" if problem.weight else "mul"
+    entry = manifest.product_function
     kernels = compile_kernels({entry: plans}, chip, prefix, listings)
     context = vars(manifest) | {
         "PREFIX": prefix.upper(),
         "chip": chip,
         "leakage_class": request.leakage_class,
         "words": problem.words,
+        "problem": problem,
+        "function": entry,
         "operations": kernels.operations,
         "stack_bytes": kernels.entries[entry].stack_bytes,
     }

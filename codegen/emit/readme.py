@@ -7,7 +7,7 @@ from codegen.emit.folder import Folder
 from codegen.emit.kem.layout import buffer_sizes
 from codegen.emit.manifest import Manifest
 from codegen.targets import target_of
-from explorer.model.problem import WORD_BYTES, Problem
+from explorer.model.problem import WORD_BYTES
 from hqcpy import HQC
 
 
@@ -31,8 +31,16 @@ def interface_sizes(manifest: Manifest) -> dict[str, int]:
         buffers = buffer_sizes(kem)
         names = ("PUBLIC_KEY", "SECRET_KEY", "CIPHERTEXT", "SHARED_SECRET")
         sizes = {name.replace("_", " ").capitalize(): buffers[name] for name in names}
+    elif manifest.plain:
+        problem = manifest.problem
+        words = {
+            "The operand a": problem.words,
+            "The operand b": problem.secret_words,
+            "The product": problem.result_words,
+        }
+        sizes = {name: WORD_BYTES * count for name, count in words.items()}
     else:
-        sizes = {"A dense polynomial": WORD_BYTES * Problem.ring(manifest.n).words}
+        sizes = {"A dense polynomial": WORD_BYTES * manifest.problem.words}
         if manifest.weight:
             sizes["The list of positions"] = WORD_BYTES * manifest.weight
     return sizes | {"Workspace": manifest.work_bytes}

@@ -12,11 +12,11 @@ from codegen.emit.manifest import Manifest
 from codegen.places.place import CallingPlace
 from codegen.places.registry import checking_place, places_for
 from codegen.run.platforms import MODEL
-from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK, Problem
+from explorer.model.problem import WORD_BITS, WORD_BYTES, WORD_MASK
 from explorer.platform.leakage import STRICT, find_leakage
 from hqcpy import HQC, CheckFailed, RequestError
 from hqcpy.revisions import find_revision
-from hqcpy.ring import Ring, multiply
+from hqcpy.ring import Ring
 
 PROGRAMS = ("test", "testvectors", "speed", "stack", "hashing")
 _ROUNDS = 10  # Each part of the test program runs this often. It must equal ROUNDS in the harness's kem.c and mul.c.
@@ -95,14 +95,16 @@ class ProductScheme(Scheme):
     def __init__(self, manifest: Manifest) -> None:
         self._n = manifest.n
         self._weight = manifest.weight
-        words = Problem.ring(manifest.n).words
-        self._word_counts = {"a": words, "b": words, "c": words}
+        self._b_bits = manifest.secret_bits or manifest.n
+        self._problem = problem = manifest.problem
+        self._word_counts = {"a": problem.words, "b": problem.secret_words, "c": problem.result_words}
         self.name = f"mul-{manifest.n}"
-        self.entry = f"{manifest.prefix}_mul"
+        self.entry = f"{manifest.prefix}_{manifest.product_function}"
+        if manifest.plain:
+            self.name += f"-by-{self._b_bits}-plain"
         if manifest.weight:
             self._word_counts["b"] = manifest.weight
             self.name += f"-weight-{manifest.weight}"
-            self.entry += "_sparse"
         self.sizes = {name: WORD_BYTES * count for name, count in self._word_counts.items()}
 
     def definitions(self) -> dict[str, object]:
@@ -111,6 +113,7 @@ class ProductScheme(Scheme):
             "MUL": self.entry,
             "WORDS": self._word_counts["a"],
             "SECRET_WORDS": self._word_counts["b"],
+            "PRODUCT_WORDS": self._word_counts["c"],
             "CASES": _braced(cases),
         }
 
@@ -118,7 +121,7 @@ class ProductScheme(Scheme):
         a, b, c = (int.from_bytes(data, "little") for data in vector)
         has_bad_position = self._weight and max(_words(b, self._weight)) >= self._n
         if has_bad_position or c != self._product(a, b):
-            raise CheckFailed(f"c is not a * b modulo x^{self._n} - 1")
+            raise CheckFailed(f"c is not a * b modulo x^{self._n} - 1" if self._problem.n else "c is not a * b")
 
     def _test_operands(self) -> list[tuple[int, int]]:
         """Return two pairs (a, b): a random one, and an extreme one with all bits set or the highest positions."""
@@ -129,8 +132,8 @@ class ProductScheme(Scheme):
             random_b = _from_words(rng.sample(range(n), self._weight))
             extreme_b = _from_words(range(n - self._weight, n))
         else:
-            random_b = rng.getrandbits(n)
-            extreme_b = all_ones
+            random_b = rng.getrandbits(self._b_bits)
+            extreme_b = (1 << self._b_bits) - 1
         return [(rng.getrandbits(n), random_b), (all_ones, extreme_b)]
 
     def _case_initialiser(self, a: int, b: int) -> str:
@@ -144,7 +147,7 @@ class ProductScheme(Scheme):
     def _product(self, a: int, b: int) -> int:
         if self._weight:
             b = Ring(self._n).from_support(_words(b, self._weight)).bits
-        return multiply(a, b, self._n)
+        return self._problem.solution(a, b)
 
 
 def scheme_of(manifest: Manifest) -> Scheme:

@@ -45,8 +45,9 @@ def prove_dense(binary: Binary, kernel: Kernel) -> tuple[str, Handover | None]:
     instructions, handover = _prove_degree(binary, kernel)
     _test(binary, kernel, handover)
     subject = f"The dense product in {kernel.name}" if handover else kernel.name
+    ring = "as a plain product" if kernel.plain_b_bits else f"modulo x^{kernel.n} - 1"
     detail = (
-        f"{subject} is right modulo x^{kernel.n} - 1 for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
+        f"{subject} is right {ring} for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
         f"degree at most 1 in each, on one trace of {instructions:,} instructions, "
         f"and passes {TESTS} fresh random tests."
     )
@@ -56,12 +57,12 @@ def prove_dense(binary: Binary, kernel: Kernel) -> tuple[str, Handover | None]:
 def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, Handover | None]:
     """Show that c has no wild bit, and return the number of instructions and the handover, if there is one."""
     domain = DegreeDomain()
-    dense_b = [domain.bits_of_b(used) for used in kernel.word_masks]
+    dense_b = [domain.bits_of_b(used) for used in kernel.b_masks]
     a_words = [domain.bits_of_a(used) for used in kernel.word_masks for _ in range(kernel.publics)]
     b_words = [domain.unknown() for _ in range(kernel.weight)] if kernel.weight else dense_b
     a = Region("a", a_words, writable=False)
     b = Region("b", b_words, writable=False)
-    c = Interpreter.unknown_region("c", len(a_words), domain)
+    c = Interpreter.unknown_region("c", kernel.publics * kernel.result_words, domain)
     work = Interpreter.unknown_region("work", kernel.work_bytes // WORD_BYTES, domain, WORK_ALIGNMENT)
     run = Interpreter(binary, domain, binary.address_of(kernel.name), [c.start, a.start, b.start, work.start])
 
@@ -95,13 +96,19 @@ def run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words:
 
 def _test(binary: Binary, kernel: Kernel, handover: Handover | None) -> None:
     """Try operands that nobody could know when the code was written. Seeded ones would prove nothing."""
-    size = WORD_BYTES * len(kernel.word_masks)
-    b_size = WORD_BYTES * kernel.weight if kernel.weight else size
-    sizes = {"c": kernel.publics * size, "a": kernel.publics * size, "b": b_size, "work": kernel.work_bytes}
+    b_words = kernel.weight or len(kernel.b_masks)
+    sizes = {
+        "c": WORD_BYTES * kernel.publics * kernel.result_words,
+        "a": WORD_BYTES * kernel.publics * len(kernel.word_masks),
+        "b": WORD_BYTES * b_words,
+        "work": kernel.work_bytes,
+    }
+    # A ring that is as long as a plain product reduces nothing.
+    ring_length = WORD_BITS * kernel.result_words if kernel.plain_b_bits else kernel.n
     call = ConcreteCall(binary, kernel.name, sizes)
     for _ in range(TESTS):
         publics = [_random_bits(kernel.n) for _ in range(kernel.publics)]
-        b = _random_bits(kernel.n)
+        b = _random_bits(kernel.b_bits)
         call.begin()
         call.write("a", _packed(publics))
         if handover:
@@ -110,7 +117,7 @@ def _test(binary: Binary, kernel: Kernel, handover: Handover | None) -> None:
         else:
             call.write("b", _packed([b]))
         call.run()
-        if call.read("c") == _packed([_ring_product(a, b) for a in publics]):
+        if call.read("c") == _packed([_ring_product(a, b, ring_length) for a in publics]):
             continue
         if handover:  # It may be that no support gives this b, so the kernel may still be right.
             raise NotProved("the function that it calls on a dense operand is no product")
@@ -127,15 +134,14 @@ def _packed(vectors: Sequence[_Bits]) -> bytes:
     return np.column_stack([np.packbits(bits, bitorder="little").view("<u4") for bits in padded]).tobytes()
 
 
-def _ring_product(a: _Bits, b: _Bits) -> _Bits:
+def _ring_product(a: _Bits, b: _Bits, n: int) -> _Bits:
     """Return a b modulo x^n - 1, many times faster than the reference does.
 
     An FFT counts the terms of each coefficient. No count is above n, so its rounding errors stay far below 1/2.
 
-    >>> _ring_product(np.array([1, 1, 0]), np.array([0, 1, 1])).tolist()
+    >>> _ring_product(np.array([1, 1, 0]), np.array([0, 1, 1]), 3).tolist()
     [1, 1, 0]
     """
-    n = len(a)
     size = 2 << n.bit_length()
     counts = np.rint(np.fft.irfft(np.fft.rfft(a, size) * np.fft.rfft(b, size))).astype(np.int64)
     return ((counts[:n] + counts[n : 2 * n]) % 2).astype(np.uint8)

@@ -15,7 +15,7 @@ WORK_ALIGNMENT = 8
 
 
 class Kernel(NamedTuple):
-    """A function of (c, a, b, work) that is to give c = a b modulo x^n - 1."""
+    """A function of (c, a, b, work) that is to give c = a b modulo x^n - 1, or the plain product."""
 
     name: str
     n: int
@@ -23,6 +23,7 @@ class Kernel(NamedTuple):
     publics: int  # The words of this many public operands alternate in a, and those of their products in c.
     work_bytes: int  # For a KEM, this is the size of its whole workspace.
     plan: str
+    plain_b_bits: int | None = None  # Only a plain product has this length of b.
 
     @property
     def rule_names(self) -> set[str]:
@@ -31,16 +32,36 @@ class Kernel(NamedTuple):
         return set(re.findall(r"\b[A-Z]\w*", without_settings.upper()))
 
     @property
+    def b_bits(self) -> int:
+        return self.plain_b_bits or self.n
+
+    @property
     def word_masks(self) -> list[int]:
         """The bits that each word of a vector uses."""
-        return [(1 << min(WORD_BITS, self.n - bit)) - 1 for bit in range(0, self.n, WORD_BITS)]
+        return _masks(self.n)
+
+    @property
+    def b_masks(self) -> list[int]:
+        """The bits that each word of a dense b uses."""
+        return _masks(self.b_bits)
+
+    @property
+    def result_words(self) -> int:
+        """The words of one product."""
+        words = len(self.word_masks)
+        return words + len(self.b_masks) if self.plain_b_bits else words
+
+
+def _masks(bits: int) -> list[int]:
+    return [(1 << min(WORD_BITS, bits - bit)) - 1 for bit in range(0, bits, WORD_BITS)]
 
 
 def kernels_of(manifest: Manifest) -> list[Kernel]:
     prefix = manifest.prefix
     if manifest.kind != "kem":
-        name = f"{prefix}_mul_sparse" if manifest.weight else f"{prefix}_mul"
-        return [Kernel(name, manifest.n, manifest.weight, 1, manifest.work_bytes, str(manifest.plan))]
+        name = f"{prefix}_{manifest.product_function}"
+        b_bits = (manifest.secret_bits or manifest.n) if manifest.plain else None
+        return [Kernel(name, manifest.n, manifest.weight, 1, manifest.work_bytes, str(manifest.plan), b_bits)]
 
     parameters = _kem_of(manifest).parameters
     plans = manifest.plan if isinstance(manifest.plan, dict) else {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from codegen.check.measurement import Measurement
 from codegen.emit.kem.stages import STAGES
 from explorer import published
+from explorer.model.problem import plain_product
 from explorer.tables.results import results
 from hqcpy import RequestError
 from hqcpy.errors import choose
@@ -26,7 +27,11 @@ def _provenance(measured: Measurement) -> dict[str, object]:
         raise TypeError(f"expected a Measurement, such as generate or measure gives, not {type(measured).__name__}")
     names = "level", "revision", "n", "weight", "target", "leakage"
     origin = {"kind": measured.kind, "compiler": measured.compiler}
-    return {name: getattr(measured.manifest, name) for name in names} | origin
+    manifest = measured.manifest
+    facts = {name: getattr(manifest, name) for name in names}
+    if manifest.plain:
+        facts["product"] = plain_product(manifest.n, manifest.secret_bits)
+    return facts | origin
 
 
 def operations(measured: Measurement) -> pd.DataFrame:
@@ -199,6 +204,8 @@ def _method(measured: Measurement) -> str:
         if first_word and first_word[0] not in rules:
             rules.append(first_word[0])
     method = " + ".join(rules)
+    if manifest.plain:
+        method += f", {plain_product(manifest.n, manifest.secret_bits)}"
     if manifest.weight:
         method += f" at weight {manifest.weight}"
     return method

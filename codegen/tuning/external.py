@@ -126,7 +126,7 @@ def _priced(code: ForeignCode, request: Request, measured: Measurement) -> Forei
         stack = measured.ram - measured.manifest.work_bytes
         return replace(code, cycles=measured.cycles["mul"], flash=measured.flash, stack=stack)
     lowered = [function.name for function in lower(request.given_plan).values() if function.body]
-    generated = {f"hqc_{name}" for name in ("mul", "mul_sparse", *lowered)}
+    generated = {f"hqc_{name}" for name in ("mul", "mul_sparse", "mul_plain", *lowered)}
     # A compiler may add a suffix to a function's name, as in hqc_mul.constprop.0.
     profiles = [profile for name, profile in measured.profile.items() if name.partition(".")[0] not in generated]
     return replace(

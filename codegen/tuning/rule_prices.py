@@ -125,8 +125,12 @@ def _texts_with(name: str, leaf: str) -> Iterator[tuple[int, str]]:
 
 def _request_for(plan: Plan, request: Request) -> Request:
     """Return the request for one plan, on the same chip and in the same class, but with no limits."""
+    a_bits, b_bits = plan.problem.operand_bits
+    is_plain = plan.problem.n is None
     return Request(
-        n=plan.problem.n,
+        n=a_bits,
+        plain=is_plain,
+        secret_bits=b_bits if is_plain else None,
         weight=plan.problem.weight,
         plan=plan,
         chip=request.chip,

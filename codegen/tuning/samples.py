@@ -31,7 +31,7 @@ def _charged_functions(function: Function, *, is_root: bool) -> list[str]:
     """Return the name of a function, and of the fixed code that it pays for: the public entry, and the sort."""
     names = [function.name]
     if is_root:
-        names += ["mul", "mul_sparse"]
+        names += ["mul", "mul_sparse", "mul_plain"]
     if any(isinstance(call, Invoke) and call.function is SORT for call in walk(function.body)):
         names += ["sort", "order"]
     return names

@@ -24,10 +24,13 @@ def plan_text(plan: Plan) -> str:
 def _first_written(plan: Plan) -> Plan:
     """Return the plan without the implicit rules at its top that a reader of the text puts back by itself.
 
-    An implicit rule stays if it has options, or if its child widens the limbs.
+    An implicit rule stays if it has options, or if its child's rule could also stand in its place.
     """
-    while plan.rule.implicit and _head(plan) == plan.rule.name and not plan.children[0].rule.widens:
-        plan = plan.children[0]
+    while plan.rule.implicit and _head(plan) == plan.rule.name:
+        child = plan.children[0]
+        if child.rule.widens or child.rule.serves(plan.problem):
+            break
+        plan = child
     return plan
 
 
@@ -85,7 +88,7 @@ def _by_length(plan: Plan) -> str:
     """
     subplan_of_length: dict[int, Plan] = {}
     for node in plan.nodes():
-        if node.problem.is_plain:
+        if node.problem.is_plain or node.problem.toeplitz:
             subplan_of_length.setdefault(node.problem.words, node)
 
     def has_clause(node: Plan) -> bool:

@@ -6,7 +6,8 @@ processors with wider registers several.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 from hqcpy.errors import RequestError, require_int
@@ -51,12 +52,19 @@ LANE = Limb(128)
 """Vector instructions such as the carry-less multiplication work on each lane of 128 bits separately."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Problem:
     """The product c = a * b in GF(2)[x], for a public a and a secret b of `words` limbs each.
 
     If `n` is set, the product is taken modulo x^n - 1: `Problem.ring(n)` is the product of HQC. With a `weight`, b is
     given as that many distinct positions below n.
+
+    A `toeplitz` problem is the product of a square matrix of limbs with the vector b. Each diagonal of the matrix
+    repeats one limb of a, and each entry of c takes two limbs, since it is a sum of products of limbs:
+
+        c0       a2 a1 a0       b0
+        c1   =   a3 a2 a1   *   b1
+        c2       a4 a3 a2       b2
     """
 
     words: int
@@ -66,13 +74,30 @@ class Problem:
     weight: int | None = None
     limb: Limb = WORD  # This is the limb of c, of a and of a dense b. Positions are always words.
     in_lanes: bool = False  # Each lane of the limbs holds a separate plain product.
+    toeplitz: bool = False
+    shorter_by: int = 0  # In an unbalanced product, which is never reduced, b has so many limbs fewer than a.
 
     def __post_init__(self) -> None:
         fits_ring = not self.n or self.words == _limbs_for(self.n, self.limb)
-        if not (0 < self.factor_bits <= 2 * MAX_N and fits_ring):
+        if not (0 < self.factor_bits <= 2 * MAX_N and fits_ring and 0 <= self.shorter_by < self.words):
             raise RequestError(f"there is no such problem as {self!r}; for a ring, use Problem.ring(n)")
         if self.weight is not None:
             require_int("the weight", self.weight, 1, self.n or 0)
+
+    def __getstate__(self) -> list[object]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __setstate__(self, state: Sequence[object]) -> None:
+        """Load a pickle. An older one lacks the last fields, which then keep their defaults."""
+        vars(self).update(zip([field.name for field in fields(self)], state))
+
+    @classmethod
+    def plain(cls, bits: int, secret_bits: int | None = None) -> Problem:
+        """Return the problem of an unreduced product of operands of `bits` bits, or with a shorter b."""
+        bits = require_int("the length n", bits, 1, MAX_N)
+        secret_bits = bits if secret_bits is None else require_int("the length of b", secret_bits, 1, bits)
+        words = _limbs_for(bits, WORD)
+        return cls(words=words, shorter_by=words - _limbs_for(secret_bits, WORD))
 
     @classmethod
     def ring(cls, n: int, *, publics: int = 1, weight: int | None = None, limb: Limb = WORD) -> Problem:
@@ -80,6 +105,11 @@ class Problem:
         n = require_int("the ring length n", n, 1, MAX_N)
         publics = require_int("publics", publics, 1, MAX_PUBLICS)
         return cls(words=_limbs_for(n, limb), n=n, publics=publics, weight=weight, limb=limb)
+
+    def on(self, limb: Limb) -> Problem:
+        """Return the same product on other limbs, with its operands padded to whole ones."""
+        words, secret_words = (_limbs_for(bits, limb) for bits in self.operand_bits)
+        return replace(self, words=words, shorter_by=words - secret_words, limb=limb)
 
     @property
     def bits(self) -> int:
@@ -93,13 +123,35 @@ class Problem:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the whole product is wanted, without a reduction."""
-        return self.n is None and not self.high
+        """Whether the whole product of two equally long operands is wanted, without a reduction."""
+        return self.is_whole and not self.shorter_by
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the product is plain or unbalanced."""
+        return self.n is None and not self.high and not self.toeplitz
+
+    @property
+    def public_words(self) -> int:
+        """The limbs of one a."""
+        return 2 * self.words - 1 if self.toeplitz else self.words
+
+    @property
+    def secret_words(self) -> int:
+        """The limbs of a dense b."""
+        return self.words - self.shorter_by
+
+    @property
+    def operand_bits(self) -> tuple[int, int]:
+        """The bits that may be set in a and in a dense b."""
+        if self.n:
+            return self.n, self.n
+        return self.public_words * self.limb.bits, self.secret_words * self.limb.bits
 
     @property
     def result_words(self) -> int:
         """The limbs of one result."""
-        return 2 * self.words if self.is_plain else self.words
+        return self.words if self.n or self.high else self.words + self.secret_words
 
     def solution(self, a: int, b: int) -> int:
         """Return the right result for two operands, by the arithmetic of the reference implementation."""
@@ -110,7 +162,19 @@ class Problem:
             return multiply(a, b, self.n)
         if self.high:
             return carryless(a, b) >> self.bits
+        if self.toeplitz:
+            return self._matrix_times_vector(a, b)
         return carryless(a, b)
+
+    def _matrix_times_vector(self, a: int, b: int) -> int:
+        """Return a Toeplitz product. With two limbs of room for each limb, it is the middle of a plain product."""
+        bits = self.limb.bits
+
+        def spaced_out(x: int, limbs: int) -> int:
+            return sum(((x >> (bits * i)) & self.limb.ones) << (2 * bits * i) for i in range(limbs))
+
+        product = carryless(spaced_out(a, self.public_words), spaced_out(b, self.words))
+        return (product >> (2 * bits * (self.words - 1))) & ((1 << (2 * self.bits)) - 1)
 
     def _in_lowest_lane(self, a: int, b: int) -> int:
         """Return the product of the polynomials in the lowest lanes of the limbs, laid into the same lanes."""
@@ -133,6 +197,10 @@ class Problem:
             text += f" at weight {self.weight}"
         if self.high:
             text += " (high half)"
+        if self.toeplitz:
+            text += " (Toeplitz)"
+        if self.shorter_by:
+            text += f" by {self.secret_words}"
         if self.publics > 1:
             text += f" ({self.publics} public operands)"
         return text
@@ -147,6 +215,11 @@ class Problem:
         if self.in_lanes:
             text += " in lanes"
         return text
+
+
+def plain_product(bits: int, secret_bits: int | None) -> str:
+    """Return the words by which captions tell an unreduced product from one in a ring."""
+    return f"plain product of {bits} by {secret_bits or bits} bits"
 
 
 def _limbs_for(bits: int, limb: Limb) -> int:

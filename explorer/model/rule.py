@@ -20,6 +20,8 @@ Settings = tuple[tuple[str, int], ...]
 """The name and the value of each parameter of a rule."""
 
 _EXAMPLE_WORDS = (1, 2, 3, 7, 24, 40)
+_EXAMPLE_TOEPLITZ_WORDS = (3, 23)
+_EXAMPLE_UNBALANCED_WORDS = ((3, 2), (23, 16))
 _EXAMPLE_RING_LENGTHS = (70, 1270)
 _EXAMPLE_WEIGHT = 5
 
@@ -40,6 +42,7 @@ class Rule(ABC):
     - `needs` lists the features that a chip must have, as `explorer.platform.chips` names them.
     - `core` names the only processor core that it is checked and priced for. None allows any.
     - `widens` says that it moves a product from words to wider limbs.
+    - `unequal_operands` says that it may apply to Toeplitz or unbalanced problems, in which a is longer than b.
     """
 
     name: str
@@ -54,6 +57,7 @@ class Rule(ABC):
     needs: frozenset[str] = frozenset()
     core: str | None = None
     widens = False
+    unequal_operands = False
 
     @property
     def kind(self) -> str:
@@ -66,17 +70,28 @@ class Rule(ABC):
         problems = []
         for high in (False, True):
             problems += [Problem(words=words, high=high, limb=limb) for words in _EXAMPLE_WORDS]
+        problems += [Problem(words=words, toeplitz=True, limb=limb) for words in _EXAMPLE_TOEPLITZ_WORDS]
+        problems += [Problem(words=a, shorter_by=a - b, limb=limb) for a, b in _EXAMPLE_UNBALANCED_WORDS]
         for n in _EXAMPLE_RING_LENGTHS:
             problems += [Problem.ring(n, limb=limb), Problem.ring(n, weight=_EXAMPLE_WEIGHT, limb=limb)]
         return problems
 
     def serves(self, problem: Problem) -> bool:
         """Return whether the rule computes on the problem's limb and `applies` to the problem."""
+        if (problem.toeplitz or problem.shorter_by) and not self.unequal_operands:
+            return False
         return (self.limbs is None or problem.limb in self.limbs) and self.applies(problem)
 
     def applies(self, problem: Problem) -> bool:
         """Return whether the method can solve a problem. By default it solves all plain products."""
         return problem.is_plain
+
+    def suits(self, problem: Problem, rules: Sequence["Rule"]) -> bool:
+        """Return whether a search for this whole product, among these rules, tries this one without being told to.
+
+        A rule that cannot win there says no, and so saves the search its time.
+        """
+        return True
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         """Return the settings that are worth searching. The first of them has the defaults."""

@@ -8,7 +8,7 @@ from functools import cache
 
 from explorer.model.lower import lower
 from explorer.model.plan import Plan
-from explorer.model.problem import WORD_MASK, Problem
+from explorer.model.problem import WORD_MASK, Limb, Problem
 from explorer.model.program.python import joined, split, to_python
 from hqcpy import Multiplier, RequestError
 
@@ -46,8 +46,8 @@ def runner(plan: Plan) -> Callable[[Sequence[int], int], list[int]]:
     def products(publics: Sequence[int], secret: int) -> list[int]:
         if len(publics) != problem.publics:
             raise RequestError(f"this plan takes {problem.publics} public operands, not {len(publics)}")
-        b = _positions(secret, problem) if problem.weight else _words(secret, problem)
-        a = _interleaved([_words(public, problem) for public in publics], problem.limb.words)
+        b = _positions(secret, problem) if problem.weight else _words(secret, problem.secret_words, problem.limb)
+        a = _interleaved([_words(public, problem.public_words, problem.limb) for public in publics], problem.limb.words)
         # The result and the workspace start dirty, as they may in C.
         memory = [*b, *a] + [WORD_MASK] * (result_words + work_words)
         b_start = 0
@@ -61,11 +61,11 @@ def runner(plan: Plan) -> Callable[[Sequence[int], int], list[int]]:
     return products
 
 
-def _words(operand: int, problem: Problem) -> tuple[int, ...]:
-    """Return the words of a dense operand."""
-    if operand < 0 or operand >> problem.bits:
-        raise RequestError(f"the operands must fit {problem.words} words")
-    return split(operand, problem.limb.words * problem.words)
+def _words(operand: int, limbs: int, limb: Limb) -> tuple[int, ...]:
+    """Return the words of a dense operand of so many limbs."""
+    if operand < 0 or operand >> (limbs * limb.bits):
+        raise RequestError(f"the operand must fit {limbs * limb.words} words")
+    return split(operand, limbs * limb.words)
 
 
 def _positions(operand: int, problem: Problem) -> tuple[int, ...]:

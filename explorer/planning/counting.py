@@ -99,7 +99,7 @@ def _leaf_counts(rule: Rule, problem: Problem, routine: Routine) -> Counter[str]
     if routine.calls:
         return Counter()
     if isinstance(rule, Leaf):
-        return Counter(leaves=1, word_products=problem.publics * problem.words**2)
+        return Counter(leaves=1, word_products=problem.publics * problem.words * problem.secret_words)
     return Counter(leaves=1)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from explorer.model.plan import Plan
+from explorer.model.problem import plain_product
 from explorer.planning.counting import total_counts
 from explorer.planning.limits import Footprint, Limits
 from explorer.planning.request import Request
@@ -30,10 +31,12 @@ def subject(request: Request) -> dict[str, object]:
     facts: dict[str, object] = {
         "level": request.level,
         "revision": request.revision,
-        "n": request.problem.n,
+        "n": request.length,
         "weight": request.weight,
         "target": request.target,
     }
+    if request.plain:
+        facts["product"] = plain_product(request.length, request.secret_bits)
     if not request.target_chip.is_default:
         facts["chip"] = request.chip
     if request.priced_path:

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from operator import index
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from explorer.model.plan import Plan
-from explorer.model.problem import Problem
+from explorer.model.problem import Problem, plain_product
 from explorer.model.rule import Rule
 from explorer.notation.holes import HOLE, has_holes
 from explorer.notation.variants import find_variant, names_variants
@@ -63,6 +64,8 @@ class Request:
     leakage: str = STRICT.name
     multiply_secrets: bool = False  # This lets the search use a multiplier whose timing is not known.
     weight: int | None = None  # A weight makes the secret operand sparse. The family sparse implies the key's.
+    plain: bool = False  # This asks for the whole product of two operands of n bits, with no reduction.
+    secret_bits: int | None = None  # In a plain product, b may be shorter than n.
     extra_rules: Sequence[Rule] | str | Path = ()  # Give your own rules, or the Python file that defines them.
     prices: PricesOption = None  # Give "datasheet", a dict such as {"multiply": 8}, a file or a table.
     counts: bool = False  # This adds a column for each kind of operation to tables of plans.
@@ -75,7 +78,9 @@ class Request:
         _ = self.spaces  # Resolve everything now, so that a mistake shows where the request is made.
 
     def __str__(self) -> str:
-        parts = [f"{self.kem}, n = {self.problem.n}" if self.kem else f"n = {self.n}"]
+        parts = [f"{self.kem}, n = {self.length}" if self.kem else f"n = {self.n}"]
+        if self.plain:
+            parts.append(plain_product(self.length, self.secret_bits))
         if self.weight:
             parts.append(f"weight {self.weight}")
         parts.append(str(self.target_chip))
@@ -87,9 +92,16 @@ class Request:
     def kem(self) -> HQC | None:
         return None if self.level is None else HQC(self.level, self.revision)
 
+    @property
+    def length(self) -> int:
+        """The n that was given, or that of the level."""
+        return self.kem.parameters.n if self.kem else index(self.n or 0)
+
     @cached_property
     def problem(self) -> Problem:
         n = self.kem.parameters.n if self.kem else self.n
+        if self.plain:
+            return Problem.plain(n or 0, self.secret_bits)
         return Problem.ring(n or 0, weight=self.weight)
 
     @cached_property
@@ -155,7 +167,7 @@ class Request:
                 leakage=self.leakage_class,
                 family=self.family,
                 selection=selection,
-                rules=selection.searched_rules(variant),
+                rules=selection.searched_rules(self.problem, variant),
                 required_rules=selection.required_rules,
                 prices=self.price_table,
                 limits=self.limits,
@@ -295,10 +307,22 @@ class Request:
         self._set("without", self.selection.without)
         if isinstance(self.plan, str) and self.plan.strip() == HOLE.name:
             self._set("plan", None)  # All of the plan is left to the search.
+        self._check_plain()
         if self.family == "sparse" and self.weight is None:
             if not self.kem:
                 raise RequestError("the family sparse needs a --weight, or a --level to take the key's from")
             self._set("weight", self.kem.parameters.w)
+
+    def _check_plain(self) -> None:
+        if not isinstance(self.plain, bool | np.bool_):
+            raise RequestError(f"plain is True or False, not {quoted(self.plain)}")
+        self._set("plain", bool(self.plain))
+        if self.secret_bits is not None and not self.plain:
+            raise RequestError("in a ring both operands have n bits; --secret-bits needs --plain")
+        if self.plain and self.weight is not None:
+            raise RequestError("a plain product takes dense operands; leave out --weight or --plain")
+        if self.plain and self.family in ("sparse", "toeplitz"):
+            raise RequestError(f"the family {self.family} works modulo x^n - 1; with --plain, choose toom or fafft")
 
     def _set(self, name: str, value: object) -> None:
         """Set a field although the class is frozen. This is only for a request that is still being made."""

@@ -17,7 +17,7 @@ class Predictor:
 
     def __init__(self, request: Request) -> None:
         self._space = request.space
-        self._operations = workload(request.kem) if request.kem else {}
+        self._operations = workload(request.kem) if request.kem and not request.plain else {}
         # A subplan must be one object however many plans there are, so that its flash is counted once.
         self._level = cache(Level.of)
         self._estimate = cache(self._new_estimate)

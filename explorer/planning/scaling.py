@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from explorer.planning.frames import subject
 from explorer.planning.ranking import best
 from explorer.planning.request import Request
-from explorer.rules import FAMILIES
+from explorer.rules import FAST_FAMILIES
 from explorer.tables.results import results
 from hqcpy import RequestError
 
@@ -26,14 +26,13 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
     its level's key, at every length; with neither it is left out.
     """
     if lengths is None:
-        n = request.problem.n or 0
-        lengths = [max(1, round(scale * n)) for scale in _DEFAULT_SCALES]
-    rings = {n: replace(request, level=None, n=n, plan=None, family=None, weight=None) for n in sorted(set(lengths))}
+        lengths = [max(1, round(scale * request.length)) for scale in _DEFAULT_SCALES]
+    rings = {n: replace(at_length(request, n), family=None, weight=None) for n in sorted(set(lengths))}
     rows = []
-    for family in FAMILIES:
+    for family in FAST_FAMILIES:
         weight = request.weight
         if family == "sparse" and not weight:
-            if not request.kem:
+            if request.plain or not request.kem:
                 continue
             weight = request.kem.parameters.w
         for n, ring in rings.items():
@@ -49,7 +48,16 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
     return results(rows, **shared_subject(request, varying=rows[0].keys()), kind="predicted")
 
 
+def at_length(request: Request, n: int) -> Request:
+    """Return the request for a search at another length. A shorter b keeps its share of that length."""
+    secret_bits = request.secret_bits and max(1, request.secret_bits * n // request.length)
+    return replace(request, level=None, n=n, secret_bits=secret_bits, plan=None)
+
+
 def shared_subject(request: Request, varying: Iterable[str]) -> dict[str, object]:
     """Return the facts of a request that hold for every row. Other lengths belong to no level or revision of HQC."""
     left_out = {"level", "revision", *varying}
-    return {name: value for name, value in subject(request).items() if name not in left_out}
+    facts = {name: value for name, value in subject(request).items() if name not in left_out}
+    if request.plain:
+        facts["product"] = "plain products"
+    return facts

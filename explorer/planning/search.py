@@ -231,7 +231,8 @@ class _Searcher:
                     calls = routine_of(rule, problem, settings).calls
                 except RequestError:
                     continue
-                if all(_size(child) < _size(problem) for child in calls):
+                # Wider limbs pad a product, so moving to them is progress only at the top.
+                if (rule.widens and problem == self._top.problem) or all(_size(c) < _size(problem) for c in calls):
                     levels += [Level.of(problem, rule, settings, style, self._prices) for style in styles]
         return levels
 

@@ -89,13 +89,13 @@ class RuleSelection:
         kinds = {rule.kind for rule in built_in}
         return (*built_in, *(rule for rule in self.own_rules if rule.kind in kinds))
 
-    def searched_rules(self, variant: str) -> tuple[Rule, ...]:
-        """Return the rules that the search may use for one variant of the chip."""
+    def searched_rules(self, problem: Problem, variant: str) -> tuple[Rule, ...]:
+        """Return the rules that the search may use for a problem on one variant of the chip."""
         rules = [rule for rule in self.family_rules if self._is_chosen(rule) and not self._objection(rule, variant)]
         if self.is_narrowed and all(rule.limbs == (WORD,) for rule in rules if is_leaf(rule)):
             # The search moves to wider limbs whenever it can, and these leaves could not follow.
             rules = [rule for rule in rules if not rule.widens]
-        return tuple(rules)
+        return tuple(rule for rule in rules if rule.suits(problem, rules) or rule.name in (self.only or ()))
 
     def check(self, plan: Plan, variant: str | None) -> None:
         """Refuse a given plan that is outside the family or the class, or that the variant cannot run.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from explorer.model.plan import Plan
 from explorer.planning.ranking import explore
 from explorer.planning.request import Request
-from explorer.planning.scaling import shared_subject
+from explorer.planning.scaling import at_length, shared_subject
 from explorer.tables.results import results
 from hqcpy.errors import RequestError, quoted
 
@@ -37,7 +37,7 @@ def with_and_without(request: Request, lengths: Iterable[int], *, confirm: Tuner
     rows = []
     provenance: dict[str, object] = {"kind": "predicted"}
     for n in lengths:
-        ring = replace(request, level=None, n=n, plan=None)
+        ring = at_length(request, n)
         best_with = explore(ring, top=1).iloc[0]
         best_without = explore(ring.without_own_rules(), top=1).iloc[0]
         cycles = {"without": int(best_without["predicted"]), "with": int(best_with["predicted"])}

@@ -80,15 +80,18 @@ def prove_swapped_steps(rule: Swapped) -> str | None:
 
 def _test_operands(problem: Problem, rng: random.Random) -> list[tuple[int, int]]:
     """Return pairs of a public and a secret operand. The extreme operands are 1, all ones, and the top bit alone."""
-    bits = problem.n or problem.bits
-    extremes = [1, (1 << bits) - 1, 1 << (bits - 1)]
-    randoms = [rng.getrandbits(bits) for _ in range(_TESTS_PER_PROBLEM - len(extremes))]
-    publics = extremes + randoms
+
+    def operands(bits: int) -> list[int]:
+        extremes = [1, (1 << bits) - 1, 1 << (bits - 1)]
+        return extremes + [rng.getrandbits(bits) for _ in range(_TESTS_PER_PROBLEM - len(extremes))]
+
+    a_bits, b_bits = problem.operand_bits
+    publics = operands(a_bits)
     if not problem.weight:
-        return list(zip(publics, extremes + randoms[::-1]))
+        return list(zip(publics, operands(b_bits)))
     pairs = []
     for public in publics:
-        positions = rng.sample(range(bits), problem.weight)
+        positions = rng.sample(range(b_bits), problem.weight)
         pairs.append((public, sum(1 << position for position in positions)))
     return pairs
 
@@ -148,13 +151,12 @@ def _prove_plan(plan: Plan) -> None:
     problem = plan.problem
     algebra = Algebra()
 
-    def operand() -> list[SymbolicWord]:
-        used_bits = problem.n or problem.bits
-        return [algebra.word(min(WORD_BITS, used_bits - first)) for first in range(0, problem.bits, WORD_BITS)]
+    def operand(limbs: int, used_bits: int) -> list[SymbolicWord]:
+        firsts = range(0, limbs * problem.limb.bits, WORD_BITS)
+        return [algebra.word(min(WORD_BITS, used_bits - first)) for first in firsts]
 
     # The input bits are numbered in this order, which the counterexample below relies on.
-    a = operand()
-    b = operand()
+    a, b = map(operand, (problem.public_words, problem.secret_words), problem.operand_bits)
     c = [algebra.word() for _ in range(problem.result_words * problem.limb.words)]
     work = [algebra.word() for _ in range(plan.work_words)]
 
@@ -172,8 +174,8 @@ def _prove_plan(plan: Plan) -> None:
         return
 
     inputs = sum(1 << bit for bit in algebra.witness(wrong_bits[0]))
-    if inputs.bit_length() <= 2 * problem.bits:  # The counterexample sets only bits of a and b, so a test can show it.
-        secret, public = divmod(inputs, 1 << problem.bits)
+    if inputs.bit_length() <= WORD_BITS * (len(a) + len(b)):  # It sets only bits of a and b, so a test can show it.
+        secret, public = divmod(inputs, 1 << (WORD_BITS * len(a)))
         _compare(plan, [(public, secret)])
     raise CheckFailed(f"{plan.rule.name} is wrong on {problem}: it reads c or a temporary before it writes there")
 

@@ -6,12 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from explorer.model.rule import Rule, check_name
-from explorer.proof.formulas import prove_formulas
+from explorer.proof.formulas import prove_formulas, prove_transposed_formulas
 from explorer.proof.programs import prove_code, prove_swapped_steps, run_tests
 from explorer.rules import RULES
 from explorer.rules.bilinear import Bilinear
 from explorer.rules.foreign import Foreign
 from explorer.rules.swapped import Swapped
+from explorer.rules.toeplitz import Toeplitz
 from hqcpy.errors import RequestError, quoted
 
 _PACKAGE = Path(__file__).parents[1]
@@ -65,8 +66,11 @@ def _location(error: Exception) -> str:
 def _prove(rule: Rule) -> Proof:
     if isinstance(rule, Foreign):
         return Proof(False, f"{rule.name} is not proved, but its built code passed the checks of `external`.")
-    if isinstance(rule, Bilinear):
-        prove_formulas(rule)
+    if isinstance(rule, Bilinear | Toeplitz):
+        if isinstance(rule, Toeplitz):
+            prove_transposed_formulas(rule)
+        else:
+            prove_formulas(rule)
         tests = run_tests(rule)
         return Proof(True, f"The formulas of {rule.name} are proved for all operands; their code passed {tests}.")
     proved = prove_swapped_steps(rule) if isinstance(rule, Swapped) else prove_code(rule)

@@ -2,7 +2,7 @@
 
 A rule is one method of multiplication. A split, such as Karatsuba's, reduces a product to shorter ones, and a leaf
 computes a product outright. The other rules change the form of a problem: they reduce modulo x^n - 1, move to wider
-limbs, or make a sparse operand dense.
+limbs, pad an operand, or make a sparse one dense.
 
 Rules do not compute; they record. Throughout this package, `r` is the builder that records a routine, and `p` is the
 recorder of a pass, which is the body of a loop over streams of words. The product is c = a * b, where a is public and
@@ -22,7 +22,9 @@ from explorer.rules.limbs import BIT_INTERLEAVED, PLAIN
 from explorer.rules.ring import MOD
 from explorer.rules.schoolbook import SB
 from explorer.rules.sparse.rules import BARREL, DIRECT, GAPS, ROUTE, SCATTER
+from explorer.rules.toeplitz import TOEPLITZ
 from explorer.rules.toom import TC3, TC4
+from explorer.rules.unbalanced import PAD, TC25, TC35
 from hqcpy.errors import choose
 
 
@@ -36,15 +38,20 @@ class Family(NamedTuple):
     required_rules: tuple[Rule, ...] = ()
 
 
-_TOOM = (ROUTE, SCATTER, *PLAIN, MOD, TC4, TC3, KA5, KA3, KA2, SB, *IN_LANES, CLMUL, VCLMUL, R16, R8, WIN, BIT)
+_WORD_LEAVES = (R16, R8, WIN, BIT)
+_SPLITS = (TC4, TC3, KA5, KA3, KA2, SB, TC35, TC25, *IN_LANES)
+_TOOM = (ROUTE, SCATTER, *PLAIN, MOD, PAD, *_SPLITS, CLMUL, VCLMUL, *_WORD_LEAVES)
 _DENSE = (*_TOOM, FAFFT, CRT, HALF)
 _SPARSE = (*BIT_INTERLEAVED, GAPS, DIRECT, BARREL)
-RULES = (*_DENSE, *_SPARSE)
+RULES = (*_DENSE, *TOEPLITZ, *_SPARSE)
 FAMILIES = {
     "toom": Family(_TOOM),
     "fafft": Family(_DENSE, required_rules=(FAFFT, CRT)),
     "sparse": Family((*PLAIN, *_SPARSE)),
+    "toeplitz": Family((ROUTE, *TOEPLITZ, *_WORD_LEAVES)),
 }
+FAST_FAMILIES = ("toom", "fafft", "sparse")
+"""These families compete for speed, so they have tuned plans and are compared by length. Toeplitz rules save RAM."""
 
 
 def built_in(name: str) -> Rule:

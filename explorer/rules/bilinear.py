@@ -69,6 +69,7 @@ class Bilinear(Rule):
         self.name = name
         self.summary = summary
         self.blocks = require_int("blocks", blocks, 2, _MAX_BLOCKS)
+        self.secret_blocks = self.blocks  # An unbalanced rule cuts b into fewer blocks than a.
         self.evaluate = evaluate
         if interpolate is not None:
             self.interpolate = interpolate
@@ -80,7 +81,7 @@ class Bilinear(Rule):
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
         """Return the most even cut, and a second cut if that leaves some words for the top block."""
-        even_cut = ceil(problem.words / self.blocks)
+        even_cut = self.least_cut(problem)
         if even_cut < _LONG_BLOCK_WORDS:
             second_cut = even_cut + 1
         elif self.blocks == 2:
@@ -92,18 +93,21 @@ class Bilinear(Rule):
             choices.append({"cut": second_cut})
         return choices
 
+    def least_cut(self, problem: Problem) -> int:
+        return max(ceil(problem.words / self.blocks), ceil(problem.secret_words / self.secret_blocks))
+
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        words = r.problem.words
-        k = require_int(f"the cut of {self.name} on {r.problem}", settings["cut"], ceil(words / self.blocks), words)
+        what = f"the cut of {self.name} on {r.problem}"
+        k = require_int(what, settings["cut"], self.least_cut(r.problem), r.problem.words)
         a_factors = self._evaluation.record(r, r.a, k)
-        b_factors = self._evaluation.record(r, r.b, k)
+        b_factors = self._secret_evaluation.record(r, r.b, k)
 
         # The two outer products are coefficients as they stand, so they go straight into c.
         first, last = self._interpolation.outer_products
-        outer = {first: r.c.part(0, 2 * k), last: r.c.part(2 * (self.blocks - 1) * k, 2 * k)}
+        outer = {first: r.c.part(0, 2 * k), last: r.c.part((self.coefficients - 1) * k, 2 * k)}
         products = []
-        for i, factor in enumerate(a_factors):
-            products.append(outer[i] if i in outer else r.temporary(2 * factor.length, like=r.c))
+        for i, (a, b) in enumerate(zip(a_factors, b_factors)):
+            products.append(outer[i] if i in outer else r.temporary(2 * max(a.length, b.length), like=r.c))
 
         # They are computed last, so that c can serve as scratch until then.
         inner = [i for i in range(len(products)) if i not in outer]
@@ -115,6 +119,11 @@ class Bilinear(Rule):
         for c, a, b in products:
             r.multiply(c, a, b)
 
+    @property
+    def coefficients(self) -> int:
+        """The number of coefficients of the result."""
+        return self.blocks + self.secret_blocks - 1
+
     @cached_property
     def sums(self) -> Sums:
         """Return the formulas as lists of terms. The rule must do nothing but add, as Karatsuba's do."""
@@ -125,15 +134,19 @@ class Bilinear(Rule):
 
     @cached_property
     def _evaluation(self) -> "_Evaluation":
-        return _Evaluation(self)
+        return _Evaluation(self, self.blocks)
+
+    @cached_property
+    def _secret_evaluation(self) -> "_Evaluation":
+        return self._evaluation if self.secret_blocks == self.blocks else _Evaluation(self, self.secret_blocks)
 
     @cached_property
     def _interpolation(self) -> "_InterpolationBySums | _InterpolationByRecurrences":
         recorder = Recorder()
         products = Series.inputs(recorder, "product", len(self._evaluation.factors))
         coefficients = list(self.interpolate(*products))
-        if len(coefficients) != 2 * self.blocks - 1 or not {coefficients[0], coefficients[-1]} <= set(products):
-            raise RequestError(f"{self.name} must give {2 * self.blocks - 1} coefficients, with a product at each end")
+        if len(coefficients) != self.coefficients or not {coefficients[0], coefficients[-1]} <= set(products):
+            raise RequestError(f"{self.name} must give {self.coefficients} coefficients, with a product at each end")
         name = f"{self.name} interpolation"
         if all(map(_is_plain_sum, coefficients)):
             return _InterpolationBySums(name, products, coefficients)
@@ -164,9 +177,9 @@ def _halves_in_blocks(coefficients: Sequence[Series]) -> list[list[int]]:
 class _Evaluation:
     """The pass that computes all factors from the blocks of an operand. A factor that is one block is not copied."""
 
-    def __init__(self, rule: Bilinear) -> None:
+    def __init__(self, rule: Bilinear, blocks: int) -> None:
         recorder = Recorder()
-        self.blocks = Series.inputs(recorder, "block", rule.blocks)
+        self.blocks = Series.inputs(recorder, "block", blocks)
         self.factors = list(rule.evaluate(*self.blocks))
         if not all(factor.terms for factor in self.factors):
             raise RequestError(f"the evaluation of {rule.name} must not divide, nor give zero")

@@ -33,7 +33,7 @@ def toom(name: str, points: Sequence[int | Factor | Point]) -> Bilinear:
         raise RequestError(f"{name} needs the points 0 and INFINITY")
     blocks = len(points) // 2 + 1
     summary = f"Toom-{blocks} at {', '.join(map(str, quotients))}"
-    return Bilinear(name, summary, blocks, partial(_evaluate, quotients))
+    return Bilinear(name, summary, blocks, partial(evaluate_at, quotients))
 
 
 def _powers(point: Point, count: int) -> list[Factor]:
@@ -41,7 +41,8 @@ def _powers(point: Point, count: int) -> list[Factor]:
     return [point.above**i * point.below ** (count - 1 - i) for i in range(count)]
 
 
-def _evaluate(points: Sequence[Point], *blocks: Series) -> list[Series]:
+def evaluate_at(points: Sequence[Point], *blocks: Series) -> list[Series]:
+    """Return the values at `points` of the polynomial whose coefficients are `blocks`."""
     values = []
     for point in points:
         terms = (block * power for block, power in zip(blocks, _powers(point, len(blocks))) if power.bits)

@@ -60,7 +60,20 @@ class _Equation(NamedTuple):
 def derive_interpolation(name: str, blocks: int, factors: Sequence[Series]) -> DerivedInterpolation:
     """Return the interpolation for the `factors` that a rule's evaluation makes of its blocks."""
     equations = [_Equation(_factors_of_unknowns(factor, blocks), number) for number, factor in enumerate(factors)]
-    last = 2 * blocks - 2
+    return _solve(name, equations, 2 * blocks - 1)
+
+
+def invert_evaluation(name: str, coefficients: int, values: Sequence[Series]) -> DerivedInterpolation:
+    """Return the interpolation for products that are `values` of the result itself, as all of Toom's are."""
+    equations = []
+    for number, value in enumerate(values):
+        row: dict[_Unknown, Factor] = dict(enumerate(_factors_of_blocks(value, coefficients)))
+        equations.append(_Equation(_without_zeros(row), number))
+    return _solve(name, equations, coefficients)
+
+
+def _solve(name: str, equations: Sequence[_Equation], coefficients: int) -> DerivedInterpolation:
+    last = coefficients - 1
     outer = [equation for end in (0, last) for equation in equations if equation.factors == {end: _ONE}]
     if {0, last} != {end for equation in outer for end in equation.factors}:
         raise RequestError(f"the evaluation of {name} must give its first and its last block as they stand")
@@ -74,7 +87,7 @@ def derive_interpolation(name: str, blocks: int, factors: Sequence[Series]) -> D
         pivot = elimination.clear(k)
         if pivot is None:
             raise RequestError(
-                f"the {len(factors)} products of {name} do not determine all {last + 1} coefficients; "
+                f"the {len(equations)} products of {name} do not determine all {last + 1} coefficients; "
                 "its evaluation needs more factors, or other ones"
             )
         pivots[k] = pivot
@@ -87,11 +100,17 @@ def derive_interpolation(name: str, blocks: int, factors: Sequence[Series]) -> D
     return elimination.formula([solved[k] for k in range(last + 1)])
 
 
+def _factors_of_blocks(total: Series, blocks: int) -> list[Factor]:
+    """Return the factor that each block has in a sum."""
+    factors = [_ZERO] * blocks
+    for block, power in total.terms or ():
+        factors[block] += Factor(1 << power)
+    return factors
+
+
 def _factors_of_unknowns(factor: Series, blocks: int) -> dict[_Unknown, Factor]:
     """Return the left side of the equation that one product gives."""
-    of_block = [_ZERO] * blocks
-    for block, power in factor.terms or ():
-        of_block[block] += Factor(1 << power)
+    of_block = _factors_of_blocks(factor, blocks)
     row: dict[_Unknown, Factor] = {}
     for k in range(2 * blocks - 1):
         (i, j), *others = [(i, k - i) for i in range(k // 2, -1, -1) if k - i < blocks]

@@ -1,17 +1,17 @@
 """The leaves that multiply word by word, and so finish a product of any length.
 
 All of them follow the schoolbook method: row i adds a * b[i] to c, from word i on. They differ only in how they
-multiply two words.
+multiply two words. A Toeplitz product is done in the same way, with one column of the matrix for each b[i].
 """
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache
 
-from explorer.model.problem import WORD, WORD_BITS, Limb
+from explorer.model.problem import WORD, WORD_BITS, Limb, Problem
 from explorer.model.program.builder import ProductBuilder
 from explorer.model.program.passes import Pass, Recorder, Word, delay
-from explorer.model.program.routines import View
+from explorer.model.program.routines import NOTHING, View
 from explorer.model.rule import Rule
 from explorer.rules import radix8, radix16
 
@@ -21,6 +21,13 @@ _WINDOW_BITS = 4
 class Leaf(Rule):
     """The base of the word-by-word leaves. A subclass gives its `name` and its `word_product`."""
 
+    unequal_operands = True
+
+    def __init_subclass__(cls) -> None:
+        """A subclass that records a routine of its own is only given operands of equal lengths."""
+        if "record" in vars(cls) and "unequal_operands" not in vars(cls):
+            cls.unequal_operands = False
+
     @abstractmethod
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         """Return the low and the high word of the carry-less product of the public word a and the secret word b."""
@@ -29,30 +36,56 @@ class Leaf(Rule):
         """Record the work that the row of the word b needs once, and return further streams for `word_product`."""
         return {}
 
+    def applies(self, problem: Problem) -> bool:
+        return problem.is_whole or problem.toeplitz
+
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
+        if r.problem.toeplitz:
+            self._record_columns(r)
+        else:
+            self._record_rows(r)
+
+    def _record_rows(self, r: ProductBuilder) -> None:
         words = r.problem.words
 
         def add_row(b: View, c: View, filled_words: int) -> None:
             """Record c += a * b for one word b. Earlier rows have written only the first `filled_words` of c."""
-            r.sweep(self._row(r.limb), a=r.a, b=b.every(0), old=c.part(0, filled_words), c=c, **self.prepare(r, b))
+            r.sweep(_row(self, r.limb), a=r.a, b=b.every(0), old=c.part(0, filled_words), c=c, **self.prepare(r, b))
 
         add_row(r.b.part(0, 1), r.c.part(0, words + 1), filled_words=0)
-        with r.loop(words - 1) as i:
+        with r.loop(r.b.length - 1) as i:
             add_row(r.b.part(1, 1).moving(i, 1), r.c.part(1, words + 1).moving(i, 1), filled_words=words)
 
-    def _row(self, limb: Limb) -> Pass:
-        """Return the pass of a row, in which the high word of each product is added to the next word of c."""
-        if limb not in self._rows:
-            p = Recorder(limb)
-            lo, hi = self.word_product(p.load("a"), p.load("b"))
-            p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
-            self._rows[limb] = p.finish(f"{self.name} word products")
-        return self._rows[limb]
+    def _record_columns(self, r: ProductBuilder) -> None:
+        words = r.problem.words
+        low, high = r.c.every(2), r.c.part(1, r.c.length).every(2)
 
-    @cached_property
-    def _rows(self) -> dict[Limb, Pass]:
-        """Return the cache of `_row`. It is made on first use, so that a subclass need not call a constructor."""
-        return {}
+        def add_column(a: View, b: View, old_low: View, old_high: View) -> None:
+            streams = {"a": a, "b": b.every(0), "old_low": old_low, "old_high": old_high, "low": low, "high": high}
+            r.sweep(_column(self, r.limb), **streams, **self.prepare(r, b))
+
+        add_column(r.a.part(words - 1, words), r.b.part(0, 1), NOTHING, NOTHING)
+        with r.loop(words - 1) as i:
+            add_column(r.a.part(words - 2, words).moving(i, -1), r.b.part(1, 1).moving(i, 1), low, high)
+
+
+@cache
+def _row(leaf: Leaf, limb: Limb) -> Pass:
+    """Return the pass of a row, in which the high word of each product is added to the next word of c."""
+    p = Recorder(limb)
+    lo, hi = leaf.word_product(p.load("a"), p.load("b"))
+    p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
+    return p.finish(f"{leaf.name} word products")
+
+
+@cache
+def _column(leaf: Leaf, limb: Limb) -> Pass:
+    """Return the pass of a column of a Toeplitz matrix, in which each product is added to its own entry of c."""
+    p = Recorder(limb)
+    lo, hi = leaf.word_product(p.load("a"), p.load("b"))
+    p.store("low", lo ^ p.load("old_low"))
+    p.store("high", hi ^ p.load("old_high"))
+    return p.finish(f"{leaf.name} word products")
 
 
 def _add_shifted(total: tuple[Word, Word], word: Word, bits: int) -> tuple[Word, Word]:

@@ -43,6 +43,7 @@ class Widen(Rule):
 
     inlines = False
     widens = True
+    unequal_operands = True
 
     def __init__(self, limb: Limb) -> None:
         self.limb = limb
@@ -57,15 +58,14 @@ class Widen(Rule):
     def applies(self, problem: Problem) -> bool:
         if self.limb.bit_interleaved and problem.weight is None:
             return False
-        return problem.n is not None
+        return problem.n is not None or problem.is_whole
 
     def record(self, r: ProductBuilder, settings: Mapping[str, int]) -> None:
-        assert r.problem.n
-        wide = Problem.ring(r.problem.n, publics=r.problem.publics, weight=r.problem.weight, limb=self.limb)
-        c = r.temporary(wide.words, like=r.c, limb=self.limb)
+        wide = r.problem.on(self.limb)
+        c = r.temporary(wide.result_words, like=r.c, limb=self.limb)
         a = r.temporary(wide.words, like=r.c, limb=self.limb)
         is_dense = wide.weight is None
-        b = r.temporary(wide.words, limb=self.limb) if is_dense else r.b  # Positions stay words.
+        b = r.temporary(wide.secret_words, limb=self.limb) if is_dense else r.b  # Positions stay words.
         for way in range(wide.publics):
             self._copy_to_limbs(r, a.way(way), r.a.way(way))
         if is_dense:

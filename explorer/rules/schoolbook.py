@@ -13,7 +13,7 @@ from hqcpy.errors import require_int
 
 
 def _cuts(problem: Problem, block_counts: Sequence[int]) -> list[dict[str, int]]:
-    return [{"cut": ceil(problem.words / count)} for count in block_counts]
+    return [{"cut": ceil(problem.secret_words / count)} for count in block_counts]
 
 
 class _BlockRun(NamedTuple):
@@ -30,8 +30,7 @@ def _block_runs(r: ProductBuilder, operand: View, k: int) -> list[_BlockRun]:
     whole_blocks, rest = divmod(operand.length, k)
     runs = [_BlockRun(operand.part(0, k), whole_blocks, offset=0, unpadded_words=k)]
     if rest:
-        top = r.temporary(k, like=operand)
-        r.copy(top, operand.part(whole_blocks * k, rest))
+        top = r.padded(operand.part(whole_blocks * k, rest), k)
         runs.append(_BlockRun(top, 1, offset=whole_blocks * k, unpadded_words=rest))
     return runs
 
@@ -42,8 +41,14 @@ class Schoolbook(Rule):
     name = "SB"
     summary = "schoolbook, every block by every block"
     limbs = None
+    unequal_operands = True
+
+    def applies(self, problem: Problem) -> bool:
+        return problem.is_whole
 
     def choices(self, problem: Problem) -> Sequence[Mapping[str, int]]:
+        if problem.shorter_by:  # All of b can be one block.
+            return _cuts(problem, (1, 2, 4, 16))
         return _cuts(problem, (2, 4, 16))
 
     def choices_at_the_top(self, problem: Problem) -> Sequence[Mapping[str, int]]:

@@ -18,6 +18,7 @@ _SUBJECT_FORMATS = {
     "revision": "revision {}",
     "n": "n = {}",
     "weight": "weight {}",
+    "product": "{}",
     "target": "target {}",
     "leakage": "class {}",
 }

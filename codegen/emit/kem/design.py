@@ -51,6 +51,8 @@ class KemSpec:
             raise RequestError("a KEM needs a --level (1, 3 or 5); --n is for products")
         if request.weight not in (None, request.kem.parameters.w):
             raise RequestError("a KEM has the weights of its level and revision; --weight is for products")
+        if request.plain:
+            raise RequestError("a KEM multiplies modulo x^n - 1; --plain is for products")
         spec = cls(request.kem, request.target_chip, request.leakage_class)
         if shown := spec.leakage.hides - spec.parts.hides:
             raise RequestError(f"class {spec.leakage.name} hides {min(shown)}, and the KEM's samplers and codes do not")

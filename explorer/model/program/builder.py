@@ -143,11 +143,11 @@ class ProductBuilder(Builder):
         super().__init__(problem.limb)
         self.problem = problem
         self.c = self.argument("c", problem.result_words, ways=problem.publics)
-        self.a = self.argument("a", problem.words, read_only=True, ways=problem.publics)
+        self.a = self.argument("a", problem.public_words, read_only=True, ways=problem.publics)
         if problem.weight:
             self.b = self.argument("b", problem.weight, read_only=True, limb=WORD)
         else:
-            self.b = self.argument("b", problem.words, read_only=True)
+            self.b = self.argument("b", problem.secret_words, read_only=True)
         self.argument("work", 0)
         self._calls: Counter[Problem] = Counter()
         self._temporaries: list[View] = []
@@ -162,6 +162,14 @@ class ProductBuilder(Builder):
         view = _whole(f"t{len(self._temporaries)}", words, ways, limb or default_limb)
         self._temporaries.append(view)
         return view
+
+    def padded(self, operand: View, words: int) -> View:
+        """Return the operand as `words` limbs, which is a copy if it is shorter."""
+        if operand.length == words:
+            return operand
+        copy = self.temporary(words, like=operand)
+        self.copy(copy, operand)
+        return copy
 
     def multiply(self, c: View, a: View, b: View, *, high: bool = False, n: int | None = None) -> None:
         """Have a child plan set c to a * b, to its `high` half, or to the product modulo x^n - 1.

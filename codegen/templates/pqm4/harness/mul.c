@@ -1,4 +1,4 @@
-/* This file makes a generated product the subject of the programs. In config.h, MUL names the dense or the sparse
+/* This file makes a generated product the subject of the programs. In config.h, MUL names the product's
  * function, and CASES holds operands with the products that the reference gives for them. */
 #include "harness.h"
 
@@ -7,11 +7,11 @@
 enum { A, B, C, WORK, BUFFERS };
 
 static const struct product {
-    uint32_t a[WORDS], b[SECRET_WORDS], c[WORDS];
+    uint32_t a[WORDS], b[SECRET_WORDS], c[PRODUCT_WORDS];
 } cases[] = CASES, *current;
 
-static const size_t sizes[BUFFERS] = {4 * WORDS, 4 * SECRET_WORDS, 4 * WORDS, SIZE(WORK_BYTES)};
-static uint64_t arena[ARENA_WORDS(4 * (2 * WORDS + SECRET_WORDS) + SIZE(WORK_BYTES), BUFFERS)];
+static const size_t sizes[BUFFERS] = {4 * WORDS, 4 * SECRET_WORDS, 4 * PRODUCT_WORDS, SIZE(WORK_BYTES)};
+static uint64_t arena[ARENA_WORDS(4 * (WORDS + SECRET_WORDS + PRODUCT_WORDS) + SIZE(WORK_BYTES), BUFFERS)];
 
 static uint32_t *words(int buffer) { return (void *)buffers[buffer]; }
 
