@@ -12,6 +12,7 @@ from hashlib import sha256
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
+from benchmarks.digests import ROOT
 from benchmarks.host_timing import is_timed_on_host
 from benchmarks.training import Case, PlainCase
 from codegen.emit.folder import Folder
@@ -66,7 +67,7 @@ HOST_PROBES = (
 
 # The host's own C library differs from machine to machine, so x86 probes are built without one.
 _BARE_X86 = Processor("x86-64", ("-target", "x86_64-freestanding-none", "-mcpu=baseline"), "", ())
-_STRING_H = b"#include <stddef.h>\nvoid *memcpy(void *, const void *, size_t);\nvoid *memset(void *, int, size_t);\n"
+_BARE_HEADERS = ROOT / "benchmarks" / "include"
 
 
 def probes_of(target: str, *, sparse: bool) -> tuple[Case, ...]:
@@ -89,9 +90,7 @@ def observe(target: str, probe: Case | PlainCase) -> dict[str, object]:
     if is_timed_on_host(target):
         plans = {path: variant.given_plan for path, variant in request.by_path.items() if variant.given_plan}
         folder = emit(plans, request)
-        elf = compiler.build(
-            folder.sources, _entry(folder), _BARE_X86, harness={"string.h": _STRING_H}, flags=["-Iharness"]
-        )
+        elf = compiler.build(folder.sources, _entry(folder), _BARE_X86, flags=[f"-I{_BARE_HEADERS}"])
         return {"code": _machine_code_digest(elf)}
     assert request.given_plan
     folder = emit(request.given_plan, request)
