@@ -52,7 +52,7 @@ LANE = Limb(128)
 """Vector instructions such as the carry-less multiplication work on each lane of 128 bits separately."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
     """The product c = a * b in GF(2)[x], for a public a and a secret b of `words` limbs each.
 
@@ -83,13 +83,6 @@ class Problem:
             raise RequestError(f"there is no such problem as {self!r}; for a ring, use Problem.ring(n)")
         if self.weight is not None:
             require_int("the weight", self.weight, 1, self.n or 0)
-
-    def __getstate__(self) -> list[object]:
-        return [getattr(self, field.name) for field in fields(self)]
-
-    def __setstate__(self, state: Sequence[object]) -> None:
-        """Load a pickle. An older one lacks the last fields, which then keep their defaults."""
-        vars(self).update(zip([field.name for field in fields(self)], state))
 
     @classmethod
     def plain(cls, bits: int, secret_bits: int | None = None) -> Problem:
@@ -215,6 +208,16 @@ class Problem:
         if self.in_lanes:
             text += " in lanes"
         return text
+
+
+def _unpickle(problem: Problem, values: Sequence[object]) -> None:
+    """Fill in a problem from a pickle. An older one lacks the last fields, which then get their defaults."""
+    for i, field in enumerate(fields(problem)):
+        object.__setattr__(problem, field.name, values[i] if i < len(values) else field.default)
+
+
+# Before Python 3.11.4, `dataclass` would replace this method if the class itself defined it.
+Problem.__setstate__ = _unpickle  # type: ignore[attr-defined]
 
 
 def plain_product(bits: int, secret_bits: int | None) -> str:
