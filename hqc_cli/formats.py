@@ -114,6 +114,7 @@ def _all_figures(measured: Measurement) -> dict[str, object]:
     if measured.breakdown:
         figures["stages"] = _cycles_by_stage(measured)
     figures["image_sha256"] = measured.image_sha256
+    figures["checks"] = sorted(measured.checks)
     return {**figures, **_sizes(measured), "plan": measured.manifest.plan, "profile": measured.profile}
 
 
@@ -161,9 +162,17 @@ def _sentence(clause: str) -> str:
 
 
 def _verdict(measured: Measurement) -> str:
-    if not measured.unchecked:
-        return "all checks passed"
-    return f"the results are right, but leakage is unchecked here ({', '.join(measured.unchecked)})"
+    """Return what has passed. Only if nothing was left out is that all checks."""
+    hidden = measured.manifest.leakage_class.hides
+    channels = [name for name in measured.unchecked if name in hidden]
+    code = [name for name in measured.unchecked if name not in hidden]
+    verdict = "all checks passed"
+    if channels:
+        verdict = f"the results are right, but leakage is unchecked here ({', '.join(channels)})"
+    if code:
+        lacking = "this processor" if measured.host else "the image"
+        verdict += f" for the code that ran; unchecked, since {lacking} lacks them: {', '.join(code)}"
+    return verdict
 
 
 def _show_variants(measured: Measurement, style: str) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from codegen.check.alignment import Placement
 from codegen.emit.manifest import Manifest
-from codegen.run.calls import Argument, Buffer, Leak, RandomSource, Run
+from codegen.run.calls import Argument, Buffer, Leak, RandomSource, Run, buffers_among
 from explorer.platform.leakage import ADDRESSES_IN_WORK
 
 MAX_CYCLES = 2_000_000_000  # Code that is predicted to take longer is too slow to emulate.
@@ -36,7 +36,7 @@ class Public(NamedTuple):
 
 
 class Checker:
-    """Makes the calls of one check, and keeps their arguments and outcomes.
+    """Makes the calls of one check, and keeps their arguments, their outcomes and the checks that they passed.
 
     `entries` maps each operation to the name of its function. `predicted` is the cycles of the slowest operation.
     """
@@ -45,6 +45,7 @@ class Checker:
         self.runs: dict[str, list[Run]] = {operation: [] for operation in entries}
         # These are the arguments of all calls, grouped by operation and public input.
         self.call_groups: dict[tuple[str, Public], list[Mapping[str, Argument]]] = {}
+        self.passed: set[str] = set()  # Each check adds its name here, once a call has passed it.
         self._machine = machine
         self._manifest = manifest
         self._entries = entries
@@ -65,15 +66,18 @@ class Checker:
         """Call an operation, and raise `Leak` if it reveals what its class hides."""
         entry = self._entries[operation]
         group = (operation, public)
-        hides_secrets = bool(self._manifest.leakage_class.hides)
-        if not hides_secrets:
+        hidden = self._manifest.leakage_class.hides
+        if not hidden:
             arguments = {label: _made_public(argument) for label, argument in arguments.items()}
         try:
             run = self._machine.call(entry, arguments, self._cycle_limit)
-            if hides_secrets:
+            if hidden:
                 self._compare_with_first(group, run)
         except Leak as leak:
             raise Leak(f"{entry} is not {self._manifest.leakage}: {leak}") from None
+        self.passed.update(run.checks)
+        if any(buffer.secret for buffer in buffers_among(arguments).values()):
+            self.passed.update(f"leakage through {channel}" for channel in run.observed & hidden)
         self.runs[operation].append(run)
         self.call_groups.setdefault(group, []).append(arguments)
         return run

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from codegen.check.alignment import placements
 from codegen.check.checker import Checker
-from codegen.check.header import check_expressions, check_numbers, needed_sizes
+from codegen.check.header import check_sizes, compiled_sizes, needed_sizes, plain_sizes
 from codegen.check.measurement import Measurement, Spent
 from codegen.check.replay import Replay, Timer
 from codegen.check.subjects import Subject, ram_of, subject_of
@@ -59,10 +59,14 @@ def check_emulated(
 
     untimed = Checker(emulator, manifest, subject.entries | subject.untimed_entries, predicted)
     subject.examine_untimed(untimed, placements(word_bytes=WORD_BYTES, thorough=thorough), in_pairs=False)
-    needed = needed_sizes(folder, subject, [checker, untimed])
-    check_numbers(folder, needed)
+    passed = checker.passed | untimed.passed
+
     if built_with:
-        check_expressions(folder, needed, built_with, processor_of(manifest.target_chip))
+        stated = compiled_sizes(folder, built_with, processor_of(manifest.target_chip))
+    else:
+        stated = plain_sizes(folder)
+    needed = needed_sizes(folder, subject, [checker, untimed])
+    passed.update(check_sizes(folder, needed, stated))
 
     slowest = {operation: max(runs, key=lambda run: run.cycles) for operation, runs in checker.runs.items()}
     if replay:
@@ -81,6 +85,7 @@ def check_emulated(
         profile={name: vars(figures) | {"flash": sizes[name]} for name, figures in profile.items()},
         manifest=manifest,
         image_sha256=image.sha256,
+        checks=frozenset(passed),
         other_cycles={operation: count for operation, count in cycles.items() if operation not in subject.main},
         breakdown=_breakdown(folder, {operation: slowest[operation] for operation in subject.main}) if is_kem else (),
     )

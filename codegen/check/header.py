@@ -1,7 +1,8 @@
 """Checks the sizes in a folder's header. Firmware trusts the header, while the other checks go by the manifest."""
 
 import re
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Mapping
 
 from codegen.check.checker import Checker
 from codegen.check.subjects import Subject
@@ -11,6 +12,16 @@ from explorer.platform.chips import Processor
 from hqcpy import CheckFailed
 
 _STACK_MACROS = ("STACK_BYTES", "KEYPAIR_STACK_BYTES", "ENC_STACK_BYTES", "DEC_STACK_BYTES")
+
+_MARKER = 0x9E3779B97F4A7C15
+_PROBE = """#include "{prefix}.h"
+const unsigned long long *probe(void);
+const unsigned long long *probe(void)
+{{
+    static const unsigned long long table[] = {{ {values} }};
+    return table;
+}}
+"""
 
 
 def needed_sizes(folder: Folder, subject: Subject, checkers: Iterable[Checker]) -> dict[str, int]:
@@ -23,38 +34,38 @@ def needed_sizes(folder: Folder, subject: Subject, checkers: Iterable[Checker]) 
     return subject.sizes | dict.fromkeys(_STACK_MACROS, stack) | {"WORK_BYTES": folder.manifest.work_bytes}
 
 
-def check_numbers(folder: Folder, needed: dict[str, int]) -> None:
-    """Fail if the header gives one of the macros as too small a number."""
-    for macro, stated in _definitions(folder, needed):
-        if stated.isdecimal() and int(stated) < needed[macro]:
-            raise CheckFailed(f"{folder.manifest.prefix}.h gives {macro} as {stated}, but {needed[macro]} are needed")
+def check_sizes(folder: Folder, needed: Mapping[str, int], stated: Mapping[str, int]) -> list[str]:
+    """Fail if the header states too small a value for one of the macros. Return the names of the checks that passed."""
+    for macro, least in needed.items():
+        if stated.get(macro, least) < least:
+            raise CheckFailed(f"{folder.manifest.prefix}.h gives {macro} as {stated[macro]}, but {least} are needed")
+    return ["sizes in the header"] if needed.keys() & stated.keys() else []
 
 
-def check_expressions(folder: Folder, needed: dict[str, int], compiler: Compiler, processor: Processor) -> None:
-    """Fail if the header gives one of the macros as too small an expression.
+def plain_sizes(folder: Folder) -> dict[str, int]:
+    """Return those of the header's sizes that are plain numbers, and so need no compiler."""
+    return {macro: int(value) for macro, value in _definitions(folder) if value.isdecimal()}
 
-    The value of an expression may depend on the flags, as a KEM's stack does, so the compiler is asked.
+
+def compiled_sizes(folder: Folder, compiler: Compiler, processor: Processor) -> dict[str, int]:
+    """Return all of the header's sizes. Some may depend on the flags, as a KEM's stack does, so the compiler is asked.
+
+    It builds a table of their values, which is then found in the image by the marker at its start.
     """
+    if all(value.isdecimal() for _, value in _definitions(folder)):
+        return plain_sizes(folder)
     prefix = folder.manifest.prefix
-    conditions = []
-    for macro, stated in _definitions(folder, needed):
-        if not stated.isdecimal():
-            message = f"{prefix}.h gives too small a {macro}: {needed[macro]} are needed"
-            conditions.append(f'#if {prefix.upper()}_{macro} < {needed[macro]}\n#error "{message}"\n#endif')
-    if not conditions:
-        return
-    probe = "\n".join([f'#include "{prefix}.h"', *conditions, "void probe(void);", "void probe(void) {}", ""])
+    macros = list(dict.fromkeys(macro for macro, _ in _definitions(folder)))
+    values = ", ".join([f"{_MARKER:#x}", *(f"{prefix.upper()}_{macro}" for macro in macros)])
+    probe = _PROBE.format(prefix=prefix, values=values)
     headers = {name: data for name, data in folder.sources.items() if name.endswith(".h")}
-    try:
-        compiler.build(headers | {"probe.c": probe.encode()}, "probe", processor)
-    except CheckFailed as failure:
-        if found := re.search(rf"{prefix}\.h gives .* are needed", str(failure)):
-            raise CheckFailed(found[0]) from None
-        raise
+    image = compiler.build(headers | {"probe.c": probe.encode()}, "probe", processor)
+    table = image.partition(struct.pack("<Q", _MARKER))[2]
+    return dict(zip(macros, struct.unpack_from(f"<{len(macros)}Q", table)))
 
 
-def _definitions(folder: Folder, macros: Iterable[str]) -> list[tuple[str, str]]:
-    """Return the name and the first word of the value of each definition of these macros."""
+def _definitions(folder: Folder) -> list[tuple[str, str]]:
+    """Return the name and the first word of the value of each definition of a size."""
     prefix = folder.manifest.prefix
     header = folder.sources.get(f"{prefix}.h", b"").decode("latin-1")
-    return re.findall(rf"#define {prefix.upper()}_({'|'.join(macros)}) +(\S+)", header)
+    return re.findall(rf"^#define {prefix.upper()}_(\w+_BYTES|WORDS|WEIGHT) +(\S+)", header, re.MULTILINE)

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from codegen.check.alignment import placements
 from codegen.check.checker import MAX_CYCLES, Checker, Public
-from codegen.check.header import check_expressions, check_numbers, needed_sizes
+from codegen.check.header import check_sizes, compiled_sizes, needed_sizes
 from codegen.check.measurement import Measurement, OnPath
 from codegen.check.subjects import ram_of, subject_of
 from codegen.emit.folder import Folder
@@ -71,6 +71,7 @@ class HostCheck:
         self.checkers: dict[str, Checker] = {}
         self._untimed_checkers: dict[str, Checker] = {}
         _check_static_data(self.library)
+        self.passed = {"static data"}  # These are the names of the checks that the folder has passed so far.
         must_wipe = manifest.kind == "kem" and bool(manifest.leakage_class.hides)
         tried_placements = placements(word_bytes=_WORD_BYTES, thorough=thorough)
         with Driver() as driver:
@@ -85,9 +86,10 @@ class HostCheck:
                 with self._naming_path(path):
                     self.subject.examine(self.checkers[path])
                     self.subject.examine_untimed(self._untimed_checkers[path], tried_placements, in_pairs=True)
-        needed = needed_sizes(folder, self.subject, [*self.checkers.values(), *self._untimed_checkers.values()])
-        check_numbers(folder, needed)
-        check_expressions(folder, needed, compiler, HOST)
+        all_checkers = [*self.checkers.values(), *self._untimed_checkers.values()]
+        self.passed.update(*(checker.passed for checker in all_checkers))
+        needed = needed_sizes(folder, self.subject, all_checkers)
+        self.passed.update(check_sizes(folder, needed, compiled_sizes(folder, compiler, HOST)))
         self.ram = ram_of(manifest, self.subject, *self.checkers.values()) + self.library.static
 
     def calls(self, path: str) -> dict[str, list[LibraryCall]]:
@@ -112,6 +114,7 @@ class HostCheck:
         other_paths = [path for path in self.checkers if path not in tracked_paths]
         self._compare_divisions([group for path in other_paths for group in groups[path]], divisions)
         comparisons = self._compare_secrets(other_paths, thorough=thorough)
+        self.passed.add("leakage, by the tools that are listed for each path")
         return {path: ("Valgrind",) if path in tracked_paths else comparisons for path in self.checkers}
 
     def _groups(self, checker: Checker, path: str) -> dict[tuple[str, Public], list[LibraryCall]]:
@@ -261,6 +264,8 @@ def _measurement(check: HostCheck, compiler: Compiler, paths: dict[str, OnPath])
         other_cycles={operation: cycles for operation, cycles in best_path.cycles.items() if operation not in main},
         host=processor_name(),
         paths=paths,
+        unchecked=tuple(f"path {path}" for path in check.library.paths if path not in paths),
+        checks=frozenset(check.passed),
     )
 
 

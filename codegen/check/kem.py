@@ -25,7 +25,7 @@ from codegen.check.kem_cases import (
 )
 from codegen.check.kem_keys import Key, draw_key, v5_of
 from codegen.check.product import ProductSubject
-from codegen.check.wiping import require_wiped_stack_and_registers, require_wiped_workspace
+from codegen.check.wiping import require_deep_wipe, require_wiped_stack_and_registers, require_wiped_workspace
 from codegen.emit.kem.layout import buffer_sizes, selftest_bytes
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Argument, Buffer, Run, circumstances
@@ -147,6 +147,7 @@ class KemSubject:
         work = Buffer(checker.junk(selftest_bytes(self._kem, self._manifest.work_bytes)), alignment=8)
         if checker.call("selftest", {"work": work}, public=Public()).result:
             raise CheckFailed(f"{self.entries['selftest']} fails")
+        checker.passed.add("self-test")
 
     def _check(self, checker: Checker, case: Case, placement: Placement | None = None) -> None:
         """Make one call, compare what it does with the case, and check that it cleans up after itself.
@@ -175,10 +176,24 @@ class KemSubject:
                     raise CheckFailed(
                         f"{entry} does not zero {label}" if case.result else f"{entry} gives a wrong {label}"
                     )
-            require_wiped_workspace(entry, run, work, work_before)
-            require_wiped_stack_and_registers(entry, run, self._manifest.prefix)
+            checker.passed.add("results")
+            self._require_wiped(checker, entry, run, work, work_before)
         except CheckFailed as failure:
             raise type(failure)(f"{failure}{circumstances(arguments)}") from None
+        if placement and any(placement):
+            checker.passed.add("misaligned buffers")
+        if case.source:
+            checker.passed.add("failing random source" if case.result else "random source")
+
+    def _require_wiped(self, checker: Checker, entry: str, run: Run, work: Buffer, work_before: bytes) -> None:
+        require_wiped_workspace(entry, run, work, work_before)
+        checker.passed.add("workspace wiped")
+        prefix = self._manifest.prefix
+        if self._manifest.leakage_class.hides:
+            require_wiped_stack_and_registers(entry, run, prefix)
+            checker.passed.add("stack and registers wiped")
+        else:
+            require_deep_wipe(entry, run, prefix, [*self.entries.values(), *self.untimed_entries.values()])
 
     def _public_input(self, key: Key) -> Hashable:
         """Return what a call with this key may reveal, or None if its trace must be the same as for any other key.

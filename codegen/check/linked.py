@@ -17,8 +17,13 @@ def read_image(path: Path) -> Image:
     return Image(elf)
 
 
-def keep_linked_operations(subject: Subject, image: Image) -> None:
-    """Drop from the subject the operations that the firmware never calls, and so lacks. It must have at least one."""
+def keep_linked_operations(subject: Subject, image: Image) -> tuple[str, ...]:
+    """Drop from the subject the operations that the firmware never calls, and so lacks. It must have at least one.
+
+    Return the names of the functions that it lacks.
+    """
+    entries = (subject.entries | subject.untimed_entries).values()
+    missing = tuple(entry for entry in entries if not image.function(entry))
     linked = {operation: entry for operation, entry in subject.entries.items() if image.function(entry)}
     if linked:
         subject.entries = linked
@@ -27,6 +32,7 @@ def keep_linked_operations(subject: Subject, image: Image) -> None:
     subject.untimed_entries = {operation: entry for operation, entry in untimed.items() if image.function(entry)}
     for entry in (subject.entries | subject.untimed_entries).values():
         _require_function(image, entry)
+    return missing
 
 
 def _require_function(image: Image, name: str) -> None:

@@ -63,16 +63,19 @@ class Measurement:
     other_cycles: dict[str, int] = field(default_factory=dict)  # A KEM lists its self-test and expanded-key calls here.
     host: str = ""  # This names the processor, if the cycles are those of its time-stamp counter.
     paths: dict[str, OnPath] = field(default_factory=dict)  # These paths ran on the host, and the last gave `cycles`.
-    unchecked: tuple[str, ...] = ()  # The class hides these channels, but the chosen place could not look at them.
+    # These are the channels that the place cannot observe, the functions that an image lacks, and the paths that the
+    # host lacks.
+    unchecked: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()  # These files differ from the manifest. The figures are of the code as it stands.
     same_code: SameCode | None = None  # Only an image that the user linked has this.
     image_sha256: str = field(default="", compare=False)  # It covers the loaded contents of the checked image.
     breakdown: tuple[Spent, ...] = ()  # A KEM in the emulator has this for all operations, and `profile` for one.
+    checks: frozenset[str] = field(default=frozenset(), compare=False)  # Each check that ran and passed is named here.
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields for a log. Those with nothing to report are left out, so that older logs still compare."""
         fields = asdict(self) | {"manifest": self.manifest.to_dict()}
-        del fields["image_sha256"]  # The manifest's evidence has it.
+        del fields["image_sha256"], fields["checks"]  # The manifest's evidence has these.
         for optional in ("unchecked", "edits", "same_code", "breakdown"):
             if not fields[optional]:
                 del fields[optional]

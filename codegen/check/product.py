@@ -83,6 +83,7 @@ class ProductSubject:
             lowest = (wrong_bits & -wrong_bits).bit_length() - 1
             where = f"from bit {lowest}; {wrong_words(actual, expected)}"
             raise CheckFailed(f"{self.entries['mul']} gives a wrong product for {case}, {where}")
+        checker.passed.add("results")
 
     def _cases(self) -> Iterator[tuple[str, int, int, bytes]]:
         """Yield the name of each case, its operands a and b, and the bytes in which the function takes b."""

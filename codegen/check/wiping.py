@@ -1,15 +1,13 @@
 """Checks that a call of a KEM has left no secret in the workspace, on the stack or in a register."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from codegen.run.calls import Buffer, Run
 from hqcpy import CheckFailed
 
-# The stack is wiped by a function that the entry point calls last, so the entry point's own frame lies above the wiped
-# bytes. A call that went deeper than the wipe plus such a frame has left some of its stack unwiped.
-_MAX_ENTRY_FRAME_BYTES = 96
 # A failure suggests a depth for the wipe. That is rounded up to this step and gets one more step as a margin, because
 # the frames may change a little when the code is compiled again.
 _WIPE_DEPTH_STEP_BYTES = 64
@@ -33,13 +31,25 @@ def require_wiped_workspace(entry: str, run: Run, work: Buffer, before: bytes) -
 
 
 def require_wiped_stack_and_registers(entry: str, run: Run, prefix: str) -> None:
-    """Fail if the call has left a secret on the stack or in a register, or has gone deeper than it wipes."""
-    entry_frames = 2 if run.draws else 1  # An entry point with a random source calls its twin.
-    wipe = run.profile.get(f"{prefix}_wipe_stack")
-    wipe_is_too_shallow = wipe is not None and run.stack > wipe.stack + entry_frames * _MAX_ENTRY_FRAME_BYTES
-    if run.residue.stack or wipe_is_too_shallow:
-        macro = f"{prefix.upper()}_WIPED_STACK_BYTES"
-        depth = (math.ceil(run.stack / _WIPE_DEPTH_STEP_BYTES) + 1) * _WIPE_DEPTH_STEP_BYTES
-        raise CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; define {macro} as {depth}")
+    """Fail if the call has left a secret on the stack or in a register."""
+    if run.residue.stack:
+        raise _too_little_wiped(entry, run, prefix)
     if run.residue.registers:
         raise CheckFailed(f"{entry} leaves a secret in {', '.join(run.residue.registers)}")
+
+
+def require_deep_wipe(entry: str, run: Run, prefix: str, public_functions: Iterable[str]) -> None:
+    """Fail if the call has gone deeper than it wipes. This is for a class in which no secrets are tracked.
+
+    A public function calls the wipe last, so the frames of the public functions lie above the wiped bytes.
+    """
+    wipe = run.profile.get(f"{prefix}_wipe_stack")
+    frames_above = sum(run.profile[name].stack for name in public_functions if name in run.profile)
+    if wipe and run.stack > frames_above + wipe.stack:
+        raise _too_little_wiped(entry, run, prefix)
+
+
+def _too_little_wiped(entry: str, run: Run, prefix: str) -> CheckFailed:
+    macro = f"{prefix.upper()}_WIPED_STACK_BYTES"
+    depth = (math.ceil(run.stack / _WIPE_DEPTH_STEP_BYTES) + 1) * _WIPE_DEPTH_STEP_BYTES
+    return CheckFailed(f"{entry} wipes too little of its {run.stack} bytes of stack; define {macro} as {depth}")

@@ -47,7 +47,7 @@ def measure(
         if found.edits:
             clauses.append(describe_edits(found.edits))
         raise CheckFailed("; ".join(clauses)) from None
-    unchecked = tuple(sorted(leakage.hides - place.observes(leakage)))
+    unchecked = (*sorted(leakage.hides - place.observes(leakage)), *measurement.unchecked)
     return replace(measurement, unchecked=unchecked, edits=found.edits, same_code=same_code)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,7 +66,7 @@ class EmulatedPlace(CallingPlace):
         core = _core_of(chip)
         subject = subject_of(folder.manifest)
         timer = self.timer(image)
-        return check_emulated(
+        measurement = check_emulated(
             folder,
             subject,
             image,
@@ -76,22 +77,24 @@ class EmulatedPlace(CallingPlace):
             built_with=compiler,
             thorough=thorough,
         )
+        return replace(measurement, checks=measurement.checks | {"static data"})
 
     def check_image(self, folder: Folder, elf: Path) -> Measurement:
         subject = subject_of(folder.manifest)
         try:
             image = read_image(elf)
             core = _core_of(_chip_of_image(folder.manifest.target_chip, image))
-            keep_linked_operations(subject, image)
+            missing = keep_linked_operations(subject, image)
         except OSError as error:
             raise RequestError(f"cannot read {elf}: {error.strerror}") from None
         except RequestError as error:
             raise RequestError(f"cannot check {elf}: {error}") from None
         tools = "; ".join([f"the tools of {elf.name}", *dict.fromkeys(image.tools)])
         timer = self.timer(image)
-        return check_emulated(
+        measurement = check_emulated(
             folder, subject, image, tools, core, self.observers, timer, built_with=None, thorough=True
         )
+        return replace(measurement, unchecked=missing)
 
 
 class Model(EmulatedPlace, BootingPlace):

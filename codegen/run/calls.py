@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from explorer.platform.leakage import Channel
 from hqcpy import CheckFailed
+
+MEMORY_ACCESSES = "memory accesses"
+CALLEE_SAVED_REGISTERS = "callee-saved registers"
 
 
 class Leak(CheckFailed):
@@ -103,3 +107,5 @@ class Run:
     residue: Residue
     reports: Mapping[str, object] = field(default_factory=dict)  # Each observer's report is here under its name.
     draws: Sequence[Draw] = ()  # The function made these calls of its random source.
+    checks: Sequence[str] = ()  # The runner itself has held the call to the checks of these names.
+    observed: frozenset[Channel] = frozenset()  # It would have raised `Leak` for a secret in one of these channels.

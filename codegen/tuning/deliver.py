@@ -10,7 +10,7 @@ from typing import Any
 
 from codegen.check.measurement import Measurement
 from codegen.emit.folder import Folder
-from codegen.emit.manifest import Evidence, Manifest
+from codegen.emit.manifest import Evidence
 from codegen.emit.output import write
 from codegen.emit.readme import readme_of
 from codegen.toolchain.compiler import Compiler
@@ -34,37 +34,12 @@ def _evidence(measured: Measurement, compiler: Compiler) -> Evidence:
         compiler=compiler.description,
         flags=shlex.join(compiler.flags_for(processor_of(chip))),
         core=chip.core,
-        checks=_checks(measured),
+        checks=sorted(measured.checks),
         image_sha256=measured.image_sha256,
     )
     if measured.paths:
         evidence["paths"] = {name: list(path.leakage_checks) for name, path in measured.paths.items()}
     return evidence
-
-
-def _checks(measured: Measurement) -> list[str]:
-    """Return the names of the checks that a folder has passed, if it was built here and gave these figures."""
-    manifest = measured.manifest
-    checks = ["results", "memory accesses", "static data", "sizes in the header"]
-    if not measured.host:
-        checks.append("callee-saved registers")
-    if manifest.kind == "kem":
-        checks += ["self-test", "workspace wiped"]
-    return checks + _leakage_checks(manifest, measured)
-
-
-def _leakage_checks(manifest: Manifest, measured: Measurement) -> list[str]:
-    """Return the checks that follow secrets. A class that hides nothing has no secrets, and so none of these."""
-    channels = sorted(manifest.leakage_class.hides - set(measured.unchecked))
-    if not channels:
-        return []
-    if measured.host:  # The host has other tools for each path, and the evidence names them there.
-        checks = ["leakage, by the tools that are listed for each path"]
-    else:
-        checks = [f"leakage through {channel}" for channel in channels]
-    if manifest.kind == "kem":
-        checks.append("stack and registers wiped")
-    return checks
 
 
 def _built_sizes(measured: Measurement) -> dict[str, int]:

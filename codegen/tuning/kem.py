@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from codegen.check.checker import MAX_CYCLES
+from codegen.check.header import compiled_sizes
 from codegen.check.measurement import Measurement
 from codegen.emit.folder import Folder
 from codegen.emit.kem.design import OPERATIONS, Feature, KemSpec
@@ -21,6 +23,9 @@ from explorer.planning.limits import Footprint, Limits
 # The firmware's compiler may make more of the C than the built-in one, so this much is left spare if that can be done.
 _SPARE_RAM = 32
 _SPARE_FLASH = 2 << 10
+
+# The smallest designs are very slow. One that takes more cycles than this is not run just to word a refusal.
+_QUICK_TO_CHECK_CYCLES = 30_000_000
 
 _COMPACT_FEATURES = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
 
@@ -110,10 +115,14 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
             return fitting[0]
         self._show_step("search for plans")
         designs = search.searched()
+        designs = [design for design in designs if design.cycles <= MAX_CYCLES] or designs
         for limits in dict.fromkeys([preferred, self.request.limits]):
             if fitting := fit(self, self._promising(designs, limits), limits):
                 return fitting[0]
-        return last_resort(self, [self._smallest(designs)])
+        smallest = self._smallest(designs)
+        if smallest.cycles > _QUICK_TO_CHECK_CYCLES:
+            self._refuse_if_too_large(smallest)
+        return last_resort(self, [smallest])
 
     def trial(self, candidate: PricedDesign) -> Trial[PricedDesign]:
         return self._checked(candidate, self._emit(candidate))
@@ -123,7 +132,8 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         outcomes: list[Trial[PricedDesign] | Footprint] = []
         for candidate in batch:
             folder = self._emit(candidate)
-            sizes = self._corrected(candidate)._replace(flash=self.place.flash(folder, self.compiler))
+            sizes = self._sizes(candidate, folder, "WIPED_STACK_BYTES")
+            sizes = sizes._replace(ram=max(sizes.ram, self._corrected(candidate).ram))
             outcomes.append(self._checked(candidate, folder) if limits.allow(sizes) else sizes)
         return outcomes
 
@@ -131,6 +141,23 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         loop = built.loop if built.loop > candidate.loop else 0
         overhead = _Overhead(built.ram - candidate.ram, built.flash - candidate.flash, loop)
         self._overheads[_compact_features(candidate)] = overhead
+
+    def _sizes(self, candidate: PricedDesign, folder: Folder, stack_macro: str) -> PricedDesign:
+        """Return the sizes that a build shows without a run, with the stack that a macro of the header gives.
+
+        Every call uses at least the wiped stack, and at most the stack that is stated for it.
+        """
+        stated = compiled_sizes(folder, self.compiler, self.place.processor(self.request.target_chip))
+        ram = folder.manifest.work_bytes + stated[stack_macro]
+        return self._corrected(candidate)._replace(ram=ram, flash=self.place.flash(folder, self.compiler))
+
+    def _refuse_if_too_large(self, candidate: PricedDesign) -> None:
+        folder = self._emit(candidate)
+        limits = self.request.limits
+        if not limits._replace(loop=None).allow(self._sizes(candidate, folder, "WIPED_STACK_BYTES")):
+            enough = self._sizes(candidate, folder, "DEC_STACK_BYTES")
+            basis = "as built, with the stack that the header states; the cycles are predicted for all three operations"
+            raise limits.refusal(enough, round(candidate.cycles), basis)
 
     def _promising(self, designs: Iterable[PricedDesign], limits: Limits) -> Iterator[PricedDesign]:
         """Yield the designs that should fit, by all that is known of the overhead when their turn comes."""

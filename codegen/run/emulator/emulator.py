@@ -9,7 +9,16 @@ import numpy as np
 import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
-from codegen.run.calls import Argument, Leak, RandomSource, Residue, Run, buffers_among
+from codegen.run.calls import (
+    CALLEE_SAVED_REGISTERS,
+    MEMORY_ACCESSES,
+    Argument,
+    Leak,
+    RandomSource,
+    Residue,
+    Run,
+    buffers_among,
+)
 from codegen.run.emulator import hook
 from codegen.run.emulator.code import TALLY, DecodedCode
 from codegen.run.emulator.compose import STATE_ADDRESS, compile_hook
@@ -112,6 +121,8 @@ class Emulator:
             residue=reports.get(TAINT_TRACKER.name, Residue([], [], {})),
             reports=reports,
             draws=tuple(source.draws) if source else (),
+            checks=(MEMORY_ACCESSES, CALLEE_SAVED_REGISTERS),
+            observed=self.observes,
         )
 
     def largest_loop(self) -> int:

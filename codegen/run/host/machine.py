@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from codegen.run.calls import Argument, Buffer, Residue, Run
+from codegen.run.calls import CALLEE_SAVED_REGISTERS, MEMORY_ACCESSES, Argument, Buffer, Residue, Run
 from codegen.run.host.driver import Driver, HostOutcome, secret_mask
 from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
@@ -65,6 +65,7 @@ class HostMachine:
             result=outcome.result & 0xFFFFFFFF,
             residue=_residue(outcome, flipped_outcome),
             draws=tuple(outcome.draws),
+            checks=(MEMORY_ACCESSES, CALLEE_SAVED_REGISTERS),
         )
 
     def _flip_secrets(self, buffer: Buffer, *, all_bits: bool) -> Buffer:
