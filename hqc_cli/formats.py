@@ -150,6 +150,8 @@ def _caption(measured: Measurement) -> str:
         f"{subject}, {manifest.target_chip}, class {manifest.leakage}: {_verdict(measured)}",
         f"{cycles}; {bytes_of} as built by {measured.compiler}.",
     ]
+    if sampled := [name for name, path in measured.paths.items() if path.is_only_sampled]:
+        lines.append(f"Valgrind did not run {', '.join(sampled)}: there, only the tried secrets are shown not to leak.")
     if measured.edits:
         lines.append(_sentence(describe_edits(measured.edits)))
     if measured.same_code:

@@ -7,19 +7,19 @@
 3. `time_together` repeats them in an interleaved benchmark, together with those of other folders.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from __future__ import annotations
 
-from tqdm import tqdm
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from codegen.check.alignment import placements
 from codegen.check.checker import MAX_CYCLES, Checker, Public
 from codegen.check.header import check_sizes, compiled_sizes, needed_sizes
-from codegen.check.measurement import Measurement, OnPath
+from codegen.check.measurement import COMPARISONS, TAINT_TRACKING, Measurement, OnPath
 from codegen.check.subjects import ram_of, subject_of
 from codegen.emit.folder import Folder
 from codegen.run.calls import Leak, circumstances
-from codegen.run.host.divisions import HostDivision, find_divisions
 from codegen.run.host.driver import Driver, require_host
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
@@ -33,17 +33,17 @@ from explorer.platform.chips import host_chip
 from explorer.platform.leakage import TIMING, Leakage
 from hqcpy import CheckFailed
 
+if TYPE_CHECKING:
+    from codegen.run.host.divisions import HostDivision
+
 _WORD_BYTES = 8
 _CHOSEN_PATH_BYTES = 4  # A library with several paths remembers its choice in a static int.
-_MAX_PAIRS_PER_OPERATION = 2  # Comparing two calls is slow, so few pairs are compared.
-_SMALL_DIFFERENCE_SHARE = 0.01  # A difference below this share of a call's time may come from the clock alone.
+_MAX_PAIRS_PER_OPERATION = 2  # The timing test is slow, so it gets few pairs of calls.
+# A processor's clock follows its power draw a little, and so the data. That may change a call's time by this share.
+_SMALL_DIFFERENCE_SHARE = 0.01
 
 Timings = dict[str, dict[str, int]]
 """Time-stamp cycles by path, and then by operation."""
-
-_Pair = tuple[LibraryCall, LibraryCall]
-_Comparison = Callable[[Driver, LibraryCall, LibraryCall], str | None]
-"""It describes how two calls differ, or returns None if they do not."""
 
 
 def can_check(leakage: Leakage) -> bool:
@@ -104,6 +104,8 @@ class HostCheck:
 
         Valgrind tracks taint on the paths that it can run. On the others, calls with different secrets are compared.
         """
+        from codegen.run.host.divisions import find_divisions  # iced-x86 is installed only where this check can run.
+
         if not can_check(self.manifest.leakage_class):
             return {}
         divisions = find_divisions(self.library)
@@ -112,10 +114,13 @@ class HostCheck:
         tracked_paths = track_taint(self.library, first_calls, divisions, self.manifest.leakage)
 
         other_paths = [path for path in self.checkers if path not in tracked_paths]
-        self._compare_divisions([group for path in other_paths for group in groups[path]], divisions)
-        comparisons = self._compare_secrets(other_paths, thorough=thorough)
+        other_groups = [group for path in other_paths for group in groups[path]]
+        if other_paths:
+            self._compare_divisions(other_groups, divisions)
+            self._compare_traces(other_groups)
+            self._compare_times([group for path in other_paths for group in self.calls(path).values()])
         self.passed.add("leakage, by the tools that are listed for each path")
-        return {path: ("Valgrind",) if path in tracked_paths else comparisons for path in self.checkers}
+        return {path: TAINT_TRACKING if path in tracked_paths else COMPARISONS for path in self.checkers}
 
     def _groups(self, checker: Checker, path: str) -> dict[tuple[str, Public], list[LibraryCall]]:
         """Return a checker's calls, grouped by operation and by what they may reveal. The self-test has no secrets."""
@@ -133,7 +138,7 @@ class HostCheck:
 
     def _compare_divisions(self, groups: Sequence[Sequence[LibraryCall]], divisions: Sequence[HostDivision]) -> None:
         """Fail unless every division has the same operands in all calls of a group."""
-        if not (groups and divisions):
+        if not divisions:
             return
         with Driver() as driver:
             driver.watch_divisions(groups[0][0], divisions)
@@ -144,23 +149,25 @@ class HostCheck:
                         if digest != expected[address]:
                             raise self._leak(first, f"at {self.library.describe(address)}, a division differs")
 
-    def _compare_secrets(self, paths: Sequence[str], *, thorough: bool) -> tuple[str, ...]:
-        """Compare pairs of calls that differ only in their secrets, and return the names of the comparisons."""
-        timed_pairs = _pairs(group for path in paths for group in self.calls(path).values())
-        tasks: list[tuple[_Comparison, _Pair]] = [(_compare_times, pair) for pair in timed_pairs]
-        if thorough:
-            # Stepping through a call takes seconds, so an untimed call is stepped only if its time gives cause.
-            for path in paths:
-                untimed_pairs = _pairs(self._groups(self._untimed_checkers[path], path).values())
-                tasks += [(_compare_times, pair) for pair in untimed_pairs]
-            tasks += [(Driver.parting, pair) for pair in timed_pairs]
+    def _compare_traces(self, groups: Sequence[Sequence[LibraryCall]]) -> None:
+        """Fail unless all calls of a group take the same branches and reach the same addresses."""
+        from codegen.run.host.trace import TracedCopy  # iced-x86 is installed only where this check can run.
 
-        hide_progress = None if thorough else True  # With None, tqdm shows the bar only on a terminal.
-        with Driver() as driver, tqdm(tasks, "compare secrets", leave=False, disable=hide_progress) as progress:
-            for compare, (first, other) in progress:
-                if difference := compare(driver, first, other):
-                    raise self._leak(first, difference)
-        return ("timing test", "single steps") if thorough else ("timing test",)
+        with Driver() as driver:
+            driver.divert(groups[0][0], TracedCopy(self.library))
+            for first, *others in groups:
+                for other in others:
+                    if difference := driver.parting(first, other):
+                        raise self._leak(first, difference)
+
+    def _compare_times(self, groups: Sequence[Sequence[LibraryCall]]) -> None:
+        """Fail if calls with the same trace still differ in their time, as some instruction's time may vary."""
+        with Driver() as driver:
+            for first, *others in groups:
+                for other in others[:_MAX_PAIRS_PER_OPERATION]:
+                    cycles = difference_in_time(driver, first, other)
+                    if cycles and cycles >= _SMALL_DIFFERENCE_SHARE * driver.time([first], MIN_ROUNDS).min():
+                        raise self._leak(first, f"its time differs by about {cycles:,} cycles")
 
     def _leak(self, call: LibraryCall, difference: str) -> Leak:
         verdict = f"{call.entry} is not {self.manifest.leakage} on path {call.path}"
@@ -181,25 +188,6 @@ def _check_static_data(library: Library) -> None:
     allowed = _CHOSEN_PATH_BYTES if library.force_function else 0
     if library.static > allowed:
         raise CheckFailed(f"there are {library.static} bytes of writable static data, and there may be {allowed}")
-
-
-def _pairs(groups: Iterable[Sequence[LibraryCall]]) -> list[_Pair]:
-    """Pair the first call of each group with a few of the others."""
-    return [(first, other) for first, *others in groups for other in others[:_MAX_PAIRS_PER_OPERATION]]
-
-
-def _compare_times(driver: Driver, first: LibraryCall, second: LibraryCall) -> str | None:
-    """Describe how two calls differ in their time, or return None if they do not.
-
-    A processor's clock follows its power draw a little, and so the data. A small difference therefore counts only if
-    single-stepping finds a cause for it.
-    """
-    difference = difference_in_time(driver, first, second)
-    if not difference:
-        return None
-    if difference < _SMALL_DIFFERENCE_SHARE * driver.time([first], MIN_ROUNDS).min():
-        return driver.parting(first, second)
-    return f"its time differs by about {difference:,} cycles"
 
 
 def check_on_host(folder: Folder, compiler: Compiler, *, thorough: bool = False) -> Measurement:

@@ -115,18 +115,20 @@ class KemSubject:
 
     @cached_property
     def _untimed_encapsulations(self) -> list[Case]:
-        """Encapsulations to two keys. All coins of one are random, and nearly all of the other are zero.
+        """Encapsulations to three keys. The coins of the first are random, and those of the others are extreme.
 
-        Code that stops at a zero byte of a secret would behave alike for two random ones.
+        Code that stops at a zero byte of a secret would behave alike for random ones. And between the two extremes,
+        nearly every bit differs.
         """
         kem = self._kem
         rng = random.Random(self._manifest.n + 1)
+
+        def extreme(filler: bytes) -> Case:
+            key = draw_key(kem, lambda size: rng.randbytes(1).rjust(size, filler), has_rejection=False)
+            return encaps_case(kem, key, filler * self._encaps_coins_bytes)
+
         random_key = draw_key(kem, rng.randbytes, has_rejection=False)
-        zero_key = draw_key(kem, lambda size: rng.randbytes(1).rjust(size, b"\0"), has_rejection=False)
-        return [
-            encaps_case(kem, random_key, rng.randbytes(self._encaps_coins_bytes)),
-            encaps_case(kem, zero_key, bytes(self._encaps_coins_bytes)),
-        ]
+        return [encaps_case(kem, random_key, rng.randbytes(self._encaps_coins_bytes)), extreme(b"\0"), extreme(b"\xff")]
 
     def _untimed_cases(self, encapsulation: Case, iteration: int) -> Iterator[Case]:
         """Yield a case of each function. Over the iterations, each that decapsulates meets all of the ciphertexts."""

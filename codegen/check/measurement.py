@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple
 from codegen.emit.folder import Edit
 from codegen.emit.manifest import Manifest
 
+TAINT_TRACKING = ("Valgrind",)
+COMPARISONS = ("compared traces", "compared divisions", "timing test")
+
 
 @dataclass(frozen=True)
 class OnPath:
@@ -13,6 +16,11 @@ class OnPath:
 
     cycles: dict[str, int]
     leakage_checks: tuple[str, ...]
+
+    @property
+    def is_only_sampled(self) -> bool:
+        """Whether leaks were looked for by comparing a few secrets, and not by tracking taint."""
+        return self.leakage_checks == COMPARISONS
 
 
 class SameCode(NamedTuple):

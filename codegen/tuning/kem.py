@@ -24,8 +24,11 @@ from explorer.planning.limits import Footprint, Limits
 _SPARE_RAM = 32
 _SPARE_FLASH = 2 << 10
 
-# The smallest designs are very slow. One that takes more cycles than this is not run just to word a refusal.
-_QUICK_TO_CHECK_CYCLES = 30_000_000
+# Only a run shows the exact stack. A refusal does without one if the three operations take more cycles than this.
+_QUICK_TO_RUN_CYCLES = 15_000_000
+# Every call takes at least the first of these sizes in the header, and at most the second.
+_LEAST_STACK = "WIPED_STACK_BYTES"
+_MOST_STACK = "DEC_STACK_BYTES"
 
 _COMPACT_FEATURES = frozenset({Feature.COMPACT_KECCAK, Feature.COMPACT_ADDER})
 
@@ -119,10 +122,7 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         for limits in dict.fromkeys([preferred, self.request.limits]):
             if fitting := fit(self, self._promising(designs, limits), limits):
                 return fitting[0]
-        smallest = self._smallest(designs)
-        if smallest.cycles > _QUICK_TO_CHECK_CYCLES:
-            self._refuse_if_too_large(smallest)
-        return last_resort(self, [smallest])
+        return self._last_resort(designs)
 
     def trial(self, candidate: PricedDesign) -> Trial[PricedDesign]:
         return self._checked(candidate, self._emit(candidate))
@@ -132,7 +132,7 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         outcomes: list[Trial[PricedDesign] | Footprint] = []
         for candidate in batch:
             folder = self._emit(candidate)
-            sizes = self._sizes(candidate, folder, "WIPED_STACK_BYTES")
+            sizes = self._sizes(candidate, folder, _LEAST_STACK)
             sizes = sizes._replace(ram=max(sizes.ram, self._corrected(candidate).ram))
             outcomes.append(self._checked(candidate, folder) if limits.allow(sizes) else sizes)
         return outcomes
@@ -143,30 +143,45 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         self._overheads[_compact_features(candidate)] = overhead
 
     def _sizes(self, candidate: PricedDesign, folder: Folder, stack_macro: str) -> PricedDesign:
-        """Return the sizes that a build shows without a run, with the stack that a macro of the header gives.
-
-        Every call uses at least the wiped stack, and at most the stack that is stated for it.
-        """
+        """Return the sizes that a build shows without a run, with the stack that a macro of the header gives."""
         stated = compiled_sizes(folder, self.compiler, self.place.processor(self.request.target_chip))
         ram = folder.manifest.work_bytes + stated[stack_macro]
         return self._corrected(candidate)._replace(ram=ram, flash=self.place.flash(folder, self.compiler))
 
-    def _refuse_if_too_large(self, candidate: PricedDesign) -> None:
-        folder = self._emit(candidate)
-        limits = self.request.limits
-        if not limits._replace(loop=None).allow(self._sizes(candidate, folder, "WIPED_STACK_BYTES")):
-            enough = self._sizes(candidate, folder, "DEC_STACK_BYTES")
-            basis = "as built, with the stack that the header states; the cycles are predicted for all three operations"
-            raise limits.refusal(enough, round(candidate.cycles), basis)
+    def _last_resort(self, designs: Sequence[PricedDesign]) -> Trial[PricedDesign]:
+        """Return the smallest design if it fits after all, or else refuse. It may be too slow to run for that."""
+        limits = self.request.limits._replace(loop=None)  # Only a run shows the largest loop.
+        built = [(design, self._emit(design)) for design in self._smallest(designs)]
+        usages = [limits.usage(self._sizes(design, folder, _LEAST_STACK)) for design, folder in built]
+        smallest, folder = built[usages.index(min(usages))]
+        is_worth_a_run = limits.ram is not None and smallest.cycles <= _QUICK_TO_RUN_CYCLES
+        if is_worth_a_run or min(usages) <= 1:
+            return last_resort(self, [smallest])
+        basis = "as built; the cycles are predicted, for all three operations"
+        raise self.request.limits.refusal(self._sizes(smallest, folder, _MOST_STACK), round(smallest.cycles), basis)
 
     def _promising(self, designs: Iterable[PricedDesign], limits: Limits) -> Iterator[PricedDesign]:
         """Yield the designs that should fit, by all that is known of the overhead when their turn comes."""
         return (design for design in designs if limits.allow(self._corrected(design)))
 
-    def _smallest(self, designs: Sequence[PricedDesign]) -> PricedDesign:
-        most = max(len(_compact_features(design)) for design in designs)
-        most_compact = [design for design in designs if len(_compact_features(design)) == most]
-        return min(most_compact, key=lambda design: self.request.limits.usage(self._corrected(design)))
+    def _smallest(self, designs: Sequence[PricedDesign]) -> list[PricedDesign]:
+        """Return the design that should exceed the limits least. Under a limit on flash, there may be two.
+
+        A dense product has an adder of its own. Beside that, the compact one makes the code larger and not smaller.
+        """
+        limits = self.request.limits
+        groups: dict[frozenset[Feature], list[PricedDesign]] = {}
+        for design in designs:
+            groups.setdefault(_compact_features(design), []).append(design)
+        most_compact = max(groups, key=len)
+        wanted = [most_compact]
+        if limits.flash and Feature.COMPACT_ADDER in most_compact:
+            wanted.append(most_compact - {Feature.COMPACT_ADDER})
+        return [
+            min(groups[features], key=lambda design: limits.usage(self._corrected(design)))
+            for features in wanted
+            if features in groups
+        ]
 
     def _corrected(self, design: PricedDesign) -> PricedDesign:
         ram, flash, loop = self._overheads.get(_compact_features(design), _Overhead())

@@ -132,6 +132,8 @@ class KemSearch:
         chip = self._spec.chip
         if chip.dispatches:
             operations = [operation for operation in ("keygen", "encaps") if operation not in self._given]
+            if self._request.family not in (None, "sparse") and not self._request.own_rules:
+                operations = operations[-1:]  # The weight makes no difference to a dense plan, and each search is slow.
             return [text_of_variants(next(plans_by_variant(self._spaces(name))), chip) for name in operations]
         request = replace(self._request, weight=self._spec.weight_of("keygen"), plan=None)
         requests = []

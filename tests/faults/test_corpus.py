@@ -3,13 +3,13 @@
 A fault is a table of a TOML file, with these keys:
 
     folder     This is one of `FOLDERS`.
-    on         This is where it runs: "model", "host", "qemu", or "elf" for an image that GCC has linked.
+    on         This is where it runs: "model", "host", "qemu", "rtl", or "elf" for an image that GCC has linked.
     function   The fault goes into this C or assembly function. Without one, it goes into hqc.h.
     first      This code is put at the start of the function.
     last       This code is put at its end.
     replace    The first match of this pattern is replaced `by` that text.
     cflags     The folder is built with these flags.
-    quick      If this is true, the check is that of `hqc generate`. That of `hqc measure` takes minutes on an x86 KEM.
+    quick      If this is true, the check is that of `hqc generate`. Otherwise it is that of `hqc measure`.
     message    The failure must match this pattern.
     default    If this is true, the fault is cheap enough for every run of the tests.
 
@@ -40,7 +40,7 @@ HERE = Path(__file__).parent
 KINDS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted((HERE / "corpus").glob("*.toml"))}
 FAULTS = {name: fault for faults in KINDS.values() for name, fault in faults.items()}
 KEYS = {"folder", "on", "function", "first", "last", "replace", "by", "cflags", "quick", "message", "default"}
-TOOLS = {"host": "valgrind", "qemu": "qemu", "elf": "arm_gcc"}
+TOOLS = {"host": "valgrind", "qemu": "qemu", "rtl": "verilator", "elf": "arm_gcc"}
 
 
 def product(target, plan, n=200, **options):
@@ -90,6 +90,8 @@ def judge(request, tmp_path):
 
     def run(folder, on, cflags, quick):
         tool = request.getfixturevalue(TOOLS[on]) if on in TOOLS else None
+        if on == "host":
+            cflags += f" -DLAST_PATH={last_path()}"
         if quick:
             return check(folder, Compiler(None, cflags))
         out = tmp_path / "folder"
@@ -101,8 +103,6 @@ def judge(request, tmp_path):
             image = tmp_path / "firmware.elf"
             subprocess.run([tool, *options, "-Wl,-e,0,-Ttext=0x08000000", *out.glob("*.[cS]"), "-o", image], check=True)
             return measure(out, elf=image)
-        if on == "host":
-            cflags += f" -DLAST_PATH={last_path()}"
         return measure(out, on=on, cflags=cflags)
 
     return run

@@ -55,7 +55,7 @@ def test_without_valgrind_the_operands_of_divisions_are_compared(monkeypatch):
         HostCheck(product_that_starts_with(secret_divisor), Compiler()).check_leakage(thorough=False)
 
 
-def test_divisions_are_found_among_instructions_that_capstone_lacks():
+def test_divisions_are_found_among_vector_instructions():
     """The displacements and immediates hold f7 f7, which would read as a division."""
     operands = ["%{0}1", "(%rax)", "-0x809(%rax)", "-0x809(,%rcx,2)", "-0x809(%rip)", "(%rsp)", "64(%r13,%r12)"]
     lines = []
@@ -72,7 +72,7 @@ def test_divisions_are_found_among_instructions_that_capstone_lacks():
 @pytest.mark.parametrize("instruction", ["divl 0(%rip)", "div %ah", "sqrtsd %xmm0, %xmm0", "fdiv %st(1)", ".byte 0x06"])
 def test_what_cannot_be_watched_is_refused(instruction):
     source = f".globl f\n.type f, @function\nf: {instruction}; ret\n.size f, . - f\n"
-    with pytest.raises(CheckFailed, match=r"f\+0x0 has .* cannot show that no secret is divided"):
+    with pytest.raises(CheckFailed, match=r"f\+0x0 has .* cannot show that it keeps secrets hidden"):
         find_divisions(Library.of({"f.S": source.encode()}, Compiler()))
 
 

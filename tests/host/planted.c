@@ -13,8 +13,6 @@
 #define FAULTY volatile uint32_t *const scratch = work, *const out = c, *const in = (uint32_t *)a; const uint32_t secret = b[0]
 #define BRANCH if (secret & 1) __asm__ volatile("nop")
 #define ADDRESS (void)scratch[secret & 3]
-#define VECTOR_ADDRESS __asm__ volatile("mov %1, %%r9d; vmovd (%0,%%r9,4), %%xmm1" : : "r"(work), "r"(secret & 3) : "r9", "xmm1")
-#define DIVISION scratch[0] = 0xffffffff / (secret | 1)
 #define SLOW_IF_ZERO for (unsigned i = 0; i < (secret ? 0 : 300); i++) scratch[0] += i
 #define BIT_SET __asm__ volatile("bts %1, %0" : "+r"(spare) : "r"(secret))
 #define WRONG c[1] ^= 4

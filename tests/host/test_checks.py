@@ -7,6 +7,7 @@ import pytest
 from dispatch import X86, dispatch_sources
 
 from codegen.check.host import HostCheck, check_and_compare, check_on_host
+from codegen.check.measurement import COMPARISONS
 from codegen.emit.folder import Folder
 from codegen.emit.manifest import Manifest
 from codegen.run.calls import Buffer, Leak
@@ -16,6 +17,7 @@ from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.run.host.machine import HostMachine
 from codegen.run.host.timing import difference_in_time
 from codegen.toolchain.compiler import Compiler
+from hqc_cli.formats import show_measurement
 from hqcpy import CheckFailed, RequestError
 
 FLAGS = set(re.search(r"flags\s*:(.*)", Path("/proc/cpuinfo").read_text())[1].split())
@@ -50,7 +52,8 @@ def test_sound_code_passes_on_the_paths_that_the_kernel_reports(compiler, valgri
     assert (measured.kind, list(measured.paths)) == ("measured", HERE)
     assert measured.cycles == measured.paths[HERE[-1]].cycles
     assert measured.paths["portable"].leakage_checks == ("Valgrind",)
-    assert all(measured.paths[path].leakage_checks == ("timing test", "single steps") for path in HERE[2:])
+    assert all(measured.paths[path].leakage_checks == COMPARISONS for path in HERE[2:])
+    assert measured.unchecked == tuple(f"path {path}" for path in PATHS if path not in HERE)
 
 
 @pytest.mark.parametrize(
@@ -85,33 +88,37 @@ def test_valgrind_finds_a_leak(fault, reached, compiler, valgrind):
 
 def test_the_timing_test_finds_a_leak(compiler, monkeypatch):
     without_valgrind(monkeypatch)
+    monkeypatch.setattr(Driver, "parting", lambda *_: None)
     with pytest.raises(Leak, match=f"on path {HERE[-1]}: with another secret, its time differs"):
         HostCheck(planted("SLOW_IF_ZERO", PATHS.index(HERE[-1])), compiler).check_leakage(thorough=False)
 
 
-def test_a_small_difference_in_time_fails_only_if_single_steps_differ(compiler, monkeypatch):
+def test_a_small_difference_in_time_is_no_leak(compiler, monkeypatch):
     without_valgrind(monkeypatch)
     monkeypatch.setattr("codegen.check.host.difference_in_time", lambda *_: 1e-9)
-    assert HostCheck(planted(), compiler, ["portable"]).check_leakage(thorough=False) == {"portable": ("timing test",)}
-    with pytest.raises(Leak, match="a branch differs"):
-        HostCheck(planted("BRANCH"), compiler, ["portable"]).check_leakage(thorough=False)
+    assert HostCheck(planted(), compiler, ["portable"]).check_leakage(thorough=False) == {"portable": COMPARISONS}
 
 
-@pytest.mark.parametrize("fault", ["BRANCH", "ADDRESS", "VECTOR_ADDRESS", "DIVISION", "BIT_SET"])
-def test_single_steps_find_what_is_too_small_to_time(fault, compiler):
-    library = Library.of(planted(fault).sources, compiler)
-    first, second = (
-        LibraryCall(
-            library, "portable", "hqc_mul", {"c": bytearray(8), "a": bytes(8), "b": bytes([b] * 8), "w": bytearray(16)}
-        )
-        for b in (0, 3)
-    )
+def test_a_call_takes_the_same_time_as_itself(compiler):
+    arguments = {"c": bytearray(8), "a": bytes(8), "b": bytes(8), "work": bytearray(16)}
+    call = LibraryCall(Library.of(planted().sources, compiler), "portable", "hqc_mul", arguments)
     with Driver() as process:
-        assert process.parting(first, first) is None
-        assert difference_in_time(process, first, first) == 0
-        found = process.parting(first, second)
-    what = "a branch" if fault == "BRANCH" else "an address or a division"
-    assert found is None if fault == "BIT_SET" else re.fullmatch(rf"at hqc_mul\+0x\w+, {what} differs", found)
+        assert difference_in_time(process, call, call) == 0
+
+
+@pytest.mark.parametrize(("fault", "what"), [("BRANCH", "a branch"), ("ADDRESS", "an address")])
+def test_without_valgrind_a_quick_check_finds_what_is_too_small_to_time(fault, what, compiler, monkeypatch):
+    without_valgrind(monkeypatch)
+    with pytest.raises(Leak, match=rf"on path {HERE[-1]}: with another secret, at hqc_mul\+0x\w+, {what} differs"):
+        check_on_host(planted(fault, PATHS.index(HERE[-1])), compiler)
+
+
+def test_the_verdict_names_the_paths_that_were_only_sampled_or_did_not_run(compiler, monkeypatch):
+    without_valgrind(monkeypatch)
+    (measured,) = check_and_compare([planted()], compiler, ["portable"])
+    caption = " ".join(show_measurement(measured, "table", profile=False).split())
+    assert "Valgrind did not run portable: there, only the tried secrets" in caption
+    assert "unchecked, since this processor lacks them: path avx2, path vpclmul, path avx512," in caption
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from kems import Built, assert_edge_cases, assert_known_answers
 
 from codegen import generate_kem
-from codegen.check.host import HostCheck, host_paths
+from codegen.check.host import host_paths
 from codegen.emit.folder import read_folder
 from codegen.places.measure import check
 from codegen.run.calls import Buffer
@@ -131,15 +131,3 @@ def test_limits_lead_to_leaner_plans(tmp_path):
     lean = generate_kem(Request(level=5, target="x86", max_flash="96KiB"), tmp_path / "lean")
     assert lean.flash <= 96 << 10 < fastest.flash
     assert list(check(read_folder(tmp_path / "lean"), Compiler()).paths) == host_paths(Compiler())
-
-
-@FULL
-def test_single_steps_find_no_difference_between_two_secrets():
-    """Single steps take minutes for a whole folder, so this takes the shortest calls: level 1, on the best path."""
-    compiler = Compiler()
-    path = host_paths(compiler)[-1]
-    checked = HostCheck(unchecked_kem(Request(level=1, target="x86")), compiler, [path])
-    with Driver() as driver:
-        for operation in ("keygen", "encaps", "decaps"):
-            first, second, *_ = checked.calls(path)[operation]
-            assert driver.parting(first, second) is None

@@ -12,22 +12,26 @@ import struct
 import subprocess
 import sys
 import tempfile
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from codegen.run.calls import Buffer, Draw, RandomSource
-from codegen.run.host.divisions import HostDivision
 from codegen.run.host.library import PATHS, Library, LibraryCall
 from codegen.toolchain.cancel import checkpoint
 from codegen.toolchain.compiler import Compiler
 from hqcpy import CheckFailed, RequestError
+
+if TYPE_CHECKING:
+    from codegen.run.host.divisions import HostDivision
+    from codegen.run.host.trace import Site, TracedCopy
 
 PATIENCE = 10  # A call counts as hung after this many seconds of processor time.
 
@@ -35,17 +39,18 @@ _PAGE_BYTES = 4096
 _PAINT = b"\xa5"  # The driver fills the rest of a buffer's pages with this byte, so that a stray write shows.
 # Buffers that are timed begin nine cache lines apart within their pages, so that they do not share their cache sets.
 _STAGGER_BYTES = 9 * 64
-_STEPPING_SLOWDOWN = 30  # Single-stepping is allowed this many times as long as a plain call.
+_TRACING_SLOWDOWN = 100  # Two traced calls are allowed this many times as long as a plain one.
+_WHOLE_TRACE = 2**63  # No trace has this many records.
 _MAX_LOG_CHARACTERS = 300
 
 _SIGNAL_MEANINGS = {
     "SIGILL": "has an instruction that this processor lacks",
     "SIGVTALRM": "is still running; it seems to loop",
 }
-_STEP_DIFFERENCES = {1: "a branch", 2: "an address or a division"}  # The numbers are those of steps.h.
 _FAULT_DETAILS = struct.Struct("<3q")  # A fault reports its instruction, and the argument and offset that it touched.
 _DRAW = struct.Struct("<2Q")  # This is `draw` in source.h.
-_DIVISION = struct.Struct("<8q")  # This is `division` in divisions.h.
+_TRACE = struct.Struct("<4Q")  # This is `trace` in trace.h.
+_DIVISION = struct.Struct("<7qQ")  # This is `division` in divisions.h.
 _DIVISION_COPY_BYTES = 64  # divisions.c puts its copies of the divisions this far apart.
 
 
@@ -56,8 +61,9 @@ class _Request(IntEnum):
     RUN = 1
     TIME = 2
     CONTRAST = 3
-    STEP = 4
-    WATCH = 5
+    WATCH = 4
+    DIVERT = 5
+    TRACE = 6
 
 
 class _ArgumentKind(IntEnum):
@@ -78,6 +84,15 @@ class HostOutcome(NamedTuple):
     written: dict[str, bytes]  # Each writable buffer has its contents here.
     draws: list[Draw]
     division_digests: dict[int, int]  # Each watched division has a digest of its operands here, under its address.
+
+
+class _Trace(NamedTuple):
+    """A call has made so many `records`. The digest covers the first `limit`, of which the last was made at `site`."""
+
+    limit: int
+    records: int
+    site: int
+    digest: int
 
 
 class Ended(CheckFailed):
@@ -112,6 +127,7 @@ class Driver:
         program = _built_in_compiler().for_host(sources, library=False, flags=["-ldl"])
         self._slowdown = slowdown
         self._watched: dict[range, HostDivision] = {}  # Each division is here under the addresses of its copy.
+        self._sites: Sequence[Site] = ()
         self._resources = ExitStack()
         self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         try:
@@ -192,23 +208,39 @@ class Driver:
         """Return the cycles of one call for each entry of `order`, with the inputs of `second` where that is true."""
         return self._sample(_Request.CONTRAST, [first, second], order.tobytes())
 
-    def parting(self, first: LibraryCall, second: LibraryCall) -> str | None:
-        """Single-step two calls, and describe where they first differ in a branch, an address or a division.
+    def divert(self, call: LibraryCall, copy: TracedCopy) -> None:
+        """Run the traced copy of the call's library from now on. The driver is then good only for `parting`."""
+        fields: list[int | bytes] = [copy.start, bytes(copy.code), copy.original_start, copy.offsets.tobytes()]
+        self._send(_Request.DIVERT, [call], after_calls=fields)
+        self._sites = copy.sites
 
-        Return None if they agree for their first 2^21 instructions, which is as far as the driver looks.
+    def parting(self, first: LibraryCall, second: LibraryCall) -> str | None:
+        """Describe where two calls first differ in a branch or an address, or return None if they never do.
+
+        Only digests are kept, so the place is found by bisection over the length of the traces.
         """
-        self._send(_Request.STEP, [first, second], slowdown=_STEPPING_SLOWDOWN)
-        difference = self._read_number()
-        pc = self._read_number()
-        if not difference:
+        assert self._sites, "the library has not been diverted"
+
+        def differ_within(limit: int) -> bool:
+            one, other = self._traces(first, second, limit)
+            return one.digest != other.digest
+
+        one, other = self._traces(first, second, _WHOLE_TRACE)
+        if one.digest == other.digest:
             return None
-        where = first.library.describe(pc) or "a function of the C library"
-        return f"at {where}, {_STEP_DIFFERENCES[difference]} differs"
+        limit = bisect_left(range(max(one.records, other.records)), True, key=differ_within)
+        site = self._sites[self._traces(first, second, limit)[0].site]
+        where = first.library.describe(site.address) or "a call of the C library"
+        return f"at {where}, {site.what} differs"
 
     def log(self) -> str:
         """Return all that the process has written to standard error."""
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
+
+    def _traces(self, first: LibraryCall, second: LibraryCall, limit: int) -> list[_Trace]:
+        self._send(_Request.TRACE, [first, second], slowdown=_TRACING_SLOWDOWN, after_calls=[limit])
+        return [_Trace(*fields) for fields in _TRACE.iter_unpack(self._read_bytes())]
 
     def _sample(self, request: _Request, calls: Sequence[LibraryCall], order: bytes) -> NDArray[np.uint64]:
         self._send(request, calls, order, slowdown=len(order))
@@ -222,7 +254,7 @@ class Driver:
         *,
         offsets: dict[str, int] | None = None,
         slowdown: int = 1,
-        after_calls: Sequence[bytes] = (),
+        after_calls: Sequence[int | bytes] = (),
     ) -> None:
         """Send a request and read its status. Raise if a signal ended it, and otherwise leave the answer to be read."""
         checkpoint()

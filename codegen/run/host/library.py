@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import Section, SymbolTableSection
 
 from codegen.run.calls import Argument, Buffer, buffers_among
 from codegen.toolchain.compiler import Compiler, Sources
@@ -38,6 +39,7 @@ class Library:
         self.flash = 0  # This is the size of the code and the constants, in bytes.
         self.static = 0  # This is the size of the writable variables, in bytes.
         self.code: list[tuple[int, bytes]] = []  # Each section of code has its address and its contents here.
+        self.imports: dict[int, str] = {}  # The loader stores the address of each such function at its key.
         with file.open("rb") as stream:
             sections = list(ELFFile(stream).iter_sections())
             writable = {index for index, section in enumerate(sections) if section.name in _WRITABLE_SECTIONS}
@@ -48,6 +50,8 @@ class Library:
                     self.code.append((section["sh_addr"], section.data()))
                 if isinstance(section, SymbolTableSection) and section.name == ".symtab":
                     self._read_symbols(section, writable)
+                if isinstance(section, RelocationSection):
+                    self._read_imports(section, sections[section["sh_link"]])
         force_function = f"{prefix}_force_path"
         self.force_function = force_function if force_function in self.functions else ""
 
@@ -57,6 +61,15 @@ class Library:
                 self.functions[symbol.name] = range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
             elif symbol["st_shndx"] in writable_sections and not symbol.name.startswith(_C_RUNTIME_VARIABLES):
                 self.static += symbol["st_size"]
+
+    def _read_imports(self, relocations: RelocationSection, symbols: Section) -> None:
+        """Weak imports are left out. They belong to the code that starts and ends a library."""
+        if not isinstance(symbols, SymbolTableSection):
+            return
+        for relocation in relocations.iter_relocations():
+            symbol = symbols.get_symbol(relocation["r_info_sym"])
+            if symbol["st_shndx"] == "SHN_UNDEF" and symbol["st_info"]["bind"] == "STB_GLOBAL":
+                self.imports[relocation["r_offset"]] = symbol.name
 
     @classmethod
     def of(cls, sources: Sources, compiler: Compiler, prefix: str = "hqc") -> Library:

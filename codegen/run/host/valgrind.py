@@ -4,21 +4,28 @@ The driver marks secret bytes as undefined. Memcheck then reports every branch a
 would ignore divisions, so the driver makes each of them branch on its quotient.
 """
 
+from __future__ import annotations
+
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from codegen.run.calls import Leak, circumstances
-from codegen.run.host.divisions import HostDivision
 from codegen.run.host.driver import Driver, Ended, UnknownInstruction
 from codegen.run.host.library import Library, LibraryCall
 from hqcpy import CheckFailed
+
+if TYPE_CHECKING:
+    from codegen.run.host.divisions import HostDivision
 
 _OPTIONS = ("--command-line-only=yes", "--quiet", "--error-limit=no", "--vgdb=no")
 _SLOWDOWN = 50  # Code runs up to this many times slower under Memcheck.
 
 _REPORT = re.compile(r"== (\S.*)\n==\d+== +at 0x(\w+): (.*)")
 """A report has a line with its message, and then a line with the instruction's address and source location."""
+
+_BUILD_FOLDER = re.compile(r"(?<=\()\S*/")  # A source location may name the temporary folder of the build.
 
 _LEAK_MESSAGES = {"Conditional jump or move depends on uninit": "a branch", "Use of uninitialised value": "an address"}
 
@@ -59,6 +66,7 @@ def _check_log(call: LibraryCall, base: int, driver: Driver, leakage: str) -> No
             raise Leak(f"{verdict}: at {call.library.describe(division.address)}, a secret reaches a division{remark}")
         if _BIT_TEST_ON_REGISTER.match(call.library.code_at(int(address, 16) - base)):
             continue
+        where = _BUILD_FOLDER.sub("", where)
         for beginning, reached in _LEAK_MESSAGES.items():
             if message.startswith(beginning):
                 raise Leak(f"{verdict}: at {where}, a secret reaches {reached}{remark}")

@@ -21,7 +21,7 @@
 
 #include "divisions.h"
 #include "source.h"
-#include "steps.h"
+#include "trace.h"
 
 /* These are the kinds of request. */
 enum {
@@ -29,8 +29,9 @@ enum {
     RUN,      /* Make one call, and send back all that it left behind. */
     TIME,     /* Time several calls, one after the other, for many rounds. */
     CONTRAST, /* Time one call many times, with either of two sets of inputs. */
-    STEP,     /* Single-step one call with two sets of inputs, and compare the steps. */
-    WATCH     /* Watch the divisions of a call's library from now on. A string with their table follows the call. */
+    WATCH,    /* Watch the divisions of a call's library from now on. A string with their table follows the call. */
+    DIVERT,   /* Run the traced copy of a call's library from now on. The copy follows the call (see divert). */
+    TRACE     /* Trace one call with each of two sets of inputs. The limit of the traces follows the calls. */
 };
 
 /* These are the kinds of argument. */
@@ -39,6 +40,8 @@ enum { NUMBER, BUFFER, SOURCE };
 /* PAGE and STACK are in bytes, and WARM_UP is in cycles. Fresh memory is filled with PAINT, so that writes show.
  * The calling convention passes six arguments in registers, and no call has more. */
 enum { PAGE = 4096, STACK = 2 << 20, PAINT = 0xa5, ARGUMENTS = 6, WARM_UP = 100000 };
+
+typedef uint64_t function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 typedef struct {
     uint8_t *data, *secret;   /* `secret` is not zero where a byte of `data` is secret. */
@@ -267,16 +270,32 @@ static void contrast(const call calls[2], const uint8_t *order, uint64_t *cycles
     for (size_t i = 0; i < samples; i++) give_inputs(calls, order[i]), cycles[i] = timed(calls);
 }
 
-/* Records the steps with the first set of inputs, and answers how and where those with the second set differ. */
-static void compare_steps(const call calls[2])
+/* Reads the traced copy of the call's library, and runs that from now on. */
+static void divert(const call *c)
 {
-    divergence found;
+    traced_copy copy;
+    copy.start = (uint8_t *)(c->base + number());
+    copy.code = bytes(&copy.code_bytes);
+    copy.original_start = (uint8_t *)(c->base + number());
+    copy.offsets = bytes(&copy.original_bytes);
+    copy.original_bytes /= sizeof *copy.offsets;
+    require(run_traced(&copy), "cannot load the traced copy of the library");
+    answer(0);
+}
+
+/* Makes one call with each set of inputs, at the same addresses, and answers with the two traces. */
+static void trace_both(const call calls[2])
+{
+    const uint64_t limit = number();
+    trace traces[2];
     select_call(calls);
     for (int second = 0; second < 2; second++) {
-        give_inputs(calls, second), start_source(&calls->source);
-        found = single_step(calls->entry, calls->values, second);
+        give_inputs(calls, second);
+        current_trace = (trace){ .limit = limit };
+        timed(calls);
+        traces[second] = current_trace;
     }
-    answer(0), answer(found.how), answer(found.pc - calls->base);
+    answer(0), answer_bytes(traces, sizeof traces);
 }
 
 /* Reads a table of divisions, and answers with the address at which their copies run. */
@@ -314,8 +333,9 @@ int main(void)
         if (request == RUN) run(calls, stack);
         if (request == TIME) time_calls(calls, count, cycles, samples);
         if (request == CONTRAST) contrast(calls, order, cycles, samples);
-        if (request == STEP) compare_steps(calls);
         if (request == WATCH) watch(calls);
+        if (request == DIVERT) divert(calls);
+        if (request == TRACE) trace_both(calls);
         if (samples) answer(0), answer_bytes(cycles, samples * sizeof *cycles);
         current = NULL;
         for (size_t i = 0; i < count; i++) release(calls + i);
