@@ -29,7 +29,8 @@ _USUAL_START, _OTHER_START = b"0x08000000", b"0x09012000"
 
 def compare_with_folder(image: Image, folder: Folder) -> SameCode:
     """Return whether the image's code is that of the folder as it now stands, and why."""
-    entries = list(subject_of(folder.manifest).entries.values())
+    subject = subject_of(folder.manifest)
+    entries = list((subject.entries | subject.untimed_entries).values())
     processor = processor_of(folder.manifest.target_chip)
     compiler = Compiler()
     script = (files("codegen") / "templates" / "image.ld").read_bytes().replace(_USUAL_START, _OTHER_START)

@@ -18,7 +18,7 @@ class Edit(NamedTuple):
     """A file that is not as the manifest lists it."""
 
     file: str
-    change: Literal["changed", "added", "removed"]
+    change: Literal["changed", "added", "added and is not checked", "removed"]
 
     def __str__(self) -> str:
         return f"{self.file} was {self.change}"
@@ -58,10 +58,14 @@ def read_folder(folder: Path) -> Folder:
 
 
 def edits_in(folder: Path, manifest: Manifest) -> tuple[Edit, ...]:
-    """Return the listed files that are changed or gone, and the added files that a build sees, in order of name."""
+    """Return the listed files that are changed or gone, and the added sources, in order of name."""
     if not manifest.files:
         return ()
-    edits = [Edit(path.name, "added") for path in _source_paths(folder, manifest) if path.name not in manifest.files]
+    edits = []
+    built = _source_paths(folder, manifest)
+    for path in _all_sources(folder):
+        if path.name not in manifest.files:
+            edits.append(Edit(path.name, "added" if path in built else "added and is not checked"))
     for name, digest in manifest.files.items():
         if not (folder / name).is_file():
             edits.append(Edit(name, "removed"))
@@ -91,8 +95,12 @@ def describe_edits(edits: Iterable[Edit]) -> str:
     return f"the folder differs from its manifest: {', '.join(map(str, edits))}"
 
 
+def _all_sources(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("[!.]*.[chS]") if path.is_file()]
+
+
 def _source_paths(folder: Path, manifest: Manifest) -> list[Path]:
-    paths = [path for path in folder.glob("[!.]*.[chS]") if path.is_file()]
+    paths = _all_sources(folder)
     if not manifest.files:  # A manifest that was written by hand may list none, and then all sources count.
         return paths
     return [path for path in paths if path.name in manifest.files or path.suffix == ".h"]

@@ -64,6 +64,12 @@ def test_only_the_channels_that_a_class_hides_count_as_checked(tmp_path, leakage
     assert not [check for check in checks if "within work" in check or "wiped" in check]
 
 
+def test_a_check_that_does_not_run_is_not_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr("codegen.check.emulated.compiled_sizes", lambda *_: {})
+    checks = generate(Request(**SMALL, leakage="variable-time"), tmp_path).manifest.evidence["checks"]
+    assert checks == ["callee-saved registers", "memory accesses", "results", "static data"]
+
+
 @pytest.mark.parametrize(
     ("target", "compiler"),
     [
@@ -184,12 +190,13 @@ def append(path, text):
 def test_edits_are_named_and_a_harmless_one_passes(folder):
     append(folder / "hqc_mul.S", "/* mine */\n")
     (folder / "board.h").touch()
-    (folder / "main.c").write_text("This file is not built, so it does not count.")
+    (folder / "main.c").write_text("This file is not built.")
     (folder / "README.md").unlink()
     assert measure(folder).edits == (
         Edit("README.md", "removed"),
         Edit("board.h", "added"),
         Edit("hqc_mul.S", "changed"),
+        Edit("main.c", "added and is not checked"),
     )
 
 

@@ -18,6 +18,7 @@ On the host, the macro LAST_PATH is the number of the best path that the process
 
 import subprocess
 import tomllib
+from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
@@ -150,3 +151,6 @@ def test_the_manual_gives_the_size_of_the_corpus():
     assert f"{len(FAULTS)} of {len(FAULTS)} planted faults" in manual
     for kind, faults in KINDS.items():
         assert f"| {kind.replace('_', ' ').capitalize()} | {len(faults)} |" in manual
+    places = Counter(fault["on"] for fault in FAULTS.values())
+    spread = "{model} run in the emulator, {host} on the host, {elf} in a linked image, {qemu} on QEMU and {rtl} with"
+    assert spread.format(**places) in manual

@@ -104,6 +104,14 @@ def test_a_planted_fault_is_caught(name, right, wrong, message):
         )
 
 
+@full
+def test_a_class_without_secrets_must_still_wipe_as_deep_as_it_goes():
+    folder = folder_of(1, "v5.0", "m4f", "variable-time", plan="DIRECT[unroll=4]")
+    check(folder, Compiler(None, "-O0"))
+    with pytest.raises(CheckFailed, match="wipes too little of its"):
+        check(folder, Compiler(None, "-DHQC_WIPED_STACK_BYTES=128"))
+
+
 def test_a_header_that_promises_too_little_stack_is_caught():
     folder = folder_of(*SMALL)
     header = re.sub(rb"(_DEC_STACK_BYTES) .*", rb"\1 16", folder.sources["hqc.h"])

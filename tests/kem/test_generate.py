@@ -10,6 +10,7 @@ from codegen import external, generate_kem, measure
 from codegen.emit.kem.design import Feature
 from codegen.tuning.kem_search import KemSearch
 from explorer import Request
+from hqc_cli.formats import show_measurement
 from hqcpy import RequestError
 
 full = pytest.mark.full
@@ -46,6 +47,7 @@ def test_the_manifest_and_the_figures(made):
     assert [*manifest["plan"]] == ["keygen", "encaps", "decaps"]
     assert all(plan.startswith("DIRECT") for plan in manifest["plan"].values())
     assert measure(out) == measured
+    assert {"self-test", "misaligned buffers", "failing random source"} <= set(manifest["evidence"]["checks"])
     assert_within(measured, MOST_CYCLES["cacheless", 1])
     assert measured.other_cycles["decaps_expanded"] < measured.cycles["decaps"]
 
@@ -113,12 +115,50 @@ def test_a_searched_kem_has_no_window_leaf():
     assert not any("WIN" in str(priced.design.plans) for priced in [*search.stored(), *search.searched()[:50]])
 
 
+def least_that_would_do(request, out):
+    with pytest.raises(RequestError, match=r"no plan fits --max-.* the least that would do is --max-") as refusal:
+        generate_kem(request, out)
+    return int(str(refusal.value).partition(" (")[0].split()[-1])
+
+
 @full
-def test_a_limit_that_cannot_be_kept_says_what_would_do(tmp_path):
-    with pytest.raises(RequestError, match=r"no plan fits --max-flash 4096; .* --max-flash ") as refusal:
-        generate_kem(Request(**QUICK, max_flash="4KiB"), tmp_path)
-    least = int(str(refusal.value).partition(" (")[0].split()[-1])
-    assert generate_kem(Request(**QUICK, max_flash=least), tmp_path).flash <= least
+@pytest.mark.parametrize("limit", ["flash", "ram"])
+def test_a_limit_that_cannot_be_kept_says_what_would_do(limit, tmp_path):
+    least = least_that_would_do(Request(**QUICK, **{f"max_{limit}": "4KiB"}), tmp_path)
+    assert getattr(generate_kem(Request(**QUICK, **{f"max_{limit}": least}), tmp_path), limit) == least
+
+
+@full
+@pytest.mark.parametrize("limit", ["flash", "ram"])
+@pytest.mark.parametrize("family", ["toom", "fafft"])
+def test_a_slow_design_is_not_run_for_a_refusal(family, limit, tmp_path, monkeypatch):
+    """The smallest designs of the dense families take minutes to check. The named limit must get one that far."""
+
+    class Checked(Exception):
+        pass
+
+    def check(*_):
+        raise Checked
+
+    monkeypatch.setattr("codegen.places.model.EmulatedPlace.check", check)
+    least = least_that_would_do(Request(level=1, family=family, **{f"max_{limit}": "8KiB"}), tmp_path)
+    with pytest.raises(Checked):
+        generate_kem(Request(level=1, family=family, **{f"max_{limit}": least}), tmp_path)
+
+
+def test_weeding_keeps_the_best_design_within_any_limits(monkeypatch):
+    def best_cycles():
+        designs = KemSearch(Request(level=1, family="sparse"), {}, frozenset({Feature.SHARE_Y})).searched()
+        limits = [(ram << 10, flash << 9) for ram in range(8, 24) for flash in range(2, 40)]
+        fitting = [[d.cycles for d in designs if d.ram <= ram and d.flash <= flash] for ram, flash in limits]
+        return len(designs), [min(cycles, default=None) for cycles in fitting]
+
+    few, weeded = best_cycles()
+    monkeypatch.setattr("codegen.tuning.kem_search._pareto_rows", lambda costs: range(len(costs)))
+    many, exhaustive = best_cycles()
+    assert few < many
+    assert weeded == exhaustive
+    assert len(set(weeded)) > 3
 
 
 @full
@@ -178,6 +218,11 @@ def test_a_linked_image_is_checked_as_far_as_it_has_the_operations(made, arm_gcc
     subprocess.run([arm_gcc, *target, *flags, *link, *sources], cwd=tmp_path, check=True)
     linked = measure(made[0], elf=tmp_path / "firmware.elf")
     assert ([*linked.cycles], linked.other_cycles) == ([operation], {})
+    assert {"mine_keypair", "mine_dec", "mine_selftest"} <= set(linked.unchecked)
+    assert call.partition("(")[0] not in linked.unchecked
+    assert ("random source" in linked.checks, "self-test" in linked.checks) == (operation == "encaps", False)
+    verdict = show_measurement(linked, "table", profile=False).partition("\n")[0]
+    assert verdict.endswith(f"unchecked, since the image lacks them: {', '.join(linked.unchecked)}")
 
 
 @full
