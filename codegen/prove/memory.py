@@ -54,6 +54,8 @@ def on_pointers(name: str, *operands: Any) -> Pointer | int | None:
         case "or_", (Pointer(region, offset), int(bits)) | (int(bits), Pointer(region, offset)):
             if bits < region.alignment:
                 return Pointer(region, offset | bits)
+        case "shl", (Pointer(region, offset), int(amount)) if WORD_MASK >> amount < region.alignment:
+            return offset << amount & WORD_MASK
         case "equal", (Pointer() as pointer, int(0)) | (int(0), Pointer() as pointer) if pointer.is_within:
             return 0
         case _, (Pointer() as x, Pointer() as y) if x.region is y.region:

@@ -4,16 +4,18 @@ Most faults go into a toy, which has a KEM's entries and a key sampler but takes
 """
 
 import json
+import subprocess
 from functools import cache
 from types import SimpleNamespace
 
 import pytest
-from kems import folder_of
+from kems import folder_of, write_sources
 from planting import with_fault
 
 from codegen.check.emulated import build_image
 from codegen.emit.output import write
 from codegen.processors import M4F
+from codegen.prove.keccak import prove_keccak
 from codegen.prove.trace.claim import prove_trace
 from codegen.prove.verdict import Binary, NotProved
 from codegen.targets import cycle_model_of
@@ -234,3 +236,16 @@ def test_a_harmless_edit_of_a_kem_is_proved():
 )
 def test_a_kem_is_proved_as_gcc_builds_it(request, target, revision, gcc):
     assert verdict_of(folder_of(1, revision, target), request.getfixturevalue(gcc)).status == "proved"
+
+
+@full
+def test_an_image_that_is_linked_with_the_c_library_is_proved(tmp_path, arm_gcc):
+    folder = folder_of(1, "v5.1", "m4f")
+    options = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-O2", "-nostartfiles"]
+    elf = tmp_path / "firmware.elf"
+    subprocess.run(
+        [arm_gcc, *options, "-Wl,-e,0,-Ttext=0x08000000", *write_sources(folder, tmp_path), "-o", elf], check=True
+    )
+    binary = Binary(folder.manifest, Image(elf.read_bytes()), CORTEX_M4)
+    assert binary.image.function("memset")
+    assert prove_keccak(binary).status == prove_trace(binary, max_dropped=2).status == "proved"
