@@ -119,8 +119,12 @@ class _Lister:
             raise RequestError(f"--below: {self._first_misfit}")
 
         space = self._space
-        plans = {filled(top, partial(self._plan, tree)): tree for top, tree in trees}
-        plans = {plan: tree for plan, tree in plans.items() if space.selection.is_of_the_family(plan)}
+        plans: dict[Plan, _Tree] = {}
+        for top, tree in trees:
+            plan = filled(top, partial(self._plan, tree))
+            if space.selection.is_of_the_family(plan):
+                # A split may only repeat what the plan below it does anyway. The shorter tree comes first, and stays.
+                plans.setdefault(plan, tree)
         if not plans:
             raise space.selection.refusal(space.problem, space.variant, space.rules)
         return plans

@@ -65,6 +65,11 @@ def test_the_other_cuts_include_the_one_that_fills_a_transform():
     assert sorted(map(str, table["plan"])) == ["FAFFT", "KA2(FAFFT)", "KA2[cut=512](FAFFT)"]
 
 
+def test_a_plan_that_two_trees_give_is_listed_once_under_the_shorter():
+    table = enumerate_plans(Request(n=2000, only="TC3,KA2,R16"), 2, below="KA2@2-99 R16@1")
+    assert sorted(table["splits"]) == ["*", "KA2(TC3(*))", "TC3(*)", "TC3(TC3(*))"]
+
+
 def test_listed_plans_are_distinct_read_back_and_multiply():
     mine = toom("T3", [0, 1, W, 1 / W, INFINITY])
     request = Request(n=700, only="T3,KA2,SB,R16", extra_rules=[mine])
