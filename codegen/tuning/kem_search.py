@@ -242,7 +242,8 @@ class KemSearch:
 
 def _without_window(request: Request) -> dict[str, SearchSpace]:
     """The window leaf indexes by the public operand, which would make a KEM's trace differ from key to key."""
-    return {variant: space.without(WIN) for variant, space in request.spaces.items()}
+    reason = f"a KEM does not use {WIN.name}, whose addresses differ from key to key"
+    return {variant: space.without(WIN, reason) for variant, space in request.spaces.items()}
 
 
 def _pareto_rows(costs: NDArray[np.float64]) -> list[int]:

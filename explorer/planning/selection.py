@@ -63,6 +63,7 @@ class RuleSelection:
     multiply_secrets: bool
     only: tuple[str, ...] | None = None
     without: tuple[str, ...] = ()
+    barred: tuple[tuple[Rule, str], ...] = ()  # The toolkit itself leaves these rules out, each for a reason.
 
     def __post_init__(self) -> None:
         if not self.is_narrowed:
@@ -162,6 +163,8 @@ class RuleSelection:
 
     def _objection(self, rule: Rule, variant: str) -> str | None:
         """Return why the search may not use a rule even if it is chosen, or None if it may."""
+        if reason := dict(self.barred).get(rule):
+            return reason
         if rule not in self.family_rules:
             return f"{rule.name} is not of the family {self.family}"
         may_multiply = self.multiply_secrets or self.chip.fixed_time_multiply or LATENCY not in self.leakage.hides

@@ -34,8 +34,10 @@ class SearchSpace:
     sketch: Plan | None  # If the user's plan has holes, it is here instead, and each candidate fills them.
     is_customised: bool  # The user brought rules, prices or a sketch, which could change the winner.
 
-    def without(self, unwanted: Rule) -> SearchSpace:
-        return replace(self, rules=tuple(rule for rule in self.rules if rule is not unwanted))
+    def without(self, unwanted: Rule, reason: str) -> SearchSpace:
+        """Return the space without a rule. The user hears the reason if no leaf is then left."""
+        selection = replace(self.selection, barred=(*self.selection.barred, (unwanted, reason)))
+        return replace(self, selection=selection, rules=tuple(rule for rule in self.rules if rule is not unwanted))
 
     def predict(self, plan: Plan) -> Prediction:
         return predict(plan, self.prices)

@@ -64,6 +64,7 @@ def test_a_sweep_has_the_rows_of_tune_and_resumes(resume, tmp_path):
     assert table.index.tolist() == [0, 0, 1, 2]
     for position in (0, 2):
         alone = tune(requests[position], top=2, progress=False)
+        alone = alone.drop(columns="family")  # These requests differ in their family, so the sweep shows that option.
         assert table.loc[[position], alone.columns].to_dict("list") == alone.to_dict("list")
     assert "no plan fits --max-ram 16" in table.loc[1, "refused"]
     assert table["cycles"].isna().tolist() == table["refused"].notna().tolist() == [False, False, True, False]

@@ -99,6 +99,11 @@ def test_a_kem_keeps_the_choice_and_has_its_holes_filled():
         assert used["keygen"] - {"KA2"} | used["encaps"] <= {"ROUTE", "MOD", "TC4", "R16"}
 
 
+def test_a_kem_says_why_the_window_leaf_is_not_enough():
+    with pytest.raises(RequestError, match=r"no leaf .*\(a KEM does not use WIN.*allow one of R16"):
+        KemSearch(Request(level=1, only="KA2,WIN"), {}, frozenset()).searched()
+
+
 def test_comparisons_leave_out_what_the_chosen_rules_cannot_make():
     assert by_family(Request(n=300, weight=5, only="KA2,R16"), [300])["family"].tolist() == ["toom"]
     mine = toom("T3", [0, 1, W, 1 / W, INFINITY])
