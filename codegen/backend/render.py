@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import jinja2
 
+from codegen.backend.scope import scoped
 from explorer.model.program.passes import as_comment
 
 _INITIALIZER_COLUMNS = 108
@@ -45,6 +46,7 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
     environment.filters["comment"] = as_comment
     environment.filters["initializer"] = _initializer
     environment.filters["paragraph"] = _paragraph
+    environment.filters["scoped"] = scoped
     return environment
 
 

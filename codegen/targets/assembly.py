@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from codegen.backend.listing import Listing
 from codegen.targets.target import Target
-from codegen.targets.unit import Entry
+from codegen.targets.unit import Entry, deepest_chain
 from explorer.model.problem import WORD_BYTES
-from explorer.model.program.code import Function, Invoke, walk
+from explorer.model.program.code import Function
 from explorer.model.program.routines import ForeignCode
 
 _SORT_STACK_BYTES = 160  # This is enough for the sort under GCC and Clang, even at -O0.
@@ -28,14 +28,13 @@ class AssemblyTarget(Target):
 
 def _stack_depth(root: Function, listings: Mapping[Function, Listing]) -> int:
     """Return the bytes of stack along the deepest chain of calls."""
-    depths: dict[Function, int] = {}
-    for function in root.with_callees():  # Each function comes after its callees.
+
+    def frame(function: Function) -> int:
         if function.body:
-            callees = [depths[call.function] for call in walk(function.body) if isinstance(call, Invoke)]
-            depths[function] = listings[function].stack_bytes + max(callees, default=0)
-        else:
-            depths[function] = _external_stack(function.foreign)
-    return depths[root]
+            return listings[function].stack_bytes
+        return _external_stack(function.foreign)
+
+    return deepest_chain(root, frame)
 
 
 def _external_stack(code: ForeignCode | None) -> int:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from codegen.backend.render import Renderer
-from codegen.targets.unit import Kernels
+from codegen.targets.unit import Kernels, deepest_chain, instructions_of
+from explorer.model.problem import WORD_BYTES
+from explorer.model.program.code import Function
 from explorer.platform.chips import Chip
 from explorer.platform.leakage import TIMING, Channel, Leakage
 
@@ -16,6 +18,7 @@ _FRAMES_ABOVE_A_KERNEL = 256  # The frames from an entry point down to the call 
 _FRAMES_WITHOUT_KERNELS = 640  # The deepest call of Keccak or of a decoder takes this much.
 _ENTRY_FRAMES = 128  # An entry point and the function that wipes take this much, besides the wiped array.
 _UNOPTIMISED_FACTOR = 4  # Frames are up to this much larger without optimisation, or with 64-bit registers.
+_FEW_REGISTERS_EXTRA = 256  # With the eight low registers of Thumb-1, Keccak spills up to this much more.
 
 
 class WipedStack(NamedTuple):
@@ -24,6 +27,14 @@ class WipedStack(NamedTuple):
     optimised: int
     unoptimised: int
     entry: int = _ENTRY_FRAMES  # These bytes are in use while it wipes, and come on top.
+
+    @property
+    def with_few_registers(self) -> int:
+        return self.optimised + _FEW_REGISTERS_EXTRA
+
+    @property
+    def with_wide_registers(self) -> int:
+        return _UNOPTIMISED_FACTOR * self.optimised
 
 
 class KemParts:
@@ -42,13 +53,29 @@ class KemParts:
     def wiped_stack(self, kernel_stack_bytes: int, kernels: Kernels | None = None) -> WipedStack:
         """Return how much stack to wipe. The search asks before there are `kernels`, and reads only `optimised`."""
         deepest = aligned(max(_FRAMES_WITHOUT_KERNELS, _FRAMES_ABOVE_A_KERNEL + kernel_stack_bytes))
-        return WipedStack(deepest, _UNOPTIMISED_FACTOR * deepest)
+        unoptimised = _UNOPTIMISED_FACTOR * deepest
+        if kernels:
+            unoptimised = max(unoptimised, _UNOPTIMISED_FACTOR * _FRAMES_ABOVE_A_KERNEL + _unoptimised_stack(kernels))
+        return WipedStack(deepest, aligned(unoptimised))
 
     def extra_files(
         self, chip: Chip, leakage: Leakage, render: Renderer, context: Mapping[str, Any]
     ) -> dict[str, bytes]:
         """Return the target's own source files. `context` is what the KEM's shared templates get."""
         return {}
+
+
+def _unoptimised_stack(kernels: Kernels) -> int:
+    """Return a bound on the stack of the kernels that are in C, if each of their values gets a slot of its own."""
+
+    def frame(function: Function) -> int:
+        return WORD_BYTES * sum(len(instruction.outs) for instruction in instructions_of(function))
+
+    if all(entry.stack_bytes is not None for entry in kernels.entries.values()):
+        return 0
+    roots = {entry.root for entry in kernels.entries.values()}
+    listings = next(iter(kernels.units.values())).listings
+    return max(deepest_chain(function, frame) for function, listing in listings.items() if listing.name in roots)
 
 
 def aligned(size: int) -> int:

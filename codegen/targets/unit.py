@@ -1,10 +1,11 @@
 """Compiled functions on their way into source files. `codegen.emit` makes them, and a target lays them out."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from codegen.backend.listing import Listing
 from explorer.model.lower import Part
-from explorer.model.program.code import SORT, Block, Function, walk
+from explorer.model.program.code import SORT, Block, Function, Invoke, walk
 from explorer.model.program.operations import Instruction
 from explorer.model.program.routines import ForeignCode
 
@@ -73,3 +74,12 @@ class Kernels(NamedTuple):
 def instructions_of(function: Function) -> list[Instruction]:
     blocks = [statement for statement in walk(function.body) if isinstance(statement, Block)]
     return [instruction for block in blocks for instruction in block.instructions]
+
+
+def deepest_chain(root: Function, frame: Callable[[Function], int]) -> int:
+    """Return the bytes of stack along the deepest chain of calls, given the frame of each function."""
+    depths: dict[Function, int] = {}
+    for function in root.with_callees():  # Each function comes after its callees.
+        callees = [depths[call.function] for call in walk(function.body) if isinstance(call, Invoke)]
+        depths[function] = frame(function) + max(callees, default=0)
+    return depths[root]

@@ -15,9 +15,10 @@ KEMS = [("v5.1", "m4f"), ("2024-10-30", "c"), ("2023-04-30", "rv32"), ("v5.1", "
 
 
 def code_of(folder):
-    """Return the text of each C file, without its comments."""
+    """Return the text of each C file, without its comments and the directives that keep names private."""
     texts = {name: data.decode() for name, data in folder.sources.items() if name.endswith((".c", ".h"))}
-    return {name: re.sub(r"/\*.*?\*/", " ", text, flags=re.DOTALL) for name, text in texts.items()}
+    no_uses = r"/\*.*?\*/|#undef \w+|#define (\w+) \1_\w+"
+    return {name: re.sub(no_uses, " ", text, flags=re.DOTALL) for name, text in texts.items()}
 
 
 def unused_names(code):
@@ -53,7 +54,11 @@ def test_nor_does_a_product_for_x86(plan, weight):
 
 @pytest.mark.parametrize(
     ("revision", "target", "processors"),
-    [("v5.1", "m4f", {"arm"}), ("2023-04-30", "rv32", set()), ("2024-10-30", "c", {"arm", "riscv", "x86", "aarch"})],
+    [
+        ("v5.1", "m4f", {"arm"}),
+        ("2023-04-30", "rv32", {"riscv"}),
+        ("2024-10-30", "c", {"arm", "riscv", "x86", "aarch"}),
+    ],
 )
 def test_only_portable_c_has_branches_for_other_processors(revision, target, processors):
     text = "\n".join(code_of(folder_of(1, revision, target)).values())
