@@ -165,13 +165,10 @@ def _sentence(clause: str) -> str:
 
 def _verdict(measured: Measurement) -> str:
     """Return what has passed. Only if nothing was left out is that all checks."""
-    hidden = measured.manifest.leakage_class.hides
-    channels = [name for name in measured.unchecked if name in hidden]
-    code = [name for name in measured.unchecked if name not in hidden]
     verdict = "all checks passed"
-    if channels:
+    if channels := measured.unchecked_channels:
         verdict = f"the results are right, but leakage is unchecked here ({', '.join(channels)})"
-    if code:
+    if code := measured.unchecked_code:
         lacking = "this processor" if measured.host else "the image"
         verdict += f" for the code that ran; unchecked, since {lacking} lacks them: {', '.join(code)}"
     return verdict

@@ -80,6 +80,15 @@ class Measurement:
     breakdown: tuple[Spent, ...] = ()  # A KEM in the emulator has this for all operations, and `profile` for one.
     checks: frozenset[str] = field(default=frozenset(), compare=False)  # Each check that ran and passed is named here.
 
+    @property
+    def unchecked_channels(self) -> list[str]:
+        return [name for name in self.unchecked if name in self.manifest.leakage_class.hides]
+
+    @property
+    def unchecked_code(self) -> list[str]:
+        """The functions and paths that did not run."""
+        return [name for name in self.unchecked if name not in self.unchecked_channels]
+
     def to_dict(self) -> dict[str, Any]:
         """Return the fields for a log. Those with nothing to report are left out, so that older logs still compare."""
         fields = asdict(self) | {"manifest": self.manifest.to_dict()}

@@ -102,9 +102,12 @@ def _leakage(measured: Measurement) -> Verdict:
     leakage = measured.manifest.leakage_class
     if not leakage.hides:
         return Verdict("leakage", Status.NOT_CHECKED, f"Class {leakage.name} promises nothing.")
-    if measured.unchecked:
-        return Verdict("leakage", Status.NOT_CHECKED, f"Nothing here can look at {', '.join(measured.unchecked)}.")
-    return Verdict("leakage", Status.TESTED, f"In those runs, no secret reaches what class {leakage.name} hides.")
+    if channels := measured.unchecked_channels:
+        return Verdict("leakage", Status.NOT_CHECKED, f"Nothing here can look at {', '.join(channels)}.")
+    detail = f"In those runs, no secret reaches what class {leakage.name} hides."
+    if code := measured.unchecked_code:
+        detail += f" These did not run, and are not checked: {', '.join(code)}."
+    return Verdict("leakage", Status.TESTED, detail)
 
 
 def _wiping(measured: Measurement) -> Verdict:

@@ -102,5 +102,9 @@ def test_an_operation_need_not_wipe_what_only_others_use():
     ["generate kem --max-ram 8KiB --out", "generate kem --max-ram 8KiB --target rv32 --out", "export pqm4"],
 )
 def test_a_cacheless_kem_in_little_ram_is_written(command, tmp_path):
+    if "pqm4" in command:
+        for name in ("crypto_kem", "mk"):
+            (tmp_path / "out" / name).mkdir(parents=True)
+        (tmp_path / "out" / "interface.py").touch()
     assert main([*command.split(), str(tmp_path / "out"), "--level", "1", "--leakage", "cacheless"]) == 0
     assert any((tmp_path / "out").rglob("*api.c"))
