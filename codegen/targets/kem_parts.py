@@ -29,6 +29,10 @@ class WipedStack(NamedTuple):
     entry: int = _ENTRY_FRAMES  # These bytes are in use while it wipes, and come on top.
 
     @property
+    def unoptimised_entry(self) -> int:
+        return _UNOPTIMISED_FACTOR * self.entry
+
+    @property
     def with_few_registers(self) -> int:
         return self.optimised + _FEW_REGISTERS_EXTRA
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from kems import folder_of
 
 from codegen.check.alignment import placements
 from codegen.check.host import HostCheck
@@ -94,6 +95,20 @@ def test_an_operation_need_not_wipe_what_only_others_use():
     wiped_bytes = Workspace(spec, frozenset(), product_bytes).kernel_bytes
     assert wiped_bytes["keygen"] < wiped_bytes["decaps"]
     assert check(folder, Compiler()).cycles["keygen"]
+
+
+@pytest.mark.parametrize(
+    ("gcc", "flags"),
+    [
+        (True, "-O0"),
+        pytest.param(True, "-Os", marks=pytest.mark.full),
+        pytest.param(False, "-O0", marks=pytest.mark.full),
+        pytest.param(False, "-Os", marks=pytest.mark.full),
+    ],
+)
+def test_the_stated_stack_holds_the_frames_of_the_entries(gcc, flags, host_gcc):
+    checked = HostCheck(folder_of(1, "v5.1", "c"), Compiler(host_gcc if gcc else None, flags))
+    assert {"sizes in the header", "random source", "stack and registers wiped"} <= checked.passed
 
 
 @pytest.mark.full
