@@ -32,7 +32,7 @@ def stored_kem(level=1, features=None, **options):
 def compile_quietly(compiler, *arguments, cwd):
     """Run a compiler, which must succeed without a word, and return its output."""
     done = run_compiler(compiler, *arguments, cwd=cwd)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 

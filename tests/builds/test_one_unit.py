@@ -65,8 +65,10 @@ def test_the_files_build_as_one_unit(make, host_gcc, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("make", CASES)
 def test_so_they_do_under_clang(make, tmp_path):
-    flags = ["--target=x86_64-linux-gnu", *write_string_h(tmp_path), *STRICT_C, "-fsyntax-only"]
-    assert_builds_in_any_order(make(), tmp_path, BUILT_IN_CLANG, *flags)
+    folder = make()
+    triple = {"m4f": "thumbv7em-none-eabihf", "rv32": "riscv32-none-elf"}.get(folder.manifest.target, "x86_64-linux")
+    flags = [f"--target={triple}", *write_string_h(tmp_path), *STRICT_C, "-fsyntax-only"]
+    assert_builds_in_any_order(folder, tmp_path, BUILT_IN_CLANG, *flags)
 
 
 def test_so_do_the_files_for_pqm4(host_gcc, tmp_path):
