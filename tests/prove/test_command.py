@@ -87,7 +87,7 @@ def test_a_class_that_promises_nothing_is_not_called_tested(tmp_path):
 def test_a_kem_has_its_further_claims(tmp_path):
     write(folder_of(1, "v5.1", "m4f", "cacheless"), tmp_path / "kem")
     status = statuses(prove(tmp_path / "kem"))
-    assert list(status)[:3] == ["product", "keccak", "trace"]
+    assert list(status)[:4] == ["product", "keccak", "trace", "routing"]
     assert status["wiping"] == "tested"
     assert "not proved" not in status.values()
 

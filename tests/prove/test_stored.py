@@ -22,7 +22,7 @@ def test_each_target_has_stored_plans_of_each_family():
 @pytest.mark.full
 @pytest.mark.parametrize("entry", STORED, ids=name_of)
 def test_a_stored_plan_is_proved(entry):
-    leakage = "strict" if entry["strict"] else "cacheless"
+    leakage = "strict" if entry.get("strict", True) else "cacheless"
     request = Request(n=entry["n"], weight=entry["weight"], target=entry["target"], leakage=leakage, plan=entry["plan"])
     verdict = verdict_of(emit(request.given_plan, request))
     assert verdict.status == "proved", verdict.detail
