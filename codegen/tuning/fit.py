@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from codegen.check.checker import MAX_CYCLES
 from codegen.check.measurement import Measurement
@@ -27,6 +27,7 @@ from explorer.planning.limits import Footprint, Limits
 from hqcpy import RequestError
 
 MAX_FLASH = 2 << 20
+QUICK_TO_RUN_CYCLES = 15_000_000  # Code that takes longer is not run for a refusal, if a build can word that.
 
 C = TypeVar("C")
 
@@ -38,6 +39,14 @@ class Trial(Generic[C]):
     candidate: C
     folder: Folder
     measurement: Measurement
+
+
+class BuiltSizes(NamedTuple):
+    """The footprint of a candidate that was built but not run. A size that only a run would show is zero."""
+
+    flash: int
+    ram: int = 0
+    loop: int = 0
 
 
 class Evaluator(ABC, Generic[C]):

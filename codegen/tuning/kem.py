@@ -15,7 +15,7 @@ from codegen.emit.kem.files import emit_kem
 from codegen.emit.output import claim
 from codegen.toolchain.compiler import Compiler
 from codegen.tuning.deliver import deliver
-from codegen.tuning.fit import Evaluator, Trial, fit, last_resort, require_buildable
+from codegen.tuning.fit import QUICK_TO_RUN_CYCLES, Evaluator, Trial, fit, last_resort, require_buildable
 from codegen.tuning.kem_search import KemSearch, PricedDesign
 from explorer import Request
 from explorer.planning.limits import Footprint, Limits
@@ -24,9 +24,7 @@ from explorer.planning.limits import Footprint, Limits
 _SPARE_RAM = 32
 _SPARE_FLASH = 2 << 10
 
-# Only a run shows the exact stack. A refusal does without one if the three operations take more cycles than this.
-_QUICK_TO_RUN_CYCLES = 15_000_000
-# Every call takes at least the first of these sizes in the header, and at most the second.
+# Only a run shows the exact stack. It is at least the first of these sizes in the header, and at most the second.
 _LEAST_STACK = "WIPED_STACK_BYTES"
 _MOST_STACK = "DEC_STACK_BYTES"
 
@@ -145,8 +143,10 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
     def _sizes(self, candidate: PricedDesign, folder: Folder, stack_macro: str) -> PricedDesign:
         """Return the sizes that a build shows without a run, with the stack that a macro of the header gives."""
         stated = compiled_sizes(folder, self.compiler, self.place.processor(self.request.target_chip))
-        ram = folder.manifest.work_bytes + stated[stack_macro]
-        return self._corrected(candidate)._replace(ram=ram, flash=self.place.flash(folder, self.compiler))
+        sizes = self._corrected(candidate)._replace(ram=folder.manifest.work_bytes + stated[stack_macro])
+        if self.request.limits.flash:
+            return sizes._replace(flash=self.place.flash(folder, self.compiler))
+        return sizes
 
     def _last_resort(self, designs: Sequence[PricedDesign]) -> Trial[PricedDesign]:
         """Return the smallest design if it fits after all, or else refuse. It may be too slow to run for that."""
@@ -154,8 +154,9 @@ class _DesignEvaluator(Evaluator[PricedDesign]):
         built = [(design, self._emit(design)) for design in self._smallest(designs)]
         usages = [limits.usage(self._sizes(design, folder, _LEAST_STACK)) for design, folder in built]
         smallest, folder = built[usages.index(min(usages))]
-        is_worth_a_run = limits.ram is not None and smallest.cycles <= _QUICK_TO_RUN_CYCLES
-        if is_worth_a_run or min(usages) <= 1:
+        # A folder with several variants is always slow to build and to check.
+        is_quick = smallest.cycles <= QUICK_TO_RUN_CYCLES and not self.request.target_chip.dispatches
+        if (limits.ram and is_quick) or min(usages) <= 1:
             return last_resort(self, [smallest])
         basis = "as built; the cycles are predicted, for all three operations"
         raise self.request.limits.refusal(self._sizes(smallest, folder, _MOST_STACK), round(smallest.cycles), basis)

@@ -123,6 +123,10 @@ class KemSearch:
         front = pareto_set(candidates, Limits(loop=limits.loop)) or pareto_set(candidates, Limits())
         return [str(prediction.plan) for prediction in front]
 
+    def _unlimited(self, operation: str) -> dict[str, SearchSpace]:
+        """Return an operation's spaces without the limits, under which a stored winner could give way to a search."""
+        return {variant: replace(space, limits=Limits()) for variant, space in self._spaces(operation).items()}
+
     def _tuned_plans(self) -> list[str]:
         """Return the text of the plans that need no search.
 
@@ -134,7 +138,7 @@ class KemSearch:
             operations = [operation for operation in ("keygen", "encaps") if operation not in self._given]
             if self._request.family not in (None, "sparse") and not self._request.own_rules:
                 operations = operations[-1:]  # The weight makes no difference to a dense plan, and each search is slow.
-            return [text_of_variants(next(plans_by_variant(self._spaces(name))), chip) for name in operations]
+            return [text_of_variants(next(plans_by_variant(self._unlimited(name))), chip) for name in operations]
         request = replace(self._request, weight=self._spec.weight_of("keygen"), plan=None)
         requests = []
         if request.family in (None, "sparse"):

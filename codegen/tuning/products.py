@@ -7,10 +7,12 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from codegen.check.checker import MAX_CYCLES
+from codegen.check.header import plain_sizes
+from codegen.emit.folder import Folder
 from codegen.emit.product import emit
 from codegen.toolchain.cancel import workers
 from codegen.toolchain.compiler import Compiler
-from codegen.tuning.fit import Evaluator, Trial, fit, last_resort, require_buildable
+from codegen.tuning.fit import QUICK_TO_RUN_CYCLES, BuiltSizes, Evaluator, Trial, fit, last_resort, require_buildable
 from codegen.tuning.tuned import stored_plan
 from explorer import Request
 from explorer.planning.limits import Footprint, Limits
@@ -53,8 +55,7 @@ class PlanEvaluator(Evaluator[Prediction]):
 
     def trial(self, candidate: Prediction) -> Trial[Prediction]:
         if candidate not in self._trials:
-            require_buildable(candidate.cycles, candidate.flash)
-            folder = emit(candidate.plan, self.request, self.prefix, self.listings)
+            folder = self._emit(candidate)
             try:
                 self._trials[candidate] = Trial(candidate, folder, self.place.check(folder, self.compiler))
             except CheckFailed as failure:
@@ -87,7 +88,28 @@ class PlanEvaluator(Evaluator[Prediction]):
             raise limits.refusal(smallest, smallest.cycles, "predicted")
         tie = _NEAR_TIE * limits.usage(smallest)
         fastest = next(prediction for _, prediction in candidates if limits.usage(prediction) <= tie)
-        return list(dict.fromkeys([fastest, smallest]))
+        finalists = list(dict.fromkeys([fastest, smallest]))
+        if smallest.cycles > QUICK_TO_RUN_CYCLES and not limits.loop:
+            self._refuse_without_a_run(finalists)
+        return finalists
+
+    def _refuse_without_a_run(self, finalists: Sequence[Prediction]) -> None:
+        """Refuse if builds show that these slow plans are too large, and how much would do. Otherwise they must run."""
+        limits = self._space.limits
+        enough = {}
+        for finalist in finalists:
+            folder = self._emit(finalist)
+            least = BuiltSizes(self.place.flash(folder, self.compiler), ram=folder.manifest.work_bytes)
+            stack = plain_sizes(folder).get("STACK_BYTES", 0)  # The header of C code states none.
+            if limits.allow(least) or (limits.ram and not stack):
+                return
+            enough[finalist] = least._replace(ram=least.ram + stack)
+        smallest = min(finalists, key=lambda finalist: limits.usage(enough[finalist]))
+        raise limits.refusal(enough[smallest], smallest.cycles, "as built; the cycles are predicted")
+
+    def _emit(self, candidate: Prediction) -> Folder:
+        require_buildable(candidate.cycles, candidate.flash)
+        return emit(candidate.plan, self.request, self.prefix, self.listings)
 
     def _in_parallel(self, work: Callable[[Prediction], T], batch: Sequence[Prediction], label: str) -> list[T]:
         """Threads are enough, since the compiler and the emulator run outside the interpreter."""

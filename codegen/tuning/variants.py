@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from codegen.emit.folder import Folder
 from codegen.emit.plans import Plans
 from codegen.emit.product import emit
-from codegen.tuning.fit import Evaluator, Trial, fit, require_buildable
+from codegen.tuning.fit import BuiltSizes, Evaluator, Trial, fit, require_buildable
 from codegen.tuning.products import PlanEvaluator
 from codegen.tuning.tuned import plans_by_variant
 from explorer import Plan, Request, parse_plan
@@ -46,22 +46,37 @@ class FolderEvaluator(Evaluator[Plans]):
     """Each of its candidates is a plan for every variant."""
 
     basis = "as built, with all paths"
-    _latest: Trial[Plans]
+    _latest: Plans
 
     def first_that_fits(self, candidates: Iterable[Plans]) -> Trial[Plans]:
         """The candidates must come ever smaller, since the last is the one that a refusal names."""
         fitting = fit(self, candidates, self.request.limits)
         if not fitting:
-            raise self.refusal(self._latest)
+            raise self.refusal(self.trial(self._latest))
         return fitting[0]
 
     def trial(self, candidate: Plans) -> Trial[Plans]:
+        folder = self._emit(candidate)
+        return Trial(candidate, folder, self.place.check(folder, self.compiler))
+
+    def evaluate(self, batch: Sequence[Plans], limits: Limits) -> list[Trial[Plans] | BuiltSizes]:
+        """A folder that takes too much flash is not checked."""
+        outcomes: list[Trial[Plans] | BuiltSizes] = []
+        for candidate in batch:
+            self._latest = candidate
+            folder = self._emit(candidate)
+            sizes = BuiltSizes(self.place.flash(folder, self.compiler))
+            if limits.allow(sizes):
+                outcomes.append(Trial(candidate, folder, self.place.check(folder, self.compiler)))
+            else:
+                outcomes.append(sizes)
+        return outcomes
+
+    def _emit(self, candidate: Plans) -> Folder:
         for plan in candidate.values():
             prediction = self.request.predict(plan)
             require_buildable(prediction.cycles, prediction.flash)
-        folder = emit(candidate, self.request, self.prefix)
-        self._latest = Trial(candidate, folder, self.place.check(folder, self.compiler))
-        return self._latest
+        return emit(candidate, self.request, self.prefix)
 
 
 def emit_alone(plan: Plan, request: Request, prefix: str = "hqc") -> Folder:

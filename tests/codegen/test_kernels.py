@@ -221,3 +221,17 @@ def test_the_manifest(tmp_path):
         "n": 100,
         "weight": None,
     }
+
+
+@pytest.mark.parametrize("limit", ["flash", "ram"])
+def test_a_slow_plan_is_not_run_for_a_refusal(limit, tmp_path, monkeypatch):
+    def least(n):
+        with pytest.raises(RequestError, match=rf"least that would do is --max-{limit} \d+ \(as built") as refusal:
+            generate(Request(n=n, plan="BIT[looped]", **{f"max_{limit}": 10}), tmp_path)
+        return str(refusal.value).partition(" (")[0].split()[-1]
+
+    with_a_run = least(200)
+    monkeypatch.setattr("codegen.places.model.EmulatedPlace.check", lambda *_: pytest.fail("it was run"))
+    assert least(17669)
+    monkeypatch.setattr("codegen.tuning.products.QUICK_TO_RUN_CYCLES", 0)
+    assert least(200) == with_a_run
