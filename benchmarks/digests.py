@@ -8,6 +8,7 @@ text or Python names, so that renaming and rewording leave all data fresh.
 import json
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,8 +25,8 @@ def recorded_digests(file: Path) -> dict[str, str]:
     return dict(json.loads(file.read_text("utf-8")).get("made_from", {}))
 
 
-def content_of(file: Path) -> object:
+def content_of(file: Path) -> dict[str, Any]:
     """Return a stored file without its digests, as an input of the data that is made from it."""
-    data = json.loads(file.read_text("utf-8"))
+    data: dict[str, Any] = json.loads(file.read_text("utf-8"))
     data.pop("made_from", None)
     return data

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 import codegen
-from benchmarks import fit_prices, host_timing, probes
+from benchmarks import fit_prices, host_timing, probes, training
 from benchmarks.digests import ROOT, content_of, digest, recorded_digests
 from benchmarks.host_timing import is_timed_on_host
 from benchmarks.rings import BIKE_RINGS, HQC_RINGS
@@ -27,6 +27,7 @@ from codegen.tuning.tuned import key, stored_entries
 from explorer import Plan, Request
 from explorer.planning.ranking import best
 from explorer.platform.chips import default_chips
+from explorer.pricing.prices import kind_of
 from explorer.rules import FAST_FAMILIES
 from hqcpy import HQC, REVISIONS, RequestError
 from hqcpy.parameters import SECURITY_BITS
@@ -129,13 +130,21 @@ def made_from(section: Section) -> str:
     inputs: list[object] = [
         [(key(request.space), request.limits, sorted(rule.name for rule in request.rules)) for request in requests],
         section.contest,
-        content_of(fit_prices.file_of(section.target)),
+        _prices_of(section.target, requests),
         _short_search(requests[-1]),
         probes.observations(section.target, sparse=section.family == "sparse"),
     ]
     if is_timed_on_host(section.target):
         inputs.append(host_timing.method())
     return digest(*inputs)
+
+
+def _prices_of(target: str, requests: Sequence[Request]) -> object:
+    """Return a target's prices, without those that were fitted alone for a rule that none of the requests searches."""
+    unsearched = training.FITTED_ALONE.keys() - {rule.name for request in requests for rule in request.rules}
+    table = content_of(fit_prices.file_of(target))
+    groups = {group: prices for group, prices in table["groups"].items() if kind_of(group) not in unsearched}
+    return table | {"groups": groups}
 
 
 def _short_search(request: Request) -> list[list[int]]:

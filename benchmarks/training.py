@@ -154,7 +154,14 @@ def unbalanced_plans(rule: Rule, leaf: str) -> Iterator[PlainCase]:
         yield PlainCase(a_bits, b_bits, f"{rule.name}[{style}] KA2[looped]@25-999 {leaf}[looped]@1-24")
 
 
-FITTED_ALONE: dict[str, Callable[[Rule, str], Iterable[Case | PlainCase]]] = {}
+FITTED_ALONE: dict[str, Callable[[Rule, str], Iterable[Case | PlainCase]]] = {
+    "TMVP2": toeplitz_plans,
+    "TMVP3": toeplitz_plans,
+    "TMVP3T": toeplitz_plans,
+    "TMVP4": toeplitz_plans,
+    "TC25": unbalanced_plans,
+    "TC35": unbalanced_plans,
+}
 """The rules that are fitted one at a time, after all others, each with the function that yields its plans."""
 
 

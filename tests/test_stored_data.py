@@ -160,6 +160,9 @@ def test_other_prices_make_the_plans_stale_until_they_are_stored_again(monkeypat
     prices.write_text(Prices(tables).to_json({"dense": "another digest"}))
     assert remake.main(["--check"]) == 0
 
+    prices.write_text(Prices(tables | {"looped TMVP2": 2 * tables["looped TMVP2"]}).to_json())
+    assert remake.main(["--check"]) == 0  # The sparse family has no use for that rule.
+
     prices.write_text(Prices(tables | {"looped": 2 * tables["looped"]}).to_json())
     assert remake.main(["--check"]) == 1
     complaint = capsys.readouterr().out.splitlines()[-1]
