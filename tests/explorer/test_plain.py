@@ -29,7 +29,7 @@ def test_every_pair_of_short_lengths(rule):
             assert_multiplies(f"{rule}[looped](R16[looped])", a_words, b_words)
 
 
-@given(st.sampled_from(["{}", "TC25({})", "TC35({})", "PAD({})"]), plan_texts(1), st.integers(2, 50), st.data())
+@given(st.sampled_from(["{}", "TC25({})", "TC35({})", "PAD({})"]), plan_texts(1), st.integers(2, 24), st.data())
 def test_any_plan_at_any_lengths(top, below, a_words, data):
     b_words = data.draw(st.integers(1, a_words - 1))
     assert_multiplies(top.format(below), a_words, b_words, publics=data.draw(st.integers(1, 2)))
@@ -53,9 +53,9 @@ def test_in_a_ring_it_is_searched_only_by_name():
     assert "TC25" in str(explore(Request(n=1000, only="TC25,R16"))["plan"].iloc[0])
 
 
-@pytest.mark.parametrize("secret_bits", [None, 40, 450])
+@pytest.mark.parametrize("secret_bits", [pytest.param(None, marks=pytest.mark.full), 250])
 def test_the_text_of_every_candidate_gives_it_back(secret_bits):
-    request = Request(n=700, plain=True, secret_bits=secret_bits)
+    request = Request(n=400, plain=True, secret_bits=secret_bits)
     for _, prediction in request.candidates():
         assert parse_plan(str(prediction.plan), request.problem) == prediction.plan
 

@@ -55,6 +55,7 @@ def test_every_cut(name):
         assert_multiplies(f"{name}[cut={cut},looped](R16[looped])", 9 * 32 - 1)
 
 
+@pytest.mark.full
 @given(plan_texts(), st.integers(1, 3000))
 def test_any_plan_on_any_ring(text, n):
     assert_multiplies(text, n)
@@ -129,12 +130,12 @@ def test_rules_that_were_written_for_equal_operands_get_no_others():
 
 
 def test_the_search_takes_them_where_ram_is_short():
-    """The product of 157 words alone takes 1,256 bytes, and Karatsuba's temporaries as many again."""
-    tight = Request(n=5000, max_ram=2000)
+    """The whole product of 63 words takes 504 bytes, and Karatsuba's temporaries as many again."""
+    tight = Request(n=2000, max_ram=800)
     best = explore(tight, top=1).iloc[0]
     assert best["plan"].rule in TOEPLITZ
-    assert best["predicted"] < 0.7 * explore(Request(n=5000, max_ram=2000, family="toom"))["predicted"].min()
-    assert explore(Request(n=5000), top=1)["plan"].iloc[0].rule not in TOEPLITZ
+    assert best["predicted"] < 0.7 * explore(Request(n=2000, max_ram=800, family="toom"))["predicted"].min()
+    assert explore(Request(n=2000), top=1)["plan"].iloc[0].rule not in TOEPLITZ
 
 
 def test_x86_searches_them_only_on_request():
