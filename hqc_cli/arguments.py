@@ -264,7 +264,7 @@ def _request_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--plan", metavar="TEXT", help="a plan such as 'TC3(KA2(R16))'; the search fills each * in it")
     group.add_argument("--rules", dest="extra_rules", type=_path, metavar="FILE.py", help="run it and add its rules")
     group.add_argument(
-        "--prices", type=_path, metavar="FILE", help="a sheet or a table of prices, or the word datasheet"
+        "--prices", type=_path, help="prices such as multiply=8,load=2, a file of prices, or the word datasheet"
     )
     group.add_argument("--max-ram", metavar="SIZE", help="stack and workspace, in bytes or as 24KiB")
     group.add_argument("--max-flash", metavar="SIZE", help="all of the code, in bytes or as 48KiB")

@@ -16,7 +16,7 @@ class CheckFailed(Exception):
 
 def quoted(value: object, limit: int = 40) -> str:
     """Return a user's value in a form that is short enough for a one-line message."""
-    text = repr(value)
+    text = " ".join(repr(value).splitlines())
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 

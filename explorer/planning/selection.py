@@ -29,6 +29,8 @@ def rule_names(option: str, given: RuleNames, own_rules: Sequence[Rule]) -> tupl
     known = {rule.name: rule.name for rule in (*RULES, *own_rules)}
     named: set[str] = set()
     for entry in given:
+        if isinstance(entry, Rule) and entry.name not in known:
+            raise RequestError(f"{option}: {entry.name} is a rule of your own, so give it in extra_rules too")
         text = entry.name if isinstance(entry, Rule) else str(entry)
         try:
             named.update(choose("rule", word, known) for word in text.replace(",", " ").split())

@@ -1,5 +1,6 @@
-"""Sheets of prices: the cycles of some kinds of operation, which a user gives in a file or as a dict."""
+"""Sheets of prices: the cycles of some kinds of operation, which a user gives in a file, as a dict or as text."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from numbers import Real
@@ -72,6 +73,21 @@ def parse_price_sheet(path: Path, text: str) -> PriceSheet:
     for row in parse_sheet(path, text, ["operation", "cycles"], []):
         with row.blamed():
             _add_price(cycles, kind_named(row.required("operation")), decimal(row.required("cycles")))
+    return PriceSheet(cycles)
+
+
+def parse_price_list(text: str) -> PriceSheet:
+    """Return the sheet in a text such as "multiply=8,load=2.5". Spaces may stand for commas, as when a sheet prints."""
+    cycles: dict[str, float] = {}
+    for entry in re.sub(r"\s*=\s*", "=", text).replace(",", " ").split():
+        name, equals, price = entry.partition("=")
+        if not equals:
+            raise RequestError(f"{quoted(entry)} is no price; write prices as in multiply=8,load=2.5")
+        try:
+            number: float | str = decimal(price)
+        except ValueError:
+            number = price  # This is refused below, in the same words as in a dict.
+        _add_price(cycles, name, number)
     return PriceSheet(cycles)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from explorer.tables.export import export
+from explorer.tables.export import export, provenance
 from explorer.tables.joining import keep_through_concat, keep_through_merge
+from explorer.tables.text import html_note
 from hqcpy import RequestError
 
 
@@ -28,13 +29,15 @@ class Results(pd.DataFrame):
         return self
 
     def _repr_html_(self) -> str | None:
-        """Return the frame as HTML. One that is too long or cannot be exported is left to pandas."""
+        """Return the frame as HTML. pandas lays out one that is too long or cannot be exported."""
         max_rows = pd.get_option("display.max_rows")
         if not max_rows or len(self) <= max_rows:
             with suppress(RequestError):
                 return export(self, "html")
         plain: str | None = pd.DataFrame(self)._repr_html_()  # type: ignore[operator]
-        return plain
+        if plain is None:  # The user has turned HTML off.
+            return None
+        return html_note(provenance(self.attrs)) + plain
 
 
 def _stacks_rows(whole: pd.DataFrame, parts: list[Any]) -> bool:

@@ -19,7 +19,7 @@ def keep_through_concat(whole: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> N
 
     parts = [part for part in parts if len(part)]
     for name in _facts(parts):
-        if all(name in part.attrs for part in parts) and _agree(name, parts):
+        if _agree(name, parts):
             whole.attrs[name] = parts[0].attrs[name]
             continue
         values: list[object] = []
@@ -33,15 +33,18 @@ def keep_through_concat(whole: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> N
 
 
 def keep_through_merge(whole: pd.DataFrame, left: pd.DataFrame, right: pd.DataFrame) -> None:
-    """Give the frame that sets two others side by side their facts. One that differs gets a column for each side."""
-    sides = {"x": left, "y": right}
-    for name in _facts([left, right]):
-        knowing = [side for side in (left, right) if name in side.attrs]
-        if _agree(name, knowing):
-            whole.attrs[name] = knowing[0].attrs[name]
+    """Give the frame that sets two others side by side their facts.
+
+    A fact that is not true of both, such as the prices of one side, gets a column for each side that has it. A user's
+    own frame has no facts, and so contradicts none.
+    """
+    described = [side for side in (left, right) if side.attrs]
+    for name in _facts(described):
+        if _agree(name, described):
+            whole.attrs[name] = described[0].attrs[name]
             continue
-        for suffix, side in sides.items():
-            if f"{name}_{suffix}" not in whole.columns:
+        for suffix, side in (("x", left), ("y", right)):
+            if name in side.attrs and f"{name}_{suffix}" not in whole.columns:
                 whole[f"{name}_{suffix}"] = [side.attrs[name]] * len(whole)
 
 
@@ -50,4 +53,5 @@ def _facts(tables: Sequence[pd.DataFrame]) -> list[Hashable]:
 
 
 def _agree(name: Hashable, tables: Sequence[pd.DataFrame]) -> bool:
-    return all(table.attrs[name] == tables[0].attrs[name] for table in tables)
+    """Return whether all the tables have a fact, and with the same value."""
+    return all(name in table.attrs and table.attrs[name] == tables[0].attrs[name] for table in tables)

@@ -19,6 +19,7 @@ from explorer.views.forks import Fork, choice, forks
 from explorer.views.price_tables import pricing_caption, pricing_table
 from explorer.views.steps import calls_of, steps
 from explorer.views.tree import Tree
+from hqcpy.errors import RequestError, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +73,8 @@ def explain(request: Request, other: Plan | str | None = None) -> Explanation:
     >>> explain(Request(n=256, plan="KA2(R16)")).parts.loc["R16", "calls"].item()
     3
     """
+    if not isinstance(request, Request):
+        raise RequestError(f"explain takes a request, such as Request(level=1, plan=PLAN), not {quoted(request)}")
     plans = [request.given_plan or explore(request, top=1)["plan"].iloc[0]]
     if other is not None:
         plans.append(replace(request, plan=other, family=None).given_plan)

@@ -73,7 +73,14 @@ def test_merging_matches_plans_by_their_text_and_keeps_both_kinds(table, other):
     both = table.merge(other, on="plan")
     assert sorted(texts(both.plan)) == ["KA2(R16)", "R16"]
     assert (set(both["kind_x"]), set(both["kind_y"])) == ({"predicted"}, {"modelled"})
-    assert (both.attrs["target"], both.attrs["compiler"]) == ("m4f", "a compiler")
+    assert (both.attrs["target"], set(both["compiler_y"])) == ("m4f", {"a compiler"})
+
+
+def test_merging_does_not_lend_the_prices_of_one_side_to_the_other(table):
+    dear = enumerate_plans(Request(n=600, only="KA2,TC3,R16", prices={"multiply": 8}), 2)
+    for both, column in ((table.merge(dear, on="plan"), "prices_y"), (dear.merge(table, on="plan"), "prices_x")):
+        assert both.attrs == table.attrs
+        assert both.filter(like="prices").to_dict("list") == {column: len(table) * ["multiply=8"]}
 
 
 @pytest.mark.parametrize("key", [PLAN, "KA2(R16)"], ids=["plan", "text"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from explorer import Prices, Request, explore, refit
+from explorer import Prices, Request, datasheet, explore, refit
 from explorer.pricing.prices import stored_prices
 from explorer.tables.sheets import decimal, ungrouped
 from hqc_cli import main
@@ -172,3 +172,37 @@ def test_a_table_is_not_saved_over_a_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(RequestError, match="no regular file"):
         stored_prices("m4f").save(tmp_path / "pipe")
+
+
+@pytest.mark.parametrize("text", ["multiply=8,load=2.5", "Load = 2.5, multiply = 8", "multiply=8 load=2.5"])
+def test_a_list_of_prices_acts_as_a_dict_does(text, capsys):
+    assert main(["explore", "--n", "640", "--plan", "KA2(R16)", "--prices", text, "--format", "json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert row["predicted"] == predicted({"multiply": 8, "load": 2.5}).cycles != predicted(None).cycles
+    assert row["prices"] == "multiply=8 load=2.5"
+
+
+@pytest.mark.parametrize(
+    ("prices", "message"),
+    [
+        ("multiply=dear", "the price of multiply must be a number of cycles from 0 to 100,000, not 'dear'"),
+        ("multiply=", "must be a number"),
+        ("multiply=nan", "must be a number"),
+        ("mul=8", "unknown operation 'mul'; choose from alu"),
+        ("load=2,5", "'5' is no price; write prices as in"),
+        ("load=2," * 100 + "load=3", "load has had another price"),
+        (datasheet(), "prices must be 'datasheet', a file, a dict"),
+        (datasheet()["cycles"], "prices must be 'datasheet', a file, a dict"),
+    ],
+    ids=range(8),
+)
+def test_bad_prices_get_one_line(prices, message):
+    with pytest.raises(RequestError, match=message) as refusal:
+        predicted(prices)
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_file_may_be_named_like_a_list_of_prices(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "multiply=8.csv").write_text("operation,cycles\nmultiply,8\n")
+    assert predicted("multiply=8.csv").cycles == predicted({"multiply": 8}).cycles

@@ -148,3 +148,10 @@ def test_holes_work_on_each_path_and_in_explain():
     assert {path for path, own in request.by_path.items() if own.plan} == set(request.spaces) - {"portable"}
     assert {"L256", "KA2", "CLMUL"} <= rules_in(request.given_plan)
     assert {"TC3", "KA2"} <= set(explain(Request(n=600, plan="TC3(*)", only="R16"), "KA2(*)").parts.index)
+
+
+def test_a_users_rule_must_be_added_before_it_is_chosen():
+    mine = toom("MINE", [0, 1, INFINITY])
+    with pytest.raises(RequestError, match="give it in extra_rules too"):
+        Request(n=64, only=[mine, "R16"])
+    assert mine in Request(n=64, only=[mine, "R16"], extra_rules=[mine]).rules

@@ -104,3 +104,8 @@ def test_an_exceeded_limit_is_named(limit, capsys):
     out, err = capsys.readouterr()
     assert "exceeds" not in out
     assert f"The second plan exceeds --max-{limit} 3" in err
+
+
+def test_a_bare_plan_is_refused_with_the_call_that_would_do():
+    with pytest.raises(RequestError, match=r"Request\(level=1, plan=PLAN\), not <Plan"):
+        explain(parse_plan("KA2(R16)", 64))

@@ -48,6 +48,8 @@ def test_columns_give_kind_and_provenance(table):
 def test_frames_display_with_their_provenance(table):
     assert "Predicted figures" in table.sort_values("ram")[["plan"]]._repr_html_()
     assert all("<table" in each._repr_html_() for each in (table.iloc[:0], published(), table.describe()))
+    with pd.option_context("display.max_rows", 1):
+        assert "Predicted figures" in table._repr_html_()
 
 
 def test_a_column_has_one_form():
