@@ -7,11 +7,29 @@ T = TypeVar("T")
 
 
 class RequestError(ValueError):
-    """The request is wrong or cannot be met. The command exits with status 2."""
+    """The request is wrong or cannot be met. The command exits with status 2.
+
+    >>> from hqcpy import Parameters
+    >>> try:
+    ...     Parameters(n=1000, n1=10, k=4, copies=1, w=5, wr=6)
+    ... except RequestError as error:
+    ...     print(error)
+    the codeword of n1 * 128 * copies = 1280 bits exceeds n = 1000
+    """
 
 
 class CheckFailed(Exception):
-    """Something was checked and is not right. The command exits with status 1."""
+    """Something was checked and is not right. The command exits with status 1.
+
+    >>> import tempfile
+    >>> from hqcpy import HQC, check_kat, write_kat
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     try:
+    ...         check_kat(write_kat(HQC(1, "v5.0"), folder, count=1), level=1, revision="v5.1")
+    ...     except CheckFailed as failure:
+    ...         print("record 0" in str(failure))
+    True
+    """
 
 
 def quoted(value: object, limit: int = 40) -> str:

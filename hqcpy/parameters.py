@@ -11,7 +11,13 @@ SALT_BYTES = 16
 
 @dataclass(frozen=True)
 class Parameters:
-    """One instance of HQC. Toy sets run the same code as the real ones, but may fail to decrypt."""
+    """One instance of HQC. Toy sets run the same code as the real ones, but may fail to decrypt.
+
+    >>> from hqcpy import HQC
+    >>> toy = HQC(Parameters(n=1283, n1=10, k=4, copies=1, w=5, wr=6), "v5.1")
+    >>> toy.pk_bytes, HQC(1, "v5.1").parameters.n
+    (193, 17669)
+    """
 
     n: int  # A vector of the ring has n bits.
     n1: int  # A Reed-Solomon codeword has n1 bytes.

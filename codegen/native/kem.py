@@ -32,6 +32,12 @@ class NativeHQC(HQC):
 
     A batch is an array of uint8 with a key, a ciphertext or a seed in each row. In its place, one value as bytes or
     as a 1-D array serves every row. `jobs` threads share a batch.
+
+    >>> kem = NativeHQC(1, "v5.1")
+    >>> pk, sk = kem.keygen()
+    >>> ct, ss = kem.encaps(pk)
+    >>> kem.decaps(sk, ct) == HQC(1, "v5.1").decaps(sk, ct) == ss
+    True
     """
 
     def __init__(

@@ -21,6 +21,15 @@ def measure(
     They run `on` the cycle "model", the "host" or the "rtl": by default, the first that can check all of their class.
     With `elf`, the folder's functions are called in that linked image, `flash` is all of it, and `same_code` says
     whether its code is the folder's. Files that differ from the manifest are in `edits`, or named in the failure.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     generated = generate(Request(n=64), folder)
+    ...     measured = measure(folder)
+    >>> measured.kind, measured.cycles == generated.cycles
+    ('modelled', True)
     """
     if elf is not None and (cc is not None or cflags):
         raise RequestError("a linked image is checked as it is, so --elf goes with neither --cc nor --cflags")

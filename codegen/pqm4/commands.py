@@ -42,6 +42,15 @@ def run(
     """Run pqm4's programs on a generated folder: `on` the "model", "qemu", or a `board` at a "serial" `port`.
 
     The speed and hashing programs repeat `iterations` times. A program that is silent for `timeout` seconds has hung.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = generate(Request(n=64), folder)
+    ...     report = run(folder, "model", programs="speed")
+    >>> report.kind, list(report.cycles)
+    ('modelled', ['mul'])
     """
     manifest = Manifest.read(Path(folder))
     scheme_of(manifest)  # A folder for another processor is refused before we look for any tool.
@@ -73,7 +82,16 @@ def export_firmware(
     cc: str | None = None,
     cflags: str = "",
 ) -> tuple[str, ...]:
-    """Write an image to flash by hand, as .elf or .bin, and return its programs. "all" leaves out hashing."""
+    """Write an image to flash by hand, as .elf or .bin, and return its programs. "all" leaves out hashing.
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = generate(Request(n=64), Path(folder, "kernel"))
+    ...     export_firmware(Path(folder, "kernel"), Path(folder, "mul.elf"), board="nucleo-l4r5zi", programs="speed")
+    ('speed',)
+    """
     path = Path(out)
     platform = choose("board", board, BOARDS | {QEMU.name: QEMU})
     if path.suffix.lower() not in (".elf", ".bin"):
@@ -98,7 +116,20 @@ def export_firmware(
 
 
 def read_log(folder: str | Path, log: str | Path, *, board: str | None = None) -> Report:
-    """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`."""
+    """Check what a terminal captured from our image of `folder`, or from pqm4's. For pqm4's, name the `board`.
+
+    Here the cycle model stands in for a board and its terminal:
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     kernel, capture = Path(folder, "kernel"), Path(folder, "capture.txt")
+    ...     _ = generate(Request(n=64), kernel)
+    ...     _ = capture.write_text(run(kernel, programs="speed").log)
+    ...     read_log(kernel, capture).programs
+    ('speed',)
+    """
     manifest = Manifest.read(Path(folder))
     text = read_text(Path(log), MAX_LOG_BYTES)
     if board:

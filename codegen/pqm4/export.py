@@ -40,6 +40,16 @@ def export_scheme(
 
     `max_ram` bounds m4fstack, while `only` and `without` choose the rules of all three, as in a `Request`. No folder is
     written unless all three pass their checks and none would harm a file.
+
+    This example makes a stand-in for a checkout. It builds and checks three KEMs, so it takes a while.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as checkout:
+    ...     Path(checkout, "crypto_kem").mkdir()
+    ...     Path(checkout, "mk").mkdir()
+    ...     Path(checkout, "interface.py").touch()
+    ...     sorted(folder.name for folder in export_scheme(checkout, level=1, only="GAPS").iterdir())
+    ['m4fspeed', 'm4fstack', 'ref']
     """
     root = Path(checkout)
     kem = HQC(level, revision)

@@ -25,6 +25,15 @@ class Report:
     """The figures of a folder under pqm4's programs. A figure that no program gave is left out, or None.
 
     An operation's figures are cycles, min, max, executions, hashing_percent and stack.
+
+    >>> import tempfile
+    >>> from codegen import generate, pqm4
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = generate(Request(n=64), folder)
+    ...     report: Report = pqm4.run(folder, programs="speed")
+    >>> report.scheme, report.programs, report.frame()["cycles"].tolist() == [report.cycles["mul"]]
+    ('mul-64', ('speed',), True)
     """
 
     scheme: str  # This is a name such as hqc-1-v5.1 or mul-17669.

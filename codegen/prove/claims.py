@@ -27,6 +27,15 @@ def prove(
 
     The checks of `measure` run first, with the same arguments, and code that is wrong raises `CheckFailed`. A proof
     that does not go through raises nothing: its verdict has the status "not proved".
+
+    >>> import tempfile
+    >>> from codegen import generate
+    >>> from explorer import Request
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = generate(Request(n=64), folder)
+    ...     status = {verdict.claim: verdict.status for verdict in prove(folder)}
+    >>> print(status["product"], status["leakage"])
+    proved tested
     """
     measured = measure(folder, cc=cc, cflags=cflags, elf=elf)
     found = read_folder(Path(folder))

@@ -31,7 +31,12 @@ class Status(StrEnum):
 
 
 class Verdict(NamedTuple):
-    """One row of `hqc prove`."""
+    """One row of `hqc prove`.
+
+    >>> verdict = Verdict("product", Status.TESTED, "No proof covers this code.")
+    >>> verdict.claim, verdict.status == "proved", verdict.status == "tested"
+    ('product', False, True)
+    """
 
     claim: str
     status: Status

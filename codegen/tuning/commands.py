@@ -40,6 +40,10 @@ def tune(
     """Build, check and time the `top` predicted plans, and rank them by their cycles. `out` gets the winner.
 
     For x86 that is done on each path that this machine has, from the best path down.
+
+    >>> table = tune(Request(n=64), top=2, progress=False)
+    >>> table.attrs["kind"], len(table), table["cycles"].is_monotonic_increasing
+    ('modelled', 2, True)
     """
     compiler = Compiler(cc, cflags)
     top = require_int("top", top, 1, MAX_TOP)
@@ -90,7 +94,16 @@ def tuned_frame(request: Request, results: Sequence[tuple[Prediction, Measuremen
 def generate(
     request: Request, out: str | Path, *, prefix: str = "hqc", cc: str | None = None, cflags: str = ""
 ) -> Measurement:
-    """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted."""
+    """Write a checked kernel to `out`: the stored tuned plan if it fits the request, else the best predicted.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     measured = generate(Request(n=64), folder, prefix="ring")
+    ...     "void ring_mul(" in Path(folder, "ring.h").read_text()
+    True
+    >>> measured.kind
+    'modelled'
+    """
     compiler = Compiler(cc, cflags)
     evaluator = PlanEvaluator(request, prefix, compiler, jobs=1, progress=False)
     claim(Path(out), source_names(request.problem, request.target_chip, prefix))

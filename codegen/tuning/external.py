@@ -58,6 +58,23 @@ def external(
     The code is built for the `chip` or the `target`, as in a request. It is checked for its results and for its
     `leakage` class, and is priced by the figures of that check.
     The search for target c leaves it out, unless `multiplies=False` says that it multiplies no secrets.
+
+    >>> import tempfile
+    >>> from explorer import explore
+    >>> CODE = '''#include <stdint.h>
+    ... void mine(uint32_t *c, const uint32_t *a, const uint32_t *b, void *work) {
+    ...     uint64_t sum = 0, row = a[0];
+    ...     (void)work;
+    ...     for (int i = 0; i < 32; i++, row <<= 1) sum ^= row & -(uint64_t)(b[0] >> i & 1);
+    ...     c[0] = (uint32_t)sum;
+    ...     c[1] = (uint32_t)(sum >> 32);
+    ... }
+    ... '''
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "mine.c").write_text(CODE)
+    ...     MINE = external("MINE", Path(folder, "mine.c"), "mine", words=1)
+    >>> explore(Request(n=64, only="KA2,MINE", extra_rules=[MINE]), top=1)["leaf"].item()
+    'MINE'
     """
     path = Path(source)
     problem = _problem(words, n, weight)

@@ -48,6 +48,12 @@ def generate_kem(
 
     The search chooses whatever is not given here. A plan in the request serves each operation that has none of its own.
     With `progress`, a terminal shows the step that is under way.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     measured = generate_kem(Request(level=1, plan="GAPS", family="sparse"), folder, progress=False)
+    >>> measured.kind, list(measured.cycles)
+    ('modelled', ['keygen', 'encaps', 'decaps'])
     """
     given = _given_plans(request, (keygen_plan, encaps_plan, decaps_plan))
     hide_progress = None if progress else True  # With None, tqdm shows the line only on a terminal.

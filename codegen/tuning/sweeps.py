@@ -48,6 +48,10 @@ def sweep(
 
     A request that cannot be met has one row, with the reason in the column `refused`. The work runs on all cores, on
     `jobs` of them, or on an `executor`. With the file `keep`, a repeated call goes on where the last one stopped.
+
+    >>> table = sweep([Request(n=n, plan="R16[looped]") for n in (32, 64)], jobs=1, progress=False)
+    >>> table["n"].tolist(), table.attrs["kind"]
+    ([32, 64], 'modelled')
     """
     listed = _listed(requests)
     top = require_int("top", top, 1, MAX_TOP)

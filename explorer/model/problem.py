@@ -65,6 +65,12 @@ class Problem:
         c0       a2 a1 a0       b0
         c1   =   a3 a2 a1   *   b1
         c2       a4 a3 a2       b2
+
+    The ring of HQC-1 has 17,669 bits, which fill 553 words:
+
+    >>> problem = Problem.ring(17669, weight=66)
+    >>> problem.words, problem.weight
+    (553, 66)
     """
 
     words: int

@@ -43,6 +43,23 @@ class Rule(ABC):
     - `core` names the only processor core that it is checked and priced for. None allows any.
     - `widens` says that it moves a product from words to wider limbs.
     - `unequal_operands` says that it may apply to Toeplitz or unbalanced problems, in which a is longer than b.
+
+    This rule makes the four products of halves, and leaves their method to the search:
+
+    >>> from explorer.kit import prove
+    >>> class Quarters(Rule):
+    ...     name = "QUARTERS"
+    ...     def applies(self, problem):
+    ...         return problem.is_plain and problem.words % 2 == 0 and problem.publics == 1
+    ...     def record(self, r, settings):
+    ...         k = r.problem.words // 2
+    ...         for i in (0, k):
+    ...             r.multiply(r.c.part(2 * i, 2 * k), r.a.part(i, k), r.b.part(i, k))
+    ...         for i in (0, k):
+    ...             r.multiply(cross := r.temporary(2 * k), r.a.part(i, k), r.b.part(k - i, k))
+    ...             r.add(r.c.part(k, 2 * k), cross)
+    >>> prove(Quarters()).symbolic
+    True
     """
 
     name: str

@@ -17,6 +17,13 @@ def multiplier(plan: Plan) -> Multiplier:
     """Return the plan as a multiplier for `hqcpy.HQC`. It runs the very code that the back ends print, word by word.
 
     A plan for a sparse problem is made anew for each weight that the multiplier meets.
+
+    In the ring of n = 64, (x^63 + 1)(x + 1) is x^63 + x, since x^64 = 1:
+
+    >>> from explorer import parse_plan
+    >>> multiply = multiplier(parse_plan("KA2(R16)", 64))
+    >>> hex(multiply(2**63 + 1, 0b11, 64))
+    '0x8000000000000002'
     """
     if not isinstance(plan, Plan):
         raise TypeError(f"expected a Plan, such as parse_plan(text, n) gives, not {type(plan).__name__}")

@@ -24,6 +24,9 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
 
     By default there are seven lengths, from n/8 to 3n/2. The sparse family has the request's weight, or else that of
     its level's key, at every length; with neither it is left out.
+
+    >>> by_family(Request(n=256, weight=5), [256])[["family", "n"]].to_numpy().tolist()
+    [['toom', 256], ['fafft', 256], ['sparse', 256]]
     """
     if lengths is None:
         lengths = [max(1, round(scale * request.length)) for scale in _DEFAULT_SCALES]

@@ -23,7 +23,13 @@ _MISTAKES = (TypeError, AttributeError, NameError, LookupError, ArithmeticError,
 
 @dataclass(frozen=True)
 class Proof:
-    """What is known of a rule. Unless it is `symbolic`, the rule was only tested."""
+    """What is known of a rule. Unless it is `symbolic`, the rule was only tested.
+
+    >>> from explorer.kit import built_in
+    >>> proof = prove(built_in("KA2"))
+    >>> isinstance(proof, Proof), proof.symbolic, proof.statement.split(";")[0]
+    (True, True, 'The formulas of KA2 are proved for all operands')
+    """
 
     symbolic: bool
     statement: str
@@ -36,6 +42,16 @@ def prove(rule: Rule) -> Proof:
     """Prove that a rule multiplies, or test it where no proof is possible.
 
     If the rule is wrong, raise `CheckFailed` with a counterexample.
+
+    >>> from explorer.kit import Bilinear
+    >>> def evaluate(a0, a1):
+    ...     return [a0, a0 + a1, a1]
+    >>> prove(Bilinear("RIGHT", "", 2, evaluate, lambda low, both, high: [low, low + both + high, high])).symbolic
+    True
+    >>> wrong = Bilinear("WRONG", "", 2, evaluate, lambda low, both, high: [low, low + both, high])
+    >>> prove(wrong)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    hqcpy.errors.CheckFailed: WRONG is wrong where block 1 of a and block 1 of b are 1 and all others are 0: ...
     """
     if not isinstance(rule, Rule):
         message = f"{quoted(rule)} is no rule of explorer.kit"

@@ -55,5 +55,9 @@ FAST_FAMILIES = ("toom", "fafft", "sparse")
 
 
 def built_in(name: str) -> Rule:
-    """Return the built-in rule that has this name, in any letter case."""
+    """Return the built-in rule that has this name, in any letter case.
+
+    >>> built_in("tc3")
+    TC3
+    """
     return choose("rule", name, {rule.name: rule for rule in RULES})

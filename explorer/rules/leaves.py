@@ -19,7 +19,20 @@ _WINDOW_BITS = 4
 
 
 class Leaf(Rule):
-    """The base of the word-by-word leaves. A subclass gives its `name` and its `word_product`."""
+    """The base of the word-by-word leaves. A subclass gives its `name` and its `word_product`.
+
+    >>> from explorer.kit import prove
+    >>> class Scan(Leaf):
+    ...     name = "SCAN"
+    ...     def word_product(self, a, b):
+    ...         low, high = a & b.spread(0), a.recorder.zero
+    ...         for bit in range(1, 32):
+    ...             term = a & b.spread(bit)
+    ...             low, high = low ^ term << bit, high ^ term >> 32 - bit
+    ...         return low, high
+    >>> prove(Scan()).symbolic
+    True
+    """
 
     unequal_operands = True
 

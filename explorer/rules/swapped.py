@@ -22,6 +22,14 @@ def swap(name: str, rule: Rule, **steps: Recording) -> Rule:
 
     Each keyword names a step. Its value is a function that takes a builder and the step's buffers, and records the
     new step.
+
+    This step adds where it should multiply, and its proof finds that out:
+
+    >>> from explorer.kit import built_in, prove
+    >>> idle = swap("IDLE", built_in("FAFFT"), pointwise=lambda r, x, scratch, y: r.add(x, y))
+    >>> prove(idle)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    hqcpy.errors.CheckFailed: the step pointwise_64 of IDLE differs from that of FAFFT in bit 0 of x[0], ...
     """
     if not steps:
         raise RequestError(f"{name} swaps no step; name one, as in pointwise=record")

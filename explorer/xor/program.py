@@ -42,7 +42,13 @@ class Addition(NamedTuple):
 
 @dataclass(frozen=True)
 class XorProgram:
-    """A program that adds matrix * x to y, and overwrites x. The constructor raises `CheckFailed` for a wrong one."""
+    """A program that adds matrix * x to y, and overwrites x. The constructor raises `CheckFailed` for a wrong one.
+
+    >>> from explorer import xor_program
+    >>> program = xor_program([[1, 1, 0], [1, 1, 1]])
+    >>> isinstance(program, XorProgram), program([0b001, 0b010, 0b100], [0, 0]) == [0b011, 0b111]
+    (True, True)
+    """
 
     matrix: Matrix
     width: int

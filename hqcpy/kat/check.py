@@ -28,6 +28,12 @@ def check_kat(path: str | Path, level: int | str | None = None, revision: str | 
     """Recompute every record from its seed. `CheckFailed` names the first record and field that differ.
 
     The level and the revision, unless given, are those that agree best with the first records.
+
+    >>> import tempfile
+    >>> from hqcpy import write_kat
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     check_kat(write_kat(HQC(1, "v5.0"), folder, count=1), level=1)
+    KatReport(level=1, revision='v5.0', records=1)
     """
     levels = list(SECURITY_BITS) if level is None else [level]
     revisions = REVISIONS[::-1] if revision is None else (revision,)  # A tie goes to the newest.

@@ -10,13 +10,23 @@ from hqcpy.kem import HQC
 
 
 def kat_text(kem: HQC, count: int = 100) -> str:
-    """Return the text of the .rsp file with the first `count` records. The official files have 100."""
+    """Return the text of the .rsp file with the first `count` records. The official files have 100.
+
+    >>> [line.split(" = ")[0] for line in kat_text(HQC(1, "v5.1"), count=1).splitlines() if line]
+    ['# HQC-1', 'count', 'seed', 'pk', 'sk', 'ct', 'ss']
+    """
     seeds = official_seeds(kem, require_int("count", count, 1, MAX_RECORDS))
     return f"# {kem.name}\n\n" + "".join(f"{compute(kem, number, seed)}\n" for number, seed in enumerate(seeds))
 
 
 def write_kat(kem: HQC, path: str | Path, count: int = 100) -> Path:
-    """Write the file at `path`, or into it if it is a folder. An existing file may only be extended."""
+    """Write the file at `path`, or into it if it is a folder. An existing file may only be extended.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_kat(HQC(1, "v5.1"), folder, count=1).name
+    'HQC-1_v5.1.rsp'
+    """
     data = kat_text(kem, count).encode()
     names_a_folder = str(path).endswith(("/", os.sep))
     path = Path(path)

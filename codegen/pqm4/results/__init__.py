@@ -22,6 +22,17 @@ def read_results(path: str | Path, *, kind: str) -> pd.DataFrame:
 
     The files do not say where they ran, so `kind` does: "measured" on a board, "published", or "emulated" by QEMU,
     whose times are left out.
+
+    The figures in this example are made up:
+
+    >>> import tempfile
+    >>> CSV = '''Memory Evaluation
+    ... Scheme,Implementation,Key Generation [bytes],Encapsulation [bytes],Decapsulation [bytes]
+    ... toy,m4f,100,200,300'''
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "benchmarks.csv").write_text(CSV)
+    ...     read_results(Path(folder, "benchmarks.csv"), kind="measured").loc["toy", "m4f"]["stack"].to_dict()
+    {'keygen': 100, 'encaps': 200, 'decaps': 300}
     """
     path = Path(path)
     kind = choose("kind of figures", kind, _KINDS)

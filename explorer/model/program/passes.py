@@ -58,7 +58,14 @@ class Pass:
 
 
 class Word(NamedTuple):
-    """A symbolic word inside a pass. Its operators record instructions."""
+    """A symbolic word inside a pass. Its operators record instructions.
+
+    >>> p = Recorder()
+    >>> x: Word = p.load("x")
+    >>> p.store("y", x << 8 | x >> 24)
+    >>> [instruction.op for instruction in p.finish("rotate each word").instructions]
+    ['load', 'shl', 'shr', 'or', 'store']
+    """
 
     recorder: Recorder
     value: int
@@ -123,7 +130,16 @@ class Word(NamedTuple):
 
 
 def delay(word: Word, steps: int) -> Word:
-    """Return the value that `word` had `steps` steps ago, which is zero before the first step."""
+    """Return the value that `word` had `steps` steps ago, which is zero before the first step.
+
+    A delay of one step is a product by W = x^32. So this pass multiplies an array by 1 + W:
+
+    >>> p = Recorder()
+    >>> x = p.load("x")
+    >>> p.store("y", x ^ delay(x, 1))
+    >>> [instruction.op for instruction in p.finish("multiply by 1 + W").instructions]
+    ['load', 'delay', 'xor', 'store']
+    """
     if not steps:
         return word
     # A delay of a delay becomes one longer delay, so that both share the words that are carried between steps.
@@ -134,7 +150,13 @@ def delay(word: Word, steps: int) -> Word:
 
 
 def mac(lo: Word, hi: Word, a: Word, b: Word) -> tuple[Word, ...]:
-    """Return the low and the high word of the integer (hi, lo) + a * b."""
+    """Return the low and the high word of the integer (hi, lo) + a * b.
+
+    >>> p = Recorder()
+    >>> p.stores("c", mac(p.zero, p.zero, p.load("a"), p.load("b")))
+    >>> p.finish("multiply as integers").streams
+    ('a', 'b', 'c0', 'c1')
+    """
     return lo.recorder.apply("mac", lo, hi, a, b)
 
 
@@ -198,7 +220,16 @@ def as_comment(text: str) -> str:
 
 
 class Recorder:
-    """A recorder of one pass. Each named stream must be used in only one way: for loads, stores or lookups."""
+    """A recorder of one pass. Each named stream must be used in only one way: for loads, stores or lookups.
+
+    This pass adds two arrays, one word in each step. A rule runs it with `r.sweep(add, x=..., y=..., sum=...)`.
+
+    >>> p = Recorder()
+    >>> p.store("sum", p.load("x") ^ p.load("y"))
+    >>> add = p.finish("add two arrays")
+    >>> add.streams, [instruction.op for instruction in add.instructions]
+    (('x', 'y', 'sum'), ['load', 'load', 'xor', 'store'])
+    """
 
     def __init__(self, limb: Limb = WORD) -> None:
         self.limb = limb  # Only a pass whose code depends on the width of its limbs has to give this.

@@ -20,7 +20,13 @@ from hqcpy.ring import carryless
 
 @dataclass(frozen=True)
 class Factor:
-    """A polynomial in W. Bit i of `bits` is the coefficient of W^i."""
+    """A polynomial in W. Bit i of `bits` is the coefficient of W^i.
+
+    `W` itself is x^32, so a product by it moves a block up by one word.
+
+    >>> print((W + 1) ** 2)
+    W^2 + 1
+    """
 
     bits: int
 
@@ -88,7 +94,11 @@ class Factor:
 
 @dataclass(frozen=True)
 class Point:
-    """A point at which Toom's method evaluates: the quotient `above` / `below` in lowest terms. Infinity is 1 / 0."""
+    """A point at which Toom's method evaluates: the quotient `above` / `below` in lowest terms. Infinity is 1 / 0.
+
+    >>> print(1 / W + 1, "and", INFINITY)
+    (W + 1)/W and infinity
+    """
 
     above: Factor
     below: Factor
