@@ -156,7 +156,12 @@ class RuleSelection:
         message = "the chosen rules have no leaf to finish a product"
         if reasons:
             message += f" ({reasons[0]})"
-        return RequestError(f"{message}; allow one of {', '.join(usable)}")
+        if usable:
+            return RequestError(f"{message}; allow one of {', '.join(usable)}")
+        if reasons:
+            return RequestError(message)
+        family = f" in the family {self.family}" if self.family else ""
+        return RequestError(f"no plan can be made of the rules that meet class {self.leakage.name}{family}")
 
     def _is_chosen(self, rule: Rule) -> bool:
         if rule.name in self.without:
