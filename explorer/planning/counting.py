@@ -46,8 +46,11 @@ def count_operations(plan: Plan, by: str = "total") -> pd.DataFrame:
     [9, 36, 576]
     >>> count_operations(plan, by="level")[["rule", "words", "calls"]].to_numpy().tolist()
     [['MOD', '8', 1], ['KA2', '8', 1], ['KA2', '4', 3], ['R16', '2', 9]]
-    >>> count_operations(plan, by="step")["step"].tolist()[2:4]
+    >>> steps = count_operations(plan, by="step")
+    >>> steps["step"].tolist()[2:4]
     ['KA2 evaluation', 'KA2 interpolation']
+    >>> steps.query("word_products > 0")[["step", "word_products"]].to_numpy().tolist()
+    [['R16 word products', 36]]
     """
     if not isinstance(plan, Plan):
         raise RequestError(f"give a Plan, as from explore or parse_plan(text, n), not {quoted(plan)}")
@@ -158,6 +161,8 @@ def _steps_of(calls: Counter[Plan]) -> dict[str, Counter[str]]:
         routine = node.routine
         for name, counts, runs in _passes(routine, routine.steps, node.style, times):
             _add(steps[name], counts, runs)
+        if isinstance(node.rule, Leaf) and node.rule.main_step in steps:
+            _add(steps[node.rule.main_step], _leaf_counts(node.rule, node.problem, routine), times)
         for procedure, runs in routine.procedures.items():
             # Without the numbers at the end of their names, the variants of a procedure are one step.
             name = re.sub(r"(_\d+)+$", "", procedure.name).replace("_", " ")

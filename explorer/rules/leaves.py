@@ -41,6 +41,11 @@ class Leaf(Rule):
         if "record" in vars(cls) and "unequal_operands" not in vars(cls):
             cls.unequal_operands = False
 
+    @property
+    def main_step(self) -> str:
+        """The name of the pass that makes the word products."""
+        return f"{self.name} word products"
+
     @abstractmethod
     def word_product(self, a: Word, b: Word) -> tuple[Word, Word]:
         """Return the low and the high word of the carry-less product of the public word a and the secret word b."""
@@ -88,7 +93,7 @@ def _row(leaf: Leaf, limb: Limb) -> Pass:
     p = Recorder(limb)
     lo, hi = leaf.word_product(p.load("a"), p.load("b"))
     p.store("c", lo ^ delay(hi, 1) ^ p.load("old"))
-    return p.finish(f"{leaf.name} word products")
+    return p.finish(leaf.main_step)
 
 
 @cache
@@ -98,7 +103,7 @@ def _column(leaf: Leaf, limb: Limb) -> Pass:
     lo, hi = leaf.word_product(p.load("a"), p.load("b"))
     p.store("low", lo ^ p.load("old_low"))
     p.store("high", hi ^ p.load("old_high"))
-    return p.finish(f"{leaf.name} word products")
+    return p.finish(leaf.main_step)
 
 
 def _add_shifted(total: tuple[Word, Word], word: Word, bits: int) -> tuple[Word, Word]:

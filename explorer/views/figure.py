@@ -22,6 +22,7 @@ COLUMN_INCHES = 3.3  # This is 84 mm, a column of a page that has two.
 FONT_POINTS = 8
 SMALL_FONT_POINTS = 7
 
+_SCREEN_DPI = 150  # At matplotlib's usual 100, Jupyter shows text of 7 points too small to read.
 _SI_PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3}
 # These two are ratios of the largest value on an axis to the smallest.
 _MIN_RATIO_FOR_LOG_SCALE = 4
@@ -41,7 +42,7 @@ class Plot(Figure):
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=150)
+        self.savefig(image, format="png")
         return image.getvalue()
 
 
@@ -57,7 +58,7 @@ def panels(ax: Axes | Sequence[Axes] | None, count: int = 1, *, height: float = 
             raise RequestError(f"ax must be one Axes of matplotlib{several}, such as pyplot.subplots() returns")
         return given
 
-    plot = Plot(figsize=(COLUMN_INCHES, count * height), layout="constrained")
+    plot = Plot(figsize=(COLUMN_INCHES, count * height), dpi=_SCREEN_DPI, layout="constrained")
     made = list(plot.subplots(count, squeeze=False).flat)
     for axes in made:
         axes.spines[["top", "right"]].set_visible(False)
