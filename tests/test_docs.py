@@ -12,7 +12,8 @@ import nbformat
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+INDEX = ROOT / "notebooks" / "README.md"
+PAGES = [ROOT / "README.md", INDEX, *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = sorted(path for package in ("hqcpy", "explorer", "codegen") for path in (ROOT / package).rglob("*.py"))
 REFERENCE = (ROOT / "docs" / "python.md").read_text("utf-8")
 PUBLIC_MODULES = re.findall(r"^## `([\w.]+)`$", REFERENCE, re.MULTILINE)
@@ -83,6 +84,10 @@ def test_the_reference_lists_the_public_names(package):
 def test_links(page):
     targets = re.findall(r"\]\(([^)#]+)", re.sub("`[^`]*`", "", page.read_text("utf-8")))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_index_lists_every_notebook():
+    assert [path.name for path in NOTEBOOKS if path.name not in INDEX.read_text("utf-8")] == []
 
 
 @pytest.mark.notebook
