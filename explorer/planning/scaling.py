@@ -30,7 +30,8 @@ def by_family(request: Request, lengths: Iterable[int] | None = None) -> pd.Data
     """
     if lengths is None:
         lengths = [max(1, round(scale * request.length)) for scale in _DEFAULT_SCALES]
-    rings = {n: replace(at_length(request, n), family=None, weight=None) for n in sorted(set(lengths))}
+    dense = replace(request, family=None, weight=None, plan=None)  # The weight may exceed some of the lengths.
+    rings = {n: at_length(dense, n) for n in sorted(set(lengths))}
     rows = []
     for family in FAST_FAMILIES:
         weight = request.weight
