@@ -151,7 +151,7 @@ def check_name(name: object) -> str:
     return name
 
 
-@lru_cache(maxsize=1 << 11)
+@lru_cache(maxsize=1 << 13)  # A search at level 1 records about 2,500 routines, and the next search needs them again.
 def routine_of(rule: Rule, problem: Problem, settings: Settings) -> Routine:
     """Return the routine that a rule records for a problem with the given settings."""
     builder = ProductBuilder(problem)

@@ -19,7 +19,6 @@ class Predictor:
         self._space = request.space
         self._operations = workload(request.kem) if request.kem and not request.plain else {}
         # A subplan must be one object however many plans there are, so that its flash is counted once.
-        self._level = cache(Level.of)
         self._estimate = cache(self._new_estimate)
 
     def predict(self, plan: Plan, publics: int = 1) -> Prediction:
@@ -51,5 +50,5 @@ class Predictor:
 
     def _new_estimate(self, plan: Plan, publics: int) -> Estimate:
         problem = plan.problem if publics == plan.problem.publics else replace(plan.problem, publics=publics)
-        level = self._level(problem, plan.rule, plan.settings, plan.style, self._space.prices)
+        level = Level.of(problem, plan.rule, plan.settings, plan.style, self._space.prices)
         return Estimate(level, tuple(self._estimate(child, publics) for child in plan.children))

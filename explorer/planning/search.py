@@ -58,9 +58,10 @@ _WEIGHTINGS = (
     *(Weighting(ram, flash) for ram in (0.3, 2) for flash in (0.004, 0.02, 0.2)),
     Weighting(_OVERRIDING, 0),
 )
-# The first weighting counts only cycles, and the last only RAM.
+_DRAFT_WEIGHTINGS = (_WEIGHTINGS[0], Weighting(0, 0.02), Weighting(0, _OVERRIDING), _WEIGHTINGS[-1])
+# In both sets, the first weighting counts only cycles, and the last only RAM.
 _FASTEST = 0
-_LEAST_RAM = len(_WEIGHTINGS) - 1
+_LEAST_RAM = -1
 
 _OUTLINE_LEVELS = 3
 # An outline ends at a level whose children, at their fastest, take no more than this share of its cycles.
@@ -106,15 +107,20 @@ def search(
     limits: Limits = _NO_LIMITS,
     required_rules: tuple[Rule, ...] = (),
     sketch: Plan | None = None,
+    draft: bool = False,
 ) -> list[Candidate]:
     """Return the plans worth a look, the fastest first. The limits steer the search, but plans may exceed them.
 
     If there are `required_rules`, every path down from the top of a plan meets one of them. A subproblem is exempt if
     it is less than half as long as its longest sibling. If there is a `sketch`, only its holes are searched.
+
+    A `draft` has only the winners of a few weightings. They include the fastest plan within the limit on RAM.
     """
-    with _no_garbage_collection():
-        searcher = _cached_searcher(problem, rules, prices, limits.loop or inf, required_rules, sketch)
-        distinct = dict.fromkeys(searcher.candidates(limits.ram))
+    question = (problem, rules, prices, limits.loop or inf, required_rules, sketch)
+    with no_garbage_collection():
+        # A draft's tables are not kept, since they would push out those of a full search.
+        searcher = _Searcher(*question, _DRAFT_WEIGHTINGS) if draft else _cached_searcher(*question, _WEIGHTINGS)
+        distinct = dict.fromkeys(searcher.candidates(limits.ram, runners_up=not draft))
         candidates = [Candidate(searcher.outline(estimate), estimate.prediction()) for estimate in distinct]
     return sorted(candidates, key=_costs)
 
@@ -125,7 +131,7 @@ def _costs(candidate: Candidate) -> tuple[int, int, int, int]:
 
 
 @contextmanager
-def _no_garbage_collection() -> Iterator[None]:
+def no_garbage_collection() -> Iterator[None]:
     """Pause the collector. The search keeps millions of objects alive, and scanning them takes a third of its time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -137,7 +143,7 @@ def _no_garbage_collection() -> Iterator[None]:
 
 
 class _Searcher:
-    """The tables of one search. An argument named `weighting` is an index into `_WEIGHTINGS`."""
+    """The tables of one search. An argument named `weighting` is an index into its `weightings`."""
 
     def __init__(
         self,
@@ -147,7 +153,9 @@ class _Searcher:
         max_loop: float,
         required_rules: Sequence[Rule],
         sketch: Plan | None,
+        weightings: Sequence[Weighting],
     ) -> None:
+        self._weightings = weightings
         self._top = _Goal(problem, bool(required_rules), sketch)
         self._rules = rules
         self._prices = prices
@@ -170,15 +178,18 @@ class _Searcher:
         # Equal plans must be one object, so that the flash of a shared subplan is counted once.
         self._interned = cache(Estimate)
 
-    def candidates(self, max_ram: int | None) -> Iterator[Estimate]:
-        """Yield the winners and the runners-up under each weighting. A plan may come more than once."""
+    def candidates(self, max_ram: int | None, runners_up: bool) -> Iterator[Estimate]:
+        """Yield the winners under each weighting, and perhaps the runners-up. A plan may come more than once."""
         if not self._best(self._top):  # The rules cannot finish the problem.
             return
-        for weighting, weights in enumerate(_WEIGHTINGS):
+        for weighting, weights in enumerate(self._weightings):
             if max_ram and not weights.ram:
                 fitting = self._best_within_ram(weighting, max_ram)
                 if fitting is not None:
                     yield fitting
+            if not runners_up:
+                yield self._best(self._top)[weighting]
+                continue
             yield from self._best_of_each_start(self._top, weighting)
             depth = _OUTLINE_LEVELS if weighting == _FASTEST else _OUTLINE_LEVELS - 1
             yield from self._best_by_outline(self._top, weighting, depth).values()
@@ -212,7 +223,7 @@ class _Searcher:
 
     def _score(self, estimate: Estimate, weighting: int) -> Score:
         """Score a plan. Cycles enter by their logarithm, so that memory is traded against a share of them."""
-        ram, flash = _WEIGHTINGS[weighting]
+        ram, flash = self._weightings[weighting]
         memory = ram * estimate.ram / (WORD_BYTES * self._top.problem.words) + flash * estimate.flash / 1024
         excess = estimate.loop - self._max_loop
         if excess < 0:
@@ -306,7 +317,7 @@ class _Searcher:
     def _children_by_weighting(self, subgoals: tuple[_Goal, ...]) -> Iterable[tuple[Estimate, ...]]:
         """Return, for each weighting in order, the winners of the subgoals."""
         if not subgoals:
-            return [()] * len(_WEIGHTINGS)
+            return [()] * len(self._weightings)
         return zip(*map(self._best, subgoals))
 
     def _best_of_each_start(self, goal: _Goal, weighting: int) -> Iterator[Estimate]:

@@ -42,19 +42,20 @@ class SearchSpace:
     def predict(self, plan: Plan) -> Prediction:
         return predict(plan, self.prices)
 
-    def candidates(self, limits: Limits | None = None) -> list[Candidate]:
+    def candidates(self, limits: Limits | None = None, *, draft: bool = False) -> list[Candidate]:
         """Return the plans that are worth a look, the fastest first.
 
-        The limits on RAM and loops steer the search, but a candidate may exceed any limit.
+        The limits on RAM and loops steer the search, but a candidate may exceed any limit. A `draft` is quicker, and
+        has few candidates.
         """
-        candidates = self.search(limits)
+        candidates = self.search(limits, draft=draft)
         if not candidates:
             raise self.selection.refusal(self.problem, self.variant, self.rules)
         return candidates
 
-    def search(self, limits: Limits | None = None) -> list[Candidate]:
+    def search(self, limits: Limits | None = None, *, draft: bool = False) -> list[Candidate]:
         """Return the `candidates`, or an empty list if no plan can be made of the rules."""
         if self.given_plan:
             return [Candidate((), self.predict(self.given_plan))]
         steering = (limits or self.limits)._replace(flash=None)
-        return search(self.problem, self.rules, self.prices, steering, self.required_rules, self.sketch)
+        return search(self.problem, self.rules, self.prices, steering, self.required_rules, self.sketch, draft)

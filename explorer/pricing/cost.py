@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from explorer.model.plan import Plan
 from explorer.model.problem import WORD_BYTES, Problem
-from explorer.model.program.counts import count
+from explorer.model.program.counts import Counts, count
 from explorer.model.program.routines import Procedure, Routine
 from explorer.model.program.segments import Style
 from explorer.model.rule import Rule, Settings, routine_of
@@ -38,8 +38,8 @@ class PricedRoutine:
     procedures: dict[PricedRoutine, int]  # This holds the flash of each procedure that it runs, directly or not.
 
 
-def _price_routine(routine: Routine, kind: str, style: Style, prices: Prices) -> PricedRoutine:
-    cycles, flash, stack, loop = prices(on_limb(kind, routine.limb), style, count(routine, style))
+def _price_routine(routine: Routine, counts: Counts, kind: str, style: Style, prices: Prices) -> PricedRoutine:
+    cycles, flash, stack, loop = prices(on_limb(kind, routine.limb), style, counts)
     runs = {price_procedure(procedure, style, prices): times for procedure, times in routine.procedures.items()}
     cycles += sum(times * callee.price.cycles for callee, times in runs.items())
     stack += max((callee.price.stack for callee in runs), default=0)
@@ -56,7 +56,18 @@ def price_procedure(procedure: Procedure, style: Style, prices: Prices) -> Price
     """Price a procedure. Foreign code has no counts, and brings its own figures."""
     if code := procedure.foreign:
         return PricedRoutine(Price(code.cycles, code.flash, code.stack, code.loop), {})
-    return _price_routine(procedure.routine, procedure.kind, style, prices)
+    return _price_routine(procedure.routine, _procedure_counts(procedure, style), procedure.kind, style, prices)
+
+
+# Counts do not depend on prices, so a search for another target or at other prices finds them in these two caches.
+@lru_cache(maxsize=1 << 14)
+def _procedure_counts(procedure: Procedure, style: Style) -> Counts:
+    return count(procedure.routine, style)
+
+
+@lru_cache(maxsize=1 << 15)
+def _rule_counts(rule: Rule, problem: Problem, settings: Settings, style: Style) -> Counts:
+    return count(routine_of(rule, problem, settings), style)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -73,14 +84,16 @@ class Level:
     code: PricedRoutine
     set_up: float  # A function that inlines this level pays so many cycles once, however many copies it has.
 
-    @classmethod
-    def of(cls, problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
-        """Record and price what the rule does with the problem."""
+    @staticmethod
+    @lru_cache(maxsize=1 << 15)
+    def of(problem: Problem, rule: Rule, settings: Settings, style: Style, prices: Prices) -> Level:
+        """Record and price what the rule does with the problem. Searches for other rules or lengths share this."""
         routine = routine_of(rule, problem, settings)
         reserved = tuple(WORD_BYTES * routine.reserved[child] for child in routine.calls)
-        code = _price_routine(routine, rule.kind, style, prices)
+        code = _price_routine(routine, _rule_counts(rule, problem, settings, style), rule.kind, style, prices)
         set_up = prices.set_up(on_limb(rule.kind, routine.limb)) if style is Style.INLINE else 0
-        return cls(problem, rule, settings, style, routine.calls, reserved, WORD_BYTES * routine.scratch, code, set_up)
+        scratch = WORD_BYTES * routine.scratch
+        return Level(problem, rule, settings, style, routine.calls, reserved, scratch, code, set_up)
 
 
 class Estimate:
