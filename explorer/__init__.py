@@ -6,6 +6,7 @@ from explorer.model.plan import Plan
 from explorer.model.problem import Problem
 from explorer.model.run import multiplier
 from explorer.notation.read import parse_plan
+from explorer.panel.launch import interact
 from explorer.planning.counting import count_operations
 from explorer.planning.enumeration import enumerate_plans
 from explorer.planning.ranking import explore
@@ -40,6 +41,7 @@ __all__ = [
     "explore",
     "export",
     "failure_model",
+    "interact",
     "multiplier",
     "parse_plan",
     "plot_accuracy",

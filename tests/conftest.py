@@ -94,6 +94,16 @@ def cmake():
 
 
 @pytest.fixture
+def chromium():
+    return _tool("chromium", "chromium")
+
+
+@pytest.fixture
+def chromedriver():
+    return _tool("chromedriver", "chromium-driver")
+
+
+@pytest.fixture
 def host_gcc():
     return _tool("gcc", "gcc")
 

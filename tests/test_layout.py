@@ -31,6 +31,7 @@ FOLDERS = {
         "planning",
         "experiments",
         "views",
+        "panel",
     ],
     "codegen": [
         "backend",
@@ -50,8 +51,8 @@ FOLDERS = {
 }
 """Each folder imports only from those before it. The files at the top of a package come after all its folders."""
 
-MAY_IMPORT_UPWARD = {"__str__", "_repr_html_", "__reduce_ex__"}
-"""Showing and pickling a value are the only jobs that may call on code above it, and they import it late."""
+MAY_IMPORT_UPWARD = {"__str__", "_repr_html_", "__reduce_ex__", "build_and_time"}
+"""Only showing a value, pickling it, and the panel's button may call on code above them, and they import it late."""
 
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -105,6 +106,16 @@ def test_imports_run_one_way_between_packages_and_folders():
     edges = [(module, imported) for module in SOURCES for imported in imports_in(tree_of(module))]
     assert ("codegen.emit.product", "codegen.targets") in edges
     assert [(module, imported) for module, imported in edges if height(imported) > height(module)] == []
+
+
+def test_only_the_panel_has_the_function_that_may_import_codegen():
+    defined = [
+        module
+        for module in SOURCES
+        for node in ast.walk(tree_of(module))
+        if isinstance(node, ast.FunctionDef) and node.name == "build_and_time"
+    ]
+    assert defined == ["explorer.panel.launch"]
 
 
 def test_no_modules_import_each_other_in_a_cycle():
@@ -189,6 +200,7 @@ def test_nothing_is_multiplied_by_a_condition():
     ("code", "absent"),
     [
         ("import hqc_cli", {"numpy", "hqcpy"}),
+        ("import explorer", {"codegen", "ipywidgets", "anywidget"}),
         ("import hqcpy, explorer, codegen", {"pandas", "numba", "matplotlib", "galois", "unicorn"}),
     ],
 )

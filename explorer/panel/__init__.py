@@ -1,0 +1,1 @@
+"""The Jupyter panel. `session` holds its state, `pages` and `pictures` show that, and `widgets` wires them."""
