@@ -1,4 +1,4 @@
-"""Schoolbook multiplication of blocks: it is the slowest split, and the smallest in RAM and flash."""
+"""Schoolbook multiplication of blocks: it is the slowest split, but it needs little RAM and the least flash."""
 
 from collections.abc import Mapping, Sequence
 from itertools import product
