@@ -55,14 +55,15 @@ def _code_at(binary: Binary, address: int) -> bytes:
 
 
 def _without_dead_ops(ops: list[tuple[int, WordOp]], effects: Collection[str]) -> list[tuple[int, WordOp]]:
-    """Drop the operations whose results nothing can read. Most of those compute flags."""
+    """Drop the operations whose results nothing can read. Most of those compute flags.
+
+    Every value of sp is kept, since an interrupt may read it.
+    """
     live = {result for _, op in ops for result in op.results if not is_temporary(result)}
     kept = []
     for address, op in reversed(ops):
-        if op.name in effects or not live.isdisjoint(op.results):
+        if op.name in effects or "sp" in op.results or not live.isdisjoint(op.results):
             kept.append((address, op))
             live.difference_update(op.results)
             live.update(operand for operand in op.operands if isinstance(operand, str))
-            if op.name in EFFECTS:
-                live.add("sp")  # Each access is held against sp.
     return kept[::-1]

@@ -92,11 +92,16 @@ class Interpreter:
             raise NotProved(f"the run takes more than {_MAX_INSTRUCTIONS:,} instructions")
         checkpoint()
 
+    def stack_pointer(self) -> Pointer:
+        sp = self.registers["sp"]
+        if type(sp) is not Pointer or sp.region is not self.stack or not sp.is_within or sp.offset % WORD_BYTES:
+            raise NotProved("leaves the stack pointer at no known word of the stack")
+        return sp
+
     def require_preserved(self) -> None:
         """Require that the function, which has returned, has kept the calling convention."""
         lost = [name for name, value in self._preserved.items() if self.registers[name] is not value]
-        sp = self.registers["sp"]
-        if type(sp) is not Pointer or sp != Pointer(self.stack, _STACK_BYTES):
+        if self.stack_pointer().offset != _STACK_BYTES:
             lost.append("sp")
         if lost:
             raise NotProved(f"the function may not preserve {', '.join(lost)}")
@@ -107,15 +112,11 @@ class Interpreter:
         The caller must have proved that the function keeps that convention, and must apply its effect on the buffers.
         """
         core = self.binary.core
-        sp = self.registers["sp"]
-        is_on_stack = type(sp) is Pointer and sp.region is self.stack and sp.is_within
-        if not is_on_stack or sp.offset % core.stack_alignment:
+        if self.stack_pointer().offset % core.stack_alignment:
             raise NotProved(f"{self.binary.image.describe(self.pc)} is called with a stack that is not aligned")
         self._jump(self.registers[core.link])
         for name in set(core.taint_locations) - {*core.preserved, "sp"}:
             self.registers[name] = self.domain.unknown()
-        for index in range(sp.offset // WORD_BYTES):
-            self.stack.words[index] = self.domain.unknown()
 
     def snapshot(self) -> Snapshot:
         words = {region: list(region.words) for region in self.regions if region.writable}
@@ -169,11 +170,14 @@ class Interpreter:
         region, offset = address
         if offset >= WORD_BYTES * len(region.words) or offset % size:
             raise NotProved(f"makes an access that is misaligned or outside {region.name}")
-        if region is self.stack:
-            sp = self.registers["sp"]
-            if type(sp) is not Pointer or sp.region is not region or offset < sp.offset:
-                raise NotProved("makes an access below the stack pointer")
+        if region is self.stack and offset < self.registers["sp"].offset:
+            raise NotProved("makes an access below the stack pointer")
         return region.words
+
+    def _uncover(self, offsets: range) -> None:
+        """Forget the words that sp has just moved below. While they lay free, an interrupt may have changed them."""
+        for offset in offsets:
+            self.stack.words[offset // WORD_BYTES] = self.domain.unknown()
 
     def _load_constant(self, address: int, size: int) -> int:
         for section in self.binary.image.sections:
@@ -197,7 +201,24 @@ class Interpreter:
         return _CompiledBlock(list(addresses), addresses, block.end, block.instructions)
 
     def _compile(self, op: WordOp) -> _Action:
-        """Return a function that performs the operation. Millions of these run, so the usual ones take short cuts."""
+        """Return a function that performs the operation."""
+        action = self._compile_operation(op)
+        if "sp" not in op.results:
+            return action
+        # An instruction that an IT skips is run all the same, and a select then restores sp. That uncovers nothing.
+        restores = op.name == "select"
+
+        def move_stack_pointer() -> None:
+            before = self.registers["sp"].offset
+            action()
+            after = self.stack_pointer().offset
+            if after < before and not restores:
+                self._uncover(range(after, before, WORD_BYTES))
+
+        return move_stack_pointer
+
+    def _compile_operation(self, op: WordOp) -> _Action:
+        """Millions of operations run, so the usual ones take short cuts."""
         registers = self.registers
         registers.update({operand: operand for operand in op.operands if isinstance(operand, int)})
         match op:

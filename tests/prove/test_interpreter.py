@@ -37,6 +37,11 @@ REFUSED = {
     "mrs r2, primask": "`mrs r2, primask`, is an instruction that the proofs do not know",
     "eor r4, r4, r2": "may not preserve r4",
     "sub sp, #8": "may not preserve sp",
+    # In each of these, an interrupt could overwrite the saved r4.
+    "push {r4}; add sp, #4; sub sp, #4; pop {r4}": "may not preserve r4",
+    "push {r4}; mov r2, sp; add sp, #4; mov sp, r2; pop {r4}": "may not preserve r4",
+    "push {r4}; add sp, #4; cmp r0, r0; it eq; subeq sp, #4; pop {r4}": "may not preserve r4",
+    "mov r2, sp; mov sp, r0; mov sp, r2": "no known word of the stack",
 }
 BYTES = "movs r2, #0xAB; strb r2, [r0, #1]; ldrsb r2, [r0, #1]; strh r2, [r0, #6]"
 

@@ -5,6 +5,7 @@ from math import floor, log2
 from typing import Any
 
 from codegen.prove.domains.data import DATA, AlignmentNeeded
+from codegen.prove.kernels import WORK_ALIGNMENT
 from codegen.prove.memory import Region
 from codegen.prove.trace.entries import ByteArgument, KemEntry, entries_of
 from codegen.prove.trace.paths import MORE_DECISIONS, PathFinder, Summary
@@ -18,7 +19,6 @@ MAX_DROPPED = 16
 """The proof follows every way of dropping up to this many candidates in one call."""
 
 _CLAIM = "trace"
-_WORK_ALIGNMENT = 8
 _CANDIDATES = 1 << 24
 
 
@@ -78,7 +78,7 @@ class _Calls:
     def __init__(self, binary: Binary, finder: PathFinder) -> None:
         self._binary = binary
         self._finder = finder
-        self._work = Region("work", [DATA] * (binary.manifest.work_bytes // WORD_BYTES), alignment=_WORK_ALIGNMENT)
+        self._work = Region("work", [DATA] * (binary.manifest.work_bytes // WORD_BYTES), alignment=WORK_ALIGNMENT)
         self._buffers: dict[tuple[ByteArgument, int | None], ByteBuffer] = {}
         self.looks_at_alignment = False
 

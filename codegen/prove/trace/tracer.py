@@ -89,12 +89,6 @@ class Tracer(Interpreter):
     def changed_registers(self, since: TracerState) -> set[str]:
         return {name for name, old in zip(self._locations, since.registers) if self.registers[name] != old}
 
-    def stack_pointer(self) -> Pointer:
-        sp = self.registers["sp"]
-        if type(sp) is not Pointer or sp.region is not self.stack or not sp.is_within or sp.offset % WORD_BYTES:
-            raise NotProved("leaves the stack pointer at no known word of the stack")
-        return sp
-
     def leave_function(self, changed: Iterable[str]) -> None:
         """Go on in the caller, as if the function that has just been entered had changed these registers."""
         self._jump(self.registers[self.binary.core.link])
@@ -149,6 +143,11 @@ class Tracer(Interpreter):
             raise NotProved(f"makes an access outside {region.name}")
         return not is_bytes
 
+    def _uncover(self, offsets: range) -> None:
+        self.lowest_sp = min(self.lowest_sp, offsets.start)
+        for offset in offsets:
+            self.known.pop(Pointer(self.stack, offset), None)
+
     def _jump(self, target: Any) -> None:
         if target is RANDOM_SOURCE:
             self.pc = IN_SOURCE
@@ -159,9 +158,7 @@ class Tracer(Interpreter):
         if op.name in NOTES:
             return self._compile_note(op)
         action = super()._compile(op)
-        if "sp" in op.results:
-            return self._watching_the_stack(action, restores=op.name == "select")
-        if len(op.operands) > 2 and op.name not in EFFECTS:
+        if len(op.operands) > 2 and op.name not in EFFECTS and "sp" not in op.results:
             return self._with_short_cut(op, action)
         return action
 
@@ -182,23 +179,6 @@ class Tracer(Interpreter):
                 raise NotProved("needs an aligned address, but may not get one")
 
         return timed if op.name == "timed" else aligned
-
-    def _watching_the_stack(self, action: Callable[[], None], *, restores: bool) -> Callable[[], None]:
-        """Note how deep sp goes, and forget the words that it uncovers, which an interrupt may have changed.
-
-        An instruction that an IT skips is run all the same, and a select then `restores` sp. That uncovers nothing.
-        """
-
-        def watched() -> None:
-            before = self.registers["sp"].offset
-            action()
-            after = self.stack_pointer().offset
-            if after < before and not restores:
-                self.lowest_sp = min(self.lowest_sp, after)
-                for offset in range(after, before, WORD_BYTES):
-                    self.known.pop(Pointer(self.stack, offset), None)
-
-        return watched
 
     def _with_short_cut(self, op: WordOp, action: Callable[[], None]) -> Callable[[], None]:
         """Most selections and multiplications are of data, and the general way to their result is slow."""
