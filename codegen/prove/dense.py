@@ -3,17 +3,21 @@
 First, one abstract run shows that each bit of c has degree at most 1 in a and in b, and depends on nothing else. So a
 bit of c minus that of the true product is a polynomial of degree at most 2. Unless such a polynomial is zero, it is 1
 on at least a quarter of all inputs. Second, random tests therefore show that it is zero.
+
+A window leaf looks up b's multiples by some bits of a. The first step then shows only a higher degree d. Such a
+polynomial is 1 on at least 2^-d of all inputs, so the second step makes more tests.
 """
 
 import secrets
 from collections.abc import Sequence
 from math import ceil, log2
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from codegen.prove.concrete import ConcreteCall
-from codegen.prove.domains.degree import Degree, DegreeDomain
+from codegen.prove.domains.degree import Degree
+from codegen.prove.domains.window import TableAddress, WindowDomain
 from codegen.prove.interpreter import RETURNED, Interpreter
 from codegen.prove.kernels import WORK_ALIGNMENT, Kernel
 from codegen.prove.memory import Pointer, Region
@@ -22,8 +26,6 @@ from explorer.model.problem import WORD_BITS, WORD_BYTES
 from hqcpy import CheckFailed
 
 SECURITY_BITS = 128
-TESTS = ceil(SECURITY_BITS / -log2(3 / 4))
-"""A wrong product of degree 2 passes one random test with a chance of at most 3/4."""
 
 _Bits = np.typing.NDArray[np.uint8]
 
@@ -42,21 +44,47 @@ def prove_dense(binary: Binary, kernel: Kernel) -> tuple[str, Handover | None]:
     A kernel with a weight must route its support into a dense b, and then call a dense product. The proof starts at
     that call, with every possible b in the place of the routing's.
     """
-    instructions, handover = _prove_degree(binary, kernel)
-    _test(binary, kernel, handover)
+    domain = WindowDomain()
+    run, handover = _prove_degree(binary, kernel, domain)
+    tests = _tests_for(domain.highest_degree)
+    _test(binary, kernel, handover, tests)
     subject = f"The dense product in {kernel.name}" if handover else kernel.name
     ring = "as a plain product" if kernel.plain_b_bits else f"modulo x^{kernel.n} - 1"
+    if run.looks_up:
+        shape = f"degree at most {domain.highest_degree}, with tables that it reads by bits of a, on one path"
+    else:
+        shape = "degree at most 1 in each, on one trace"
     detail = (
         f"{subject} is right {ring} for all operands, but for a chance of 2^-{SECURITY_BITS}: it has "
-        f"degree at most 1 in each, on one trace of {instructions:,} instructions, "
-        f"and passes {TESTS} fresh random tests."
+        f"{shape} of {run.instructions:,} instructions, and passes {tests:,} fresh random tests."
     )
     return detail, handover
 
 
-def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, Handover | None]:
-    """Show that c has no wild bit, and return the number of instructions and the handover, if there is one."""
-    domain = DegreeDomain()
+def _tests_for(degree: int) -> int:
+    """Return enough random tests for a product of this degree. A wrong one fails each with a chance of 2^-degree.
+
+    >>> _tests_for(2), _tests_for(5)
+    (309, 2795)
+    """
+    return ceil(SECURITY_BITS / -log2(1 - 2**-degree))
+
+
+class _WindowRun(Interpreter):
+    """A run that can read a table at an index that comes from a. Every entry must lie within the table's buffer."""
+
+    domain: WindowDomain
+    looks_up = False
+
+    def load(self, address: Any, size: int) -> Any:
+        if type(address) is not TableAddress:
+            return super().load(address, size)
+        self.looks_up = True
+        return self.domain.look_up(address, [self.load(place, size) for place in address.places()])
+
+
+def _prove_degree(binary: Binary, kernel: Kernel, domain: WindowDomain) -> tuple[_WindowRun, Handover | None]:
+    """Show that c has no wild bit, and return the finished run and the handover, if there is one."""
     dense_b = [domain.bits_of_b(used) for used in kernel.b_masks]
     a_words = [domain.bits_of_a(used) for used in kernel.word_masks for _ in range(kernel.publics)]
     b_words = [domain.unknown() for _ in range(kernel.weight)] if kernel.weight else dense_b
@@ -64,7 +92,7 @@ def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, Handover | None]
     b = Region("b", b_words, writable=False)
     c = Interpreter.unknown_region("c", kernel.publics * kernel.result_words, domain)
     work = Interpreter.unknown_region("work", kernel.work_bytes // WORD_BYTES, domain, WORK_ALIGNMENT)
-    run = Interpreter(binary, domain, binary.address_of(kernel.name), [c.start, a.start, b.start, work.start])
+    run = _WindowRun(binary, domain, binary.address_of(kernel.name), [c.start, a.start, b.start, work.start])
 
     handover = None
     if kernel.weight:
@@ -75,8 +103,8 @@ def _prove_degree(binary: Binary, kernel: Kernel) -> tuple[int, Handover | None]
     run.require_preserved()
     for index, word in enumerate(c.words):
         if isinstance(word, Pointer) or (isinstance(word, Degree) and word.wild):
-            raise NotProved(f"word {index} of c is not shown to have degree at most 1 in a and in b")
-    return run.instructions, handover
+            raise NotProved(f"word {index} of c is not shown to have a low degree in a and b, and no other input")
+    return run, handover
 
 
 def run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words: int) -> Handover:
@@ -94,7 +122,7 @@ def run_to_handover(run: Interpreter, c: Region, a: Region, work: Region, words:
     raise NotProved("it calls no dense product")
 
 
-def _test(binary: Binary, kernel: Kernel, handover: Handover | None) -> None:
+def _test(binary: Binary, kernel: Kernel, handover: Handover | None, tests: int) -> None:
     """Try operands that nobody could know when the code was written. Seeded ones would prove nothing."""
     b_words = kernel.weight or len(kernel.b_masks)
     sizes = {
@@ -106,7 +134,7 @@ def _test(binary: Binary, kernel: Kernel, handover: Handover | None) -> None:
     # A ring that is as long as a plain product reduces nothing.
     ring_length = WORD_BITS * kernel.result_words if kernel.plain_b_bits else kernel.n
     call = ConcreteCall(binary, kernel.name, sizes)
-    for _ in range(TESTS):
+    for _ in range(tests):
         publics = [_random_bits(kernel.n) for _ in range(kernel.publics)]
         b = _random_bits(kernel.b_bits)
         call.begin()

@@ -10,7 +10,6 @@ from codegen.prove.sparse.rotations import prove_rotations
 from codegen.prove.sparse.routing import prove_routed_operand
 from codegen.prove.verdict import BeyondLimit, Binary, NotProved, Status, Verdict
 from explorer.rules import RULES
-from explorer.rules.leaves import WIN
 from explorer.rules.sparse.rules import BARREL, DIRECT, GAPS
 
 _CLAIM = "product"
@@ -38,8 +37,8 @@ def _prove_kernel(binary: Binary, kernel: Kernel) -> Verdict:
         return Verdict(_CLAIM, Status.TESTED, f"{kernel.name} is tested, since no proof covers {limit}.")
     except NotProved as reason:
         detail = f"{kernel.name} passes its tests, but {reason}."
-        if part := _likely_cause(kernel):
-            detail += f" The manifest's plan has {part}."
+        if own_rules := kernel.rule_names - {rule.name for rule in RULES}:
+            detail += f" The manifest's plan has your rule {min(own_rules)}."
         return Verdict(_CLAIM, Status.NOT_PROVED, detail)
 
 
@@ -55,12 +54,3 @@ def _try_proof(binary: Binary, kernel: Kernel) -> Verdict:
         return Verdict(_CLAIM, Status.PROVED, f"{detail} {prove_routed_operand(binary, kernel, handover)}")
     except BeyondLimit as limit:
         return Verdict(_CLAIM, Status.TESTED, f"{detail} Its routing is only tested, since no proof covers {limit}.")
-
-
-def _likely_cause(kernel: Kernel) -> str | None:
-    """Return a part of the plan for which a proof is not expected to go through, if it has one."""
-    if WIN.name in kernel.rule_names:
-        return f"{WIN.name}, whose addresses depend on a"
-    if foreign := kernel.rule_names - {rule.name for rule in RULES}:
-        return f"your rule {min(foreign)}"
-    return None

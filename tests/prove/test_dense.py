@@ -32,6 +32,8 @@ DIGIT_MASKS = {
     "m4f": r" +and (\w+), \1, #0x\w+\n(?=(?:(?!.*\b\1\b).*\n)* +umlal (?:\w+, )?\1,)",
     "rv32": r" +and (\w+), \1, \w+\n(?=(?:(?!.*\b\1\b).*\n)* +add \1, \1,)",
 }
+LOOK_UP = "and r4, #60; ldr r4, [r3, r4]"
+OTHER_LOOK_UP = "ldr r5, [r1, #4]; and r5, #60; ldr r5, [r3, r5]"
 BOTH = pytest.mark.parametrize("target", ["m4f", "rv32"])
 
 LEAF = """#include <stdint.h>
@@ -138,10 +140,49 @@ def test_no_plan_in_the_manifest_excuses_a_fault_or_keeps_right_code_from_its_pr
     assert verdict_of(around_call(honest, ONE_VALUE_FAULTS["m4f"])).status == "not proved"
 
 
-def test_the_window_leaf_is_not_proved_and_is_named():
-    verdict = verdict_of(product("m4f", "WIN"))
-    assert verdict.status == "not proved"
-    assert "plan has WIN" in verdict.detail
+@BOTH
+def test_the_window_leaf_is_proved_with_more_tests(target):
+    verdict = verdict_of(product(target, "WIN", n=64))
+    assert verdict.status == "proved", verdict.detail
+    assert re.search("degree at most 5.* 2,795 fresh", verdict.detail)
+
+
+def test_a_fault_at_one_value_is_refused_beside_a_window():
+    assert verdict_of(around_call(product("m4f", "WIN"), ONE_VALUE_FAULTS["m4f"])).status == "not proved"
+
+
+def with_look_up(code):
+    """Return a product that adds r4 to c. Before `code`, r4 is a word of a, r5 one of b, and r3 a table of 16 words.
+
+    The table's last entry is 1, and the others are 0.
+    """
+    table = "; ".join(f"mov r6, #{index // 15}; str r6, [r3, #{4 * index}]" for index in range(16))
+    before = f"push {{r0, r1, r2, r3}}; CALL; pop {{r0, r1, r2, r3}}; {table}; ldr r4, [r1]; ldr r5, [r2]"
+    return around_call(product("m4f", "WIN"), f"{before}; {code}; ldr r5, [r0]; eor r5, r4; str r5, [r0]")
+
+
+def test_a_fault_at_one_index_of_a_table_is_found_by_the_random_tests():
+    with pytest.raises(CheckFailed, match="wrong product"):
+        verdict_of(with_look_up(LOOK_UP))
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("and r5, #60; ldr r4, [r3, r5]", "not a known place"),
+        ("and r4, #124; ldr r4, [r3, r4]", "not a known place"),
+        ("and r4, #0x3C00; ldr r4, [r3, r4]", "outside work"),
+        ("and r4, #60; str r5, [r3, r4]", "not a known place"),
+        (f"{LOOK_UP}; lsl r4, #2; ldr r4, [r3, r4]", "not a known place"),
+        (f"{LOOK_UP}; {OTHER_LOOK_UP}; and r4, r5", "low degree"),
+        (f"{LOOK_UP}; and r4, r5", "low degree"),
+        (f"{LOOK_UP}; str r4, [r3, #60]; {OTHER_LOOK_UP}; mov r4, r5", "low degree"),
+    ],
+    ids=["secret", "wide", "overrun", "store", "as index", "two multiplied", "times b", "as entry"],
+)
+def test_a_look_up_that_could_hide_a_fault_is_refused(code, reason):
+    verdict = verdict_of(with_look_up(code))
+    assert (verdict.status, reason in verdict.detail) == ("not proved", True), verdict.detail
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,16 @@ class Degree:
         """The bits that may have a wild term."""
         return self.masks >> _WILD
 
+    @property
+    def possible_bits(self) -> int:
+        """The bits that may be 1."""
+        return _possible_bits(self.masks)
+
+    @property
+    def is_of_a_alone(self) -> bool:
+        """Whether each bit is a sum of bits of a, and perhaps of a constant."""
+        return self.masks >> _B == 0
+
 
 _Value = Degree | int
 
