@@ -47,7 +47,8 @@ def _built_sizes(measured: Measurement) -> dict[str, int]:
     if measured.host:
         return {}
     core = measured.manifest.target_chip.core
+    stack = "Stack of the timed calls" if measured.manifest.kind == "kem" else "Stack"
     return {
-        f"Stack, as built for the {core}, without interrupts": measured.ram - measured.manifest.work_bytes,
+        f"{stack}, as built for the {core}, without interrupts": measured.ram - measured.manifest.work_bytes,
         f"Flash, as built for the {core}": measured.flash,
     }

@@ -228,3 +228,10 @@ def test_edits_are_named_before_pqm4s_programs_run(folder, caplog):
     append(folder / "hqc.h", "/* mine */\n")
     assert main(["measure", str(folder), "--programs", "test"]) == 0
     assert "hqc.h was changed" in caplog.text
+
+
+def test_the_readme_of_a_kem_names_the_macros_that_give_the_stack():
+    macros = re.findall(r"HQC_\w+_STACK_BYTES", kem_readme("v5.1"))
+    header = folder_of(1, "v5.1", "m4f").sources["hqc.h"].decode()
+    assert len(macros) == 3
+    assert all(f"#define {macro} " in header for macro in macros)
