@@ -1,4 +1,4 @@
-"""The permutation and the trace of every stored design of a KEM are proved.
+"""Every claim is proved of every stored design of a KEM.
 
 A design depends on the level, the target and the weights. The four revisions before v5.1 have the same weights, so
 they take turns.
@@ -7,13 +7,12 @@ they take turns.
 from itertools import cycle, product
 
 import pytest
+from proving import binary_of
 
-from codegen.check.emulated import build_image
 from codegen.prove.keccak import prove_keccak
+from codegen.prove.product import prove_product
+from codegen.prove.sparse.routing import prove_routing
 from codegen.prove.trace.claim import MAX_DROPPED, prove_trace
-from codegen.prove.verdict import Binary
-from codegen.targets import cycle_model_of
-from codegen.toolchain.compiler import Compiler
 from codegen.tuning.kem import unchecked_kem
 from explorer import Request
 
@@ -24,16 +23,17 @@ DESIGNS = [
 ]
 
 
-def binary_of(**options):
-    folder = unchecked_kem(Request(**options))
-    return Binary(folder.manifest, build_image(folder, Compiler()), cycle_model_of(folder.manifest.target_chip).load())
+def binary_for(**options):
+    return binary_of(unchecked_kem(Request(**options)))
 
 
 @pytest.mark.full
 @pytest.mark.parametrize(("level", "target", "revision"), DESIGNS)
 def test_a_stored_design_is_proved(level, target, revision):
-    binary = binary_of(level=level, target=target, revision=revision)
-    assert prove_keccak(binary).status == "proved"
+    binary = binary_for(level=level, target=target, revision=revision)
+    for proof in (prove_product, prove_keccak, prove_routing):
+        verdict = proof(binary)
+        assert verdict.status == "proved", verdict.detail
     verdict = prove_trace(binary, MAX_DROPPED if (level, target) == (1, "m4f") else 3)  # All would triple the time.
     assert verdict.status == "proved"
     assert "has no" not in verdict.detail
@@ -43,4 +43,4 @@ def test_a_stored_design_is_proved(level, target, revision):
 @pytest.mark.full
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_stored_cacheless_design_has_no_other_branch(target):
-    assert prove_trace(binary_of(level=1, target=target, leakage="cacheless"), 1).status == "tested"
+    assert prove_trace(binary_for(level=1, target=target, leakage="cacheless"), 1).status == "tested"
