@@ -5,9 +5,9 @@ from pathlib import Path
 
 from codegen.check.emulated import build_image
 from codegen.check.linked import read_image
-from codegen.check.measurement import Measurement
-from codegen.emit.folder import describe_edits, read_folder
+from codegen.emit.folder import read_folder
 from codegen.places.measure import measure
+from codegen.prove.unproved import unproved_claims
 from codegen.prove.verdict import Binary, NotProved, Status, Verdict
 from codegen.targets import cycle_model_of, default_chip_for, runs_image, target_of
 from codegen.toolchain.compiler import Compiler
@@ -50,7 +50,7 @@ def prove(
     if target_of(chip).is_portable and not any(name.endswith(".S") for name in found.sources):
         proofs = {claim: proof for claim, proof in proofs.items() if claim in _CLAIMS_FOR_PORTABLE_C}
     if not proofs or model is None or model.load().lift is None:
-        return [*verdicts.values(), *_tested(measured)]
+        return [*verdicts.values(), *unproved_claims(measured)]
 
     image = build_image(found, Compiler(cc, cflags)) if elf is None else read_image(Path(elf))
     if not runs_image(chip, image):  # Portable code may have been built for another core.
@@ -58,7 +58,7 @@ def prove(
         assert model
     binary = Binary(manifest, image, model.load())
     verdicts |= {claim: _attempt(claim, proof, binary) for claim, proof in proofs.items()}
-    return [*verdicts.values(), *_tested(measured), Verdict("assumptions", Status.NOT_CHECKED, TRUSTED)]
+    return [*verdicts.values(), *unproved_claims(measured), Verdict("assumptions", Status.NOT_CHECKED, TRUSTED)]
 
 
 def _proofs(*, is_kem: bool) -> dict[str, Callable[[Binary], Verdict]]:
@@ -78,51 +78,3 @@ def _attempt(claim: str, proof: Callable[[Binary], Verdict], binary: Binary) -> 
         return proof(binary)
     except NotProved as reason:
         return Verdict(claim, Status.NOT_PROVED, f"The tests pass, but {reason}.")
-
-
-def _tested(measured: Measurement) -> list[Verdict]:
-    """Return the verdicts on what the usual checks look at, and on what nothing does."""
-    return [
-        Verdict(
-            "results", Status.TESTED, f"They equal the reference's on chosen inputs, as built by {measured.compiler}."
-        ),
-        Verdict(
-            "bounds", Status.TESTED, "Those runs show no access outside a buffer, and no more stack than is stated."
-        ),
-        _leakage(measured),
-        _wiping(measured),
-        *_origin(measured),
-        Verdict("power", Status.NOT_CHECKED, "No leakage class resists power analysis or fault attacks."),
-    ]
-
-
-def _origin(measured: Measurement) -> list[Verdict]:
-    """Return a row that names the edited files if there are any, and one on an image that the user has linked."""
-    rows = []
-    if measured.edits:
-        detail = f"The code is judged as it stands, and {describe_edits(measured.edits)}."
-        rows.append(Verdict("files", Status.TESTED, detail))
-    if measured.same_code:
-        rows.append(Verdict("image", Status.TESTED, f"The image is judged as it is; {measured.same_code}."))
-    return rows
-
-
-def _leakage(measured: Measurement) -> Verdict:
-    leakage = measured.manifest.leakage_class
-    if not leakage.hides:
-        return Verdict("leakage", Status.NOT_CHECKED, f"Class {leakage.name} promises nothing.")
-    if channels := measured.unchecked_channels:
-        return Verdict("leakage", Status.NOT_CHECKED, f"Nothing here can look at {', '.join(channels)}.")
-    detail = f"In those runs, no secret reaches what class {leakage.name} hides."
-    if code := measured.unchecked_code:
-        detail += f" These did not run, and are not checked: {', '.join(code)}."
-    return Verdict("leakage", Status.TESTED, detail)
-
-
-def _wiping(measured: Measurement) -> Verdict:
-    manifest = measured.manifest
-    if manifest.kind != "kem":
-        return Verdict("wiping", Status.NOT_CHECKED, "A product leaves secrets behind, which its caller must wipe.")
-    if not manifest.leakage_class.hides:
-        return Verdict("wiping", Status.NOT_CHECKED, f"Class {manifest.leakage} promises nothing.")
-    return Verdict("wiping", Status.TESTED, "Those runs leave no secret in the workspace or on the stack.")

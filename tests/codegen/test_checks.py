@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from codegen import generate, measure
-from codegen.check.product import sparse_operands
+from codegen.check.product_cases import sparse_operands
 from explorer import Request
 from hqcpy import CheckFailed, RequestError
 
