@@ -49,6 +49,4 @@ def _wiping(measured: Measurement) -> Verdict:
         return Verdict("wiping", Status.NOT_CHECKED, "A product leaves secrets behind, which its caller must wipe.")
     if not manifest.leakage_class.hides:
         return Verdict("wiping", Status.NOT_CHECKED, f"Class {manifest.leakage} promises nothing.")
-    return Verdict(
-        "wiping", Status.TESTED, "Those runs leave no secret in work, on the stack or in a register."
-    )
+    return Verdict("wiping", Status.TESTED, "Those runs leave no secret in work, on the stack or in a register.")

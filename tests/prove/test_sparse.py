@@ -250,7 +250,8 @@ def test_a_missing_comparator_is_refused(target, plan):
 
 @BOTH
 def test_a_comparator_that_is_wrong_for_one_value_is_refused(target):
-    faulty = with_sort(product(target, GAPS), "hqc_below(*y, *x)", "hqc_below(*y, *x) & hqc_below(0, *x ^ 299)")
+    compared = "hqc_sort_below(*y, *x)"
+    faulty = with_sort(product(target, GAPS), compared, f"{compared} & hqc_sort_below(0, *x ^ 299)")
     is_right = oracle_of(faulty)
     assert (is_right(1, [1, 20, 30, 40, 50]), is_right(1, [2, 20, 30, 40, 50])) == (False, True)
     assert_refused(faulty, "stores a word that is not always the lesser or always the greater")
