@@ -1,7 +1,8 @@
 """The two ways in which HQC has made a KEM of its encryption. Lengths are checked by the caller."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from hashlib import sha3_256, sha3_512, shake_256
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from hqcpy.parameters import SALT_BYTES
@@ -12,6 +13,21 @@ from hqcpy.xof import XOF
 def cut(data: bytes, *lengths: int) -> list[bytes]:
     """Return pieces of the given lengths, and then the rest of the data."""
     return [data[start:end] for start, end in pairwise([0, *accumulate(lengths), len(data)])]
+
+
+@dataclass(frozen=True)
+class Hash:
+    """One of HQC's hashes: a function of FIPS 202, applied to the data and then a byte that names the domain."""
+
+    function: str  # This is hashlib's name for it.
+    domain: int
+    digest_bytes: int
+
+    def __call__(self, data: bytes) -> bytes:
+        message = data + bytes([self.domain])
+        if self.function == "shake_256":
+            return hashlib.shake_256(message).digest(self.digest_bytes)
+        return hashlib.new(self.function, message).digest()
 
 
 class Construction(ABC):
@@ -44,13 +60,8 @@ class Construction(ABC):
 class Round4(Construction):
     """NIST's fourth round. Its rejection key leaves out the salt: a flaw of the design (CVE-2025-48946)."""
 
-    @staticmethod
-    def G(data: bytes) -> bytes:
-        return shake_256(data + b"\x03").digest(64)
-
-    @staticmethod
-    def K(data: bytes) -> bytes:
-        return shake_256(data + b"\x04").digest(64)
+    G = Hash("shake_256", domain=3, digest_bytes=64)
+    K = Hash("shake_256", domain=4, digest_bytes=64)
 
     @property
     def draws(self) -> tuple[int, ...]:
@@ -80,21 +91,10 @@ class Round4(Construction):
 class V5(Construction):
     """The specification of 2025-08-22 and its successors."""
 
-    @staticmethod
-    def G(data: bytes) -> bytes:
-        return sha3_512(data + b"\x00").digest()
-
-    @staticmethod
-    def H(data: bytes) -> bytes:
-        return sha3_256(data + b"\x01").digest()
-
-    @staticmethod
-    def I(data: bytes) -> bytes:  # noqa: E743 - the specification's name
-        return sha3_512(data + b"\x02").digest()
-
-    @staticmethod
-    def J(data: bytes) -> bytes:
-        return sha3_256(data + b"\x03").digest()
+    G = Hash("sha3_512", domain=0, digest_bytes=64)
+    H = Hash("sha3_256", domain=1, digest_bytes=32)
+    I = Hash("sha3_512", domain=2, digest_bytes=64)  # noqa: E741 - the specification's name
+    J = Hash("sha3_256", domain=3, digest_bytes=32)
 
     @property
     def draws(self) -> tuple[int, ...]:
