@@ -2,6 +2,8 @@
 
 from explorer import aliases
 from explorer.experiments.failures.simulation import failure_model, simulate
+from explorer.hardware.frames import core_schedule, explore_cores, published_cores
+from explorer.hardware.request import CoreRequest
 from explorer.model.plan import Plan
 from explorer.model.problem import Problem
 from explorer.model.run import multiplier
@@ -19,6 +21,7 @@ from explorer.planning.workloads import workload
 from explorer.pricing.prices import Prices
 from explorer.tables.export import export
 from explorer.tables.literature import published
+from explorer.views.cores import plot_cores, plot_schedule
 from explorer.views.drawing import plot_tree, save_tree, tikz_tree
 from explorer.views.explanation import Explanation, explain
 from explorer.views.plots import plot_accuracy, plot_families, plot_pareto
@@ -27,6 +30,7 @@ from explorer.xor.program import XorProgram
 from explorer.xor.search import xor_program
 
 __all__ = [
+    "CoreRequest",
     "Explanation",
     "Plan",
     "Prices",
@@ -34,21 +38,26 @@ __all__ = [
     "Request",
     "XorProgram",
     "by_family",
+    "core_schedule",
     "count_operations",
     "datasheet",
     "enumerate_plans",
     "explain",
     "explore",
+    "explore_cores",
     "export",
     "failure_model",
     "interact",
     "multiplier",
     "parse_plan",
     "plot_accuracy",
+    "plot_cores",
     "plot_families",
     "plot_pareto",
+    "plot_schedule",
     "plot_tree",
     "published",
+    "published_cores",
     "refit",
     "save_tree",
     "sensitivity",

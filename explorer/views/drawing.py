@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,16 +10,14 @@ from explorer.planning.ranking import explore
 from explorer.planning.request import Request
 from explorer.tables.escapes import for_latex
 from explorer.views.diagram import FILLS, FONT_POINTS, LINE_HEIGHT, Point, diagram
+from explorer.views.saving import MARK, save_figure
 from hqcpy import RequestError
-from hqcpy.errors import choose, quoted
-from hqcpy.files import write_atomically
+from hqcpy.errors import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MARK = "Drawn by hqc draw"  # Every saved figure holds this text, which tells it from a file of the user's.
-_SUFFIXES = {f".{name}": name for name in ("tex", "pdf", "svg", "png")}
 _POINTS_PER_INCH = 72
 _LINE_COLOUR = "#555555"
 _LINE_WIDTH = 0.5
@@ -78,7 +75,7 @@ def tikz_tree(plan: Plan | Request) -> str:
     plan = _plan_of(plan)
     tree = diagram(plan)
     lines = [
-        f"% {_MARK}: {plan}, for {plan.problem}",
+        f"% {MARK}: {plan}, for {plan.problem}",
         rf"\begin{{tikzpicture}}[x=1pt, y=-1pt, draw=black!67, line width={_LINE_WIDTH}pt,",
         rf"  every node/.style={{inner sep=0pt, font=\fontsize{{{FONT_POINTS}}}{{{LINE_HEIGHT}}}\selectfont}}]",
     ]
@@ -105,28 +102,7 @@ def save_tree(plan: Plan | Request, out: str | Path) -> None:
     ...     Path(folder, "tree.pdf").read_bytes()[:4]
     b'%PDF'
     """
-    out = Path(out)
-    suffix = choose("ending of a figure's file", out.suffix, _SUFFIXES)
-    if not out.parent.is_dir():
-        raise RequestError(f"cannot write {out}: {out.parent} is no folder")
-    if out.is_symlink() or (out.exists() and not _is_drawn_by_us(out)):
-        raise RequestError(f"{out} exists and is no figure of hqc's; move it away, or choose another name")
-    if suffix == "tex":
-        data = tikz_tree(plan).encode()
-    else:
-        from explorer.views.figure import picture
-
-        data = picture(plot_tree(plan), suffix, creator=_MARK)
-    write_atomically(out, data)
-
-
-def _is_drawn_by_us(path: Path) -> bool:
-    """Look for the mark. A paper into which a TikZ figure was pasted has it too, but has more around it."""
-    if not path.is_file() or path.stat().st_size == 0:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-        position = contents.find(_MARK.encode())
-    return position == len("% ") if path.suffix.lower() == ".tex" else position >= 0
+    save_figure(out, lambda: plot_tree(plan), tikz=lambda: tikz_tree(plan))
 
 
 def _plan_of(plan: Plan | Request) -> Plan:
