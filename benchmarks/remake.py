@@ -6,6 +6,7 @@ The parts are remade in this order, because each may be made from those before i
   keccak   the orders of the rows of Keccak's round             codegen/data/keccak-orders.json
   prices   what each operation costs on each target             explorer/data/prices-TARGET.json
   plans    the plans that `generate` uses without a search      codegen/data/tuned.json
+  cores    the synthesised cores that area is predicted from     explorer/data/core-areas.json
   kat      the known answers                                    kat/
 
 Each file records a digest of what its sections were made from. A section is stale when its inputs give another digest
@@ -23,14 +24,14 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import fit_prices, retune, search_fafft
+from benchmarks import fit_core_areas, fit_prices, retune, search_fafft
 from benchmarks.digests import ROOT, digest, recorded_digests
 from codegen.targets.keccak import ORDERS
 from codegen.tuning import keccak_orders
 from explorer.platform.chips import default_chips
 from kat import remake as known_answers
 
-PARTS = ("fafft", "keccak", "prices", "plans", "kat")
+PARTS = ("fafft", "keccak", "prices", "plans", "cores", "kat")
 
 
 class Item(NamedTuple):
@@ -77,6 +78,9 @@ def items() -> Iterator[Item]:
         for section in retune.sections(target):
             made_from = partial(retune.made_from, section)
             yield Item("plans", target, retune.FILE, str(section), made_from, partial(retune.remake, section))
+    yield Item(
+        "cores", None, fit_core_areas.FILE, fit_core_areas.SECTION, fit_core_areas.made_from, fit_core_areas.remake
+    )
     yield Item("kat", None, known_answers.DIGESTS, "record 0", _kat_digest, _remake_kat, _recorded_kat_digests)
 
 

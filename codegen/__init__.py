@@ -9,6 +9,7 @@ from codegen.report.artifact import rebuild_artifact
 from codegen.report.frames import beside_published, profile
 from codegen.report.plots import plot_profile, plot_published
 from codegen.report.write import write_report
+from codegen.rtl.commands import generate_rtl, measure_rtl, synthesise
 from codegen.tuning.commands import generate, tune
 from codegen.tuning.external import external
 from codegen.tuning.kem import generate_kem
@@ -24,13 +25,16 @@ __all__ = [
     "fit_rule",
     "generate",
     "generate_kem",
+    "generate_rtl",
     "measure",
+    "measure_rtl",
     "plot_profile",
     "plot_published",
     "profile",
     "prove",
     "rebuild_artifact",
     "sweep",
+    "synthesise",
     "tune",
     "write_report",
 ]

@@ -6,21 +6,32 @@ from typing import Any
 
 from codegen.check.measurement import Measurement
 from codegen.emit.folder import describe_edits, edits_in
-from codegen.emit.manifest import Manifest
+from codegen.emit.manifest import CoreManifest, Manifest, read_manifest
 from codegen.places.measure import measure
 from codegen.places.place import CallingPlace
 from codegen.places.registry import place_named
+from codegen.places.rtl import Rtl
 from codegen.pqm4 import Report, read_log, run
+from codegen.rtl.commands import CoreMeasurement, measure_rtl
 from hqcpy import RequestError
 
 
 def measure_on(
     folder: str | Path, *, on: str | None = None, elf: str | Path | None = None, **options: Any
-) -> Measurement | Report:
+) -> Measurement | CoreMeasurement | Report:
     """Check and time a folder `on` any place. The other options are those of `measure`, `pqm4.run` and `pqm4.read_log`.
 
     pqm4's programs run if one of their options is given, or if the place can only run whole images.
     """
+    if isinstance(read_manifest(Path(folder)), CoreManifest):
+        if elf is not None:
+            options["elf"] = elf
+        if on is not None and not isinstance(place_named(on), Rtl):
+            raise RequestError(f"{folder} holds a hardware core, which runs only --on rtl")
+        if options:
+            raise RequestError(f"{folder} holds a hardware core, so --{min(options)} does not go with it")
+        return measure_rtl(folder)
+
     can_call = on is None or isinstance(place_named(on), CallingPlace)
 
     if "log" in options:  # A log says where it ran, so `on` plays no part.

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from hqc_cli import pqm4
+from hqc_cli import hardware, pqm4
 from hqc_cli.seeing import draw_options, explain_options, report_options
 
 _MAX_ERROR_CHARACTERS = 300  # An error quotes the user's words, which may be of any length.
@@ -79,6 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_generate(commands)
     _add_measure(commands)
     _add_prove(commands)
+    _add_synth(commands)
     _add_datasheet(commands)
     _add_sensitivity(commands)
     _add_refit(commands)
@@ -97,6 +98,10 @@ def _add_explore(commands: Subcommands) -> None:
     explore.add_argument("--top", type=int, metavar="K", help="how many plans to list (default: 10)")
     explore.add_argument("--pareto", action="store_true", help="list the Pareto set of cycles, RAM and flash")
     _counts_option(explore)
+    hardware.core_options(explore, "hardware cores, with --target rtl")
+    explore.add_argument(
+        "--plot", type=_path, metavar="FILE", help="with --target rtl: draw the front as PDF, SVG or PNG"
+    )
     _format_option(explore)
 
 
@@ -126,7 +131,7 @@ def _add_tune(commands: Subcommands) -> None:
 
 
 def _add_generate(commands: Subcommands) -> None:
-    kinds = _command_group(commands, "generate", "write a checked product or KEM", "KIND")
+    kinds = _command_group(commands, "generate", "write a product, a KEM or a hardware core", "KIND")
     generate = _command(kinds, "generate mul", "write one product modulo x^n - 1")
     _request_options(generate)
     _output_options(generate, "the folder to write", required=True)
@@ -138,6 +143,15 @@ def _add_generate(commands: Subcommands) -> None:
         design.add_argument(f"--{operation}-plan", metavar="TEXT", help=f"the plan of {products}")
     design.add_argument("--features", metavar="LIST", help="such as compact-keccak,share-r2, or none")
     _output_options(kem, "the folder to write", required=True)
+
+    core = _command(kinds, "generate rtl", "write all of HQC as a hardware core in SystemVerilog")
+    core.add_argument("--out", type=_path, metavar="DIR", required=True, help="the folder to write")
+    core.add_argument("--revision", help=f"{_REVISION_HELP} (the default)")
+    core.add_argument("--level", metavar="LIST", help="some of 1, 3 and 5, with commas (default: all)")
+    core.add_argument("--prefer", help="speed, balance or size (default: the fastest within the limits, or balance)")
+    core.add_argument("--prefix", help="of all modules and files (default: hqc)")
+    hardware.core_options(core, "what it does, its limits, and a design in place of a search")
+    _format_option(core)
 
 
 def _add_measure(commands: Subcommands) -> None:
@@ -172,6 +186,12 @@ def _add_sensitivity(commands: Subcommands) -> None:
     sensitivity.add_argument("--within", type=float, metavar="PERCENT", help="leave out plans that gain no more")
     _request_options(sensitivity)
     _format_option(sensitivity)
+
+
+def _add_synth(commands: Subcommands) -> None:
+    synth = _command(commands, "synth", "give the area and the logic depth of a hardware core, under Yosys")
+    synth.add_argument("folder", metavar="DIR")
+    _format_option(synth)
 
 
 def _add_refit(commands: Subcommands) -> None:
@@ -256,7 +276,9 @@ def _request_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--plain", action="store_true", help="the whole product, not reduced modulo x^n - 1")
     group.add_argument("--secret-bits", type=int, metavar="M", help="with --plain: b has M bits, and a has n")
     group.add_argument("--revision", help=f"{_REVISION_HELP} (the default)")
-    group.add_argument("--target", help="m4f (the default), m4 (no FPU), c (portable C99), x86 or rv32")
+    group.add_argument(
+        "--target", help="m4f (the default), m4 (no FPU), c (portable C99), x86 or rv32; to explore, also rtl"
+    )
     group.add_argument("--chip", help="a chip, which implies its target (default: the target's own)")
     group.add_argument("--path", help="of x86: portable, avx2, vpclmul, avx512 or avx512_vpclmul (default: each)")
     group.add_argument("--family", help="toom (with Karatsuba), fafft, toeplitz, or sparse (at the key's weight)")

@@ -11,7 +11,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import hqcpy
-from hqc_cli import pqm4, seeing
+from hqc_cli import hardware, pqm4, seeing
 from hqc_cli.formats import show_frame, show_measurement, show_record, show_rows, show_verdicts
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def _caption_of_predictions(request: Request) -> str:
 def _explore(options: Options) -> str:
     from explorer import explore
 
+    if hardware.is_for_a_core(options):
+        return hardware.explore(options)
     style = options.pop("format")
     request = _pop_request(options)
     caption = _caption_of_predictions(request)
@@ -137,12 +139,15 @@ def _generate_kem(options: Options) -> str:
 def _measure(options: Options) -> str:
     from codegen import Measurement
     from codegen.dispatch import measure_on
+    from codegen.rtl.commands import CoreMeasurement
 
     style = options.pop("format")
     options.pop("jobs", None)
     outcome = measure_on(**options)
     if isinstance(outcome, Measurement):
         return show_measurement(outcome, style, profile=True)
+    if isinstance(outcome, CoreMeasurement):
+        return hardware.show_core_measurement(outcome, style)
     return pqm4.show_report(outcome, style)
 
 
@@ -229,7 +234,9 @@ COMMANDS: dict[str, Callable[[Options], str | Unproved]] = {
     "tune": _tune,
     "generate mul": _generate_product,
     "generate kem": _generate_kem,
+    "generate rtl": hardware.generate,
     "measure": _measure,
+    "synth": hardware.synth,
     "prove": _prove,
     "export pqm4": pqm4.export_scheme,
     "export firmware": pqm4.export_firmware,

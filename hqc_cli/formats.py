@@ -153,13 +153,13 @@ def _caption(measured: Measurement) -> str:
     if sampled := [name for name, path in measured.paths.items() if path.is_only_sampled]:
         lines.append(f"Valgrind did not run {', '.join(sampled)}: there, only the tried secrets are shown not to leak.")
     if measured.edits:
-        lines.append(_sentence(describe_edits(measured.edits)))
+        lines.append(as_sentence(describe_edits(measured.edits)))
     if measured.same_code:
-        lines.append(_sentence(str(measured.same_code)))
+        lines.append(as_sentence(str(measured.same_code)))
     return "\n".join(lines)
 
 
-def _sentence(clause: str) -> str:
+def as_sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
 
 

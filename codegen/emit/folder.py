@@ -35,8 +35,7 @@ class Folder:
     def of(cls, manifest: Manifest, sources: dict[str, bytes], readme: bytes | None = None) -> Self:
         """Return a folder whose manifest lists the digest of each file."""
         folder = cls(manifest, sources, readme)
-        digests = {name: sha256(data).hexdigest() for name, data in folder.files.items()}
-        return replace(folder, manifest=replace(manifest, files=digests))
+        return replace(folder, manifest=replace(manifest, files=digests_of(folder.files)))
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -44,6 +43,10 @@ class Folder:
         if self.readme is None:
             return self.sources
         return self.sources | {README: self.readme}
+
+
+def digests_of(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: sha256(data).hexdigest() for name, data in files.items()}
 
 
 def read_folder(folder: Path) -> Folder:
@@ -61,17 +64,22 @@ def edits_in(folder: Path, manifest: Manifest) -> tuple[Edit, ...]:
     """Return the listed files that are changed or gone, and the added sources, in order of name."""
     if not manifest.files:
         return ()
-    edits = []
+    added = []
     built = _source_paths(folder, manifest)
     for path in _all_sources(folder):
         if path.name not in manifest.files:
-            edits.append(Edit(path.name, "added" if path in built else "added and is not checked"))
-    for name, digest in manifest.files.items():
+            added.append(Edit(path.name, "added" if path in built else "added and is not checked"))
+    return tuple(sorted([*added, *edits_of_listed(folder, manifest.files)]))
+
+
+def edits_of_listed(folder: Path, digests: dict[str, str]) -> list[Edit]:
+    edits = []
+    for name, digest in digests.items():
         if not (folder / name).is_file():
             edits.append(Edit(name, "removed"))
         elif not has_digest(folder / name, digest):
             edits.append(Edit(name, "changed"))
-    return tuple(sorted(edits))
+    return edits
 
 
 def has_digest(path: Path, digest: str) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from explorer.hardware.design import LEVELS, OPERATIONS, CoreSpec
 from explorer.model.problem import MAX_N, Problem
 from explorer.platform.chips import CHIPS, Chip, default_chips, find_chip
 from explorer.platform.leakage import LEAKAGE_CLASSES, Leakage, find_leakage
@@ -20,9 +21,9 @@ from hqcpy.revisions import REVISIONS
 
 NAME = "manifest.json"
 FORMAT = 1
+CORE_KIND = "rtl"
 MAX_WORK_BYTES = 16 << 20
 _MAX_MANIFEST_BYTES = 1 << 20
-_REQUIRED_KEYS = ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n")
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
     register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while"""
 _HEADERS = """assert ctype errno features limits locale math signal stdarg stdbool stddef stdint stdio stdlib string
@@ -117,33 +118,90 @@ class Manifest:
             del fields["level"], fields["revision"]
         return (json.dumps(fields, indent=2) + "\n").encode()
 
-    @classmethod
-    def read(cls, folder: Path, *, only_known_keys: bool = False) -> Manifest:
-        """Read and check a folder's manifest. Keys that the user has added are ignored, unless `only_known_keys`."""
-        path = folder / NAME
-        if not path.is_file():
-            raise RequestError(f"{folder} is no generated folder: there is no {path}")
-        try:
-            data = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
-            _check(data)
-            added = data.keys() - cls.__dataclass_fields__.keys()
-            if added and only_known_keys:
-                raise RequestError(f"the key {quoted(min(added))} was added")
-        except (ValueError, RecursionError) as error:
-            raise RequestError(f"{path}: {error}") from None
-        return cls(**{key: value for key, value in data.items() if key not in added})
+    @staticmethod
+    def read(folder: Path, *, only_known_keys: bool = False) -> Manifest:
+        """Read the manifest of a folder that must hold software."""
+        manifest = read_manifest(folder, only_known_keys=only_known_keys)
+        if isinstance(manifest, CoreManifest):
+            raise RequestError(
+                f"{folder} holds a hardware core, which goes only with `hqc measure` and `hqc synth` "
+                "(in Python, `measure_rtl` and `synthesise`)"
+            )
+        return manifest
 
 
-def _check(data: object) -> None:
-    """Refuse a manifest that this version cannot rely on."""
-    if not isinstance(data, dict):
-        raise RequestError("expected a JSON object")
-    for key in _REQUIRED_KEYS:
-        if key not in data:
-            raise RequestError(f"the key {key!r} is missing")
+@dataclass(frozen=True, kw_only=True)
+class CoreManifest:
+    """The fields are the keys of a hardware core's manifest.json."""
 
+    format: int = FORMAT
+    version: str = ""
+    command: str = ""
+    kind: str = CORE_KIND
+    prefix: str
+    revision: str
+    levels: list[int]
+    operations: list[str]
+    design: dict[str, int] = field(default_factory=dict)
+    rtl: list[str]  # A tool should read the core's sources in this order.
+    files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def spec(self) -> CoreSpec:
+        return CoreSpec(self.revision, tuple(self.levels), tuple(self.operations))
+
+    def to_json(self) -> bytes:
+        return (json.dumps(asdict(self), indent=2) + "\n").encode()
+
+
+def read_manifest(folder: Path, *, only_known_keys: bool = False) -> Manifest | CoreManifest:
+    """Read and check a folder's manifest. Keys that the user has added are ignored, unless `only_known_keys`."""
+    path = folder / NAME
+    if not path.is_file():
+        raise RequestError(f"{folder} is no generated folder: there is no {path}")
+    try:
+        data = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
+        if not isinstance(data, dict):
+            raise RequestError("expected a JSON object")
+        kind: type[Manifest | CoreManifest]
+        if data.get("kind") == CORE_KIND:
+            kind = CoreManifest
+            _check_core(data)
+        else:
+            kind = Manifest
+            _check_software(data)
+        added = data.keys() - kind.__dataclass_fields__.keys()
+        if added and only_known_keys:
+            raise RequestError(f"the key {quoted(min(added))} was added")
+    except (ValueError, RecursionError) as error:
+        raise RequestError(f"{path}: {error}") from None
+    return kind(**{key: value for key, value in data.items() if key not in added})
+
+
+def _check_core(data: dict[str, Any]) -> None:
+    _require_keys(data, ("format", "prefix", "revision", "levels", "operations", "rtl"))
     _require_one_of(data, "format", [FORMAT])
-    _require_one_of(data, "kind", ["mul", "kem"])
+    _require_one_of(data, "revision", REVISIONS)
+    _require_types(data, version=str, command=str, design=dict, files=dict, levels=list, operations=list, rtl=list)
+    check_prefix(data["prefix"])
+    for key, known in (("levels", LEVELS), ("operations", OPERATIONS)):
+        if not data[key] or json.dumps(data[key]) != json.dumps([value for value in known if value in data[key]]):
+            raise RequestError(f"{key} must be some of {json.dumps(known)}, in that order, not {quoted(data[key])}")
+    if not data["rtl"]:
+        raise RequestError("rtl lists no file")
+    for name in data["rtl"]:
+        # These names become arguments of Verilator and of Yosys.
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,99}\.s?v", name, re.ASCII):
+            raise RequestError(
+                f"rtl must list plain names of .sv or .v files in the folder, and {quoted(name)} is none"
+            )
+
+
+def _check_software(data: dict[str, Any]) -> None:
+    """Refuse a manifest that this version cannot rely on."""
+    _require_keys(data, ("format", "kind", "target", "prefix", "leakage", "work_bytes", "n"))
+    _require_one_of(data, "format", [FORMAT])
+    _require_one_of(data, "kind", ["mul", "kem", CORE_KIND])
     _require_one_of(data, "target", default_chips())
     _require_one_of(data, "leakage", LEAKAGE_CLASSES)
     if data.get("chip") is not None:
@@ -153,11 +211,7 @@ def _check(data: object) -> None:
         _require_one_of(data, "level", SECURITY_BITS)
         _require_one_of(data, "revision", REVISIONS)
 
-    types = {"version": str, "command": str, "plan": dict if is_kem else str, "files": dict, "evidence": dict}
-    for key, expected in (types | {"plain": bool}).items():
-        if key in data and not isinstance(data[key], expected):
-            raise RequestError(f"{key} cannot be {quoted(data[key])}")
-
+    _require_types(data, version=str, command=str, plan=dict if is_kem else str, files=dict, evidence=dict, plain=bool)
     check_prefix(data["prefix"])
     require_int("n", data["n"], 1, MAX_N)
     if data.get("weight") is not None:
@@ -173,6 +227,18 @@ def _check(data: object) -> None:
         if data["n"] != n:
             raise RequestError(f"n is {data['n']}, but level {data['level']} has {n}")
     require_int("work_bytes", data["work_bytes"], 0, MAX_WORK_BYTES)
+
+
+def _require_keys(data: dict[str, Any], keys: Iterable[str]) -> None:
+    for key in keys:
+        if key not in data:
+            raise RequestError(f"the key {key!r} is missing")
+
+
+def _require_types(data: dict[str, Any], **types: type) -> None:
+    for key, expected in types.items():
+        if key in data and not isinstance(data[key], expected):
+            raise RequestError(f"{key} cannot be {quoted(data[key])}")
 
 
 def _require_one_of(data: dict[str, Any], key: str, readable: Iterable[object]) -> None:

@@ -8,18 +8,21 @@ import logging
 import os
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
 from codegen.emit import manifest
-from codegen.emit.folder import README, Folder, has_digest
+from codegen.emit.folder import README, Folder, digests_of, has_digest
 from explorer.platform.cache import cache_folder
 from hqcpy import RequestError
 from hqcpy.files import sibling
 
 _LOG = logging.getLogger("codegen")
+_AnyManifest = TypeVar("_AnyManifest", manifest.Manifest, manifest.CoreManifest)
 
 
 def claim(out: Path, names: Iterable[str]) -> list[str]:
@@ -31,7 +34,7 @@ def claim(out: Path, names: Iterable[str]) -> list[str]:
         return []
     present = [path.name for path in out.iterdir()]
     try:
-        digests = manifest.Manifest.read(out, only_known_keys=True).files
+        digests = manifest.read_manifest(out, only_known_keys=True).files
     except RequestError:
         digests = {}
     generated = [name for name in present if name in digests and _is_unchanged(out / name, digests[name])]
@@ -50,18 +53,26 @@ def claim(out: Path, names: Iterable[str]) -> list[str]:
 
 
 def write(folder: Folder, out: Path) -> manifest.Manifest:
-    """Write the folder's files and its manifest to `out`, either all of them or none. Return that manifest.
+    """Write a folder of software to `out`, and return its manifest."""
+    return write_files(folder.manifest, folder.sources, folder.readme, out)
+
+
+def write_files(described: _AnyManifest, sources: dict[str, bytes], readme: bytes | None, out: Path) -> _AnyManifest:
+    """Write the files and a manifest that lists them to `out`, either all of them or none. Return that manifest.
 
     They are written to a staging folder first. That becomes `out`, or if `out` exists, its files replace the old ones.
     """
     out = out.resolve()
     with FileLock(cache_folder("locks") / sha256(bytes(out)).hexdigest()):
-        old = claim(out, folder.sources)
+        old = claim(out, sources)
+        files = dict(sources)
         users_readme = _users_readme(out, old)
-        if users_readme and folder.readme:
-            folder = Folder.of(folder.manifest, folder.sources)
+        if readme and users_readme:
             _LOG.warning("%s is yours, so it stays as it is, and the generated README is left out", users_readme)
-        files = folder.files | {manifest.NAME: folder.manifest.to_json()}
+        elif readme:
+            files[README] = readme
+        described = replace(described, files=digests_of(files))
+        files[manifest.NAME] = described.to_json()
         out.parent.mkdir(parents=True, exist_ok=True)
         staging = sibling(out / "hqc" if out.is_dir() else out)
         try:
@@ -78,7 +89,7 @@ def write(folder: Folder, out: Path) -> manifest.Manifest:
             shutil.rmtree(staging, ignore_errors=True)
     if removed := sorted(set(old) - files.keys()):
         _LOG.warning("Removed %s of the kernel that was in %s", " and ".join(removed), out)
-    return folder.manifest
+    return described
 
 
 def _users_readme(out: Path, generated: list[str]) -> Path | None:
