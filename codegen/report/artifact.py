@@ -16,6 +16,8 @@ from codegen.report import recipe
 from codegen.report.recipe import Recipe
 from codegen.report.study import Section, Study
 from explorer import export, tikz_tree
+from explorer.planning.selection import is_implied
+from explorer.rules import RULES
 from hqcpy import RequestError
 from hqcpy.files import sibling
 from hqcpy.version import VERSION
@@ -48,7 +50,7 @@ def rebuild_artifact(artifact: str | Path, out: str | Path, *, cc: str | None = 
             name: measure(folder / SOURCES / name, cc=cc or stored.cc, cflags=stored.cflags) for name in stored.sources
         }
         study = Study(request, stored.lengths, built)
-        sections = list(study.sections())
+        sections = _sections_with_rules(study, stored.known_rules)
         files = _logs_and_tables(study, sections)
         write_files(staging, files)
     if stored.format == recipe.FIRST_FORMAT:
@@ -70,6 +72,21 @@ def artifact_files(study: Study, sections: Sequence[Section], study_recipe: Reci
         **_logs_and_tables(study, sections),
         **_pictures(sections),
     }
+
+
+def _sections_with_rules(study: Study, known_rules: Sequence[str]) -> list[Section]:
+    """Repeat a study's searches without the rules that the toolkit has gained since, which would add rows."""
+    request = study.request
+    gained = [rule.name for rule in RULES if rule.name not in known_rules and not is_implied(rule)]
+    if not gained:
+        return list(study.sections())
+    sections = list(replace(study, request=replace(request, without=[*request.selection.without, *gained])).sections())
+    # The tables name only the rules that their author left out.
+    left_out = request.selection_options["without"]
+    for section in sections:
+        if section.table.attrs.pop("without", None) and left_out:
+            section.table.attrs["without"] = left_out
+    return sections
 
 
 def _logs_and_tables(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ import ast
 import json
 import platform
 import re
+from collections.abc import Sequence
 from contextlib import chdir, suppress
 from dataclasses import asdict, dataclass
 from importlib import metadata
@@ -28,6 +29,9 @@ FIRST_FORMAT = 1  # Such an artifact has fewer tables, and its LaTeX has another
 INPUTS = "inputs"
 _MAX_BYTES = 1 << 20
 _PRICES = "prices.json"
+# An artifact of the first format does not list the rules that the toolkit had. These are they.
+_FIRST_RULES = """ROUTE SCATTER L64 L128 L256 L512 MOD TC4 TC3 KA5 KA3 KA2 SB TC4L TC3L KA3L KA2L CLMUL VCLMUL R16 R8
+    WIN BIT FAFFT CRT HALF D256 D512 GAPS DIRECT BARREL"""
 
 # This matches the path of a C or assembly file that is relative and does not lead upwards, such as "asm/leaf.S".
 _RELATIVE_SOURCE = re.compile(r"(\./)?(\w[\w .-]*/)*\w[\w .-]*\.[cS]")
@@ -45,6 +49,7 @@ class Recipe:
     compiler: str  # This is how the compiler describes itself, with its flags.
     sources: list[str]  # These are the names of the folders in sources/.
     versions: dict[str, str]
+    known_rules: Sequence[str] = tuple(_FIRST_RULES.split())  # The searches knew only these built-in rules.
 
     def to_json(self) -> bytes:
         return (json.dumps(asdict(self), indent=2) + "\n").encode()

@@ -23,6 +23,7 @@ from codegen.tuning.kem import generate_kem
 from codegen.tuning.products import PlanEvaluator
 from explorer import Request
 from explorer.model.problem import MAX_N
+from explorer.rules import RULES
 from hqcpy import RequestError
 from hqcpy.errors import require_int
 from hqcpy.files import write_atomically
@@ -95,6 +96,7 @@ def write_report(
         )
         compiler = built["mul-1"].compiler
         study_recipe = Recipe(
+            known_rules=[rule.name for rule in RULES],
             options=options,
             lengths=lengths,
             cc=cc,
