@@ -3,8 +3,8 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Each worker takes a run of neighbouring tests, which share their fixtures, and an idle worker takes over from a busy one.
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
-# `make test-slice` runs one of this many parts of the exhaustive tests. `make test-slice SLICE=3/11` names the part.
-SLICE ?= 11
+# `make test-slice` runs one of this many parts of the exhaustive tests. `make test-slice SLICE=3/19` names the part.
+SLICE ?= 19
 
 .PHONY: demo test test-notebooks test-full test-slice lint notebooks data figures
 
@@ -16,7 +16,7 @@ test: .venv/with-test
 	$(PYTEST)
 
 test-notebooks: .venv/with-test
-	$(BIN)/python -m pytest -m notebook --durations=0
+	$(PYTEST) -m notebook --durations=0
 
 # A second call leaves out the tests that have passed on the same files. `make test-full FRESH=1` runs them again.
 test-full: .venv/with-test

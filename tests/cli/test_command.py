@@ -26,6 +26,7 @@ def hqc(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.full
 def test_the_main_job(hqc):
     rows = json.loads(hqc("tune --level hqc-1 --top 2 --out winner --format json"))
     assert len(rows) == 2
@@ -138,6 +139,7 @@ def test_xor(hqc, tmp_path):
     assert "m.csv, line 3 has the entry '2'" in hqc("xor m.csv", status=2)
 
 
+@pytest.mark.full
 def test_a_kem_is_shown_beside_the_record_and_runs_pqm4s_programs(tmp_path, capsys):
     request = ["--level", "1", "--revision", "v5.0", "--leakage", "cacheless", "--plan", "DIRECT[unroll=4]"]
     assert main(["generate", "kem", *request, "--features", "none", "--out", str(tmp_path)]) == 0

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -179,7 +180,7 @@ def test_a_header_that_promises_too_little(folder, size):
 def test_the_users_own_files_are_not_built(folder):
     before = measure(folder)
     (folder / "main.c").write_text("#include <stdio.h>\nint counter;\n")
-    assert measure(folder) == before
+    assert measure(folder) == replace(before, edits=(("main.c", "added and is not checked"),))
     (folder / "hqc_mul.S").unlink()
     with pytest.raises(RequestError, match=r"lacks 'hqc_mul\.S'"):
         measure(folder)

@@ -114,6 +114,7 @@ def verdicts(core, codes, trials, rng):
 
 
 @pytest.mark.parametrize(("each", "trials"), [(1, 6), pytest.param(6, 12, marks=pytest.mark.full)])
+@pytest.mark.full
 def test_every_computing_instruction(each, trials):
     rng, core, seen, wrong = random.Random(each), Core(), set(), {}
     for codes in encodings(rng):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marks import only_in_full
 from oracle import operands, plan_texts, ring_product
 
 from codegen import generate, measure, tune
@@ -37,7 +38,7 @@ def built(target, n, text, cc=None):
     return measured
 
 
-@pytest.mark.parametrize("target", ["m4f", "m4", "c"])
+@pytest.mark.parametrize("target", ["m4f", *only_in_full("m4", "c")])
 @settings(max_examples=20)
 @given(text=plan_texts(), n=st.integers(1, 3000))
 def test_any_plan_builds_and_passes(target, text, n):
@@ -55,11 +56,11 @@ def test_many_more_plans(cc, target, text, n):
     ("family", "ring", "cycles"),
     [
         ("toom", {"level": 1}, 1_250_000),
-        ("toom", {"level": 3}, 3_500_000),
-        ("toom", {"level": 5}, 6_900_000),
+        pytest.param("toom", {"level": 3}, 3_500_000, marks=pytest.mark.full),
+        pytest.param("toom", {"level": 5}, 6_900_000, marks=pytest.mark.full),
         ("fafft", {"level": 1}, 1_060_000),
-        ("fafft", {"level": 3}, 2_550_000),
-        ("fafft", {"level": 5}, 4_650_000),
+        pytest.param("fafft", {"level": 3}, 2_550_000, marks=pytest.mark.full),
+        pytest.param("fafft", {"level": 5}, 4_650_000, marks=pytest.mark.full),
         pytest.param("fafft", {"n": 12323}, 900_000, marks=pytest.mark.full),
         pytest.param("fafft", {"n": 24659}, 2_050_000, marks=pytest.mark.full),
     ],
@@ -78,17 +79,17 @@ def test_figures(tmp_path, request, family, ring, cycles):
     ("target", "n", "text"),
     [
         ("m4", 1025, "CRT(R16)"),
-        ("m4f", 1000, "FAFFT[fuse=6,looped]"),
-        ("m4", 9000, "CRT[piece=4](HALF[cut=40](KA2(R16),R16))"),
+        pytest.param("m4f", 1000, "FAFFT[fuse=6,looped]", marks=pytest.mark.full),
+        pytest.param("m4", 9000, "CRT[piece=4](HALF[cut=40](KA2(R16),R16))", marks=pytest.mark.full),
         ("c", 2049, "CRT(WIN)"),
-        ("c", 4096, "FAFFT[piece=4,looped]"),
+        pytest.param("c", 4096, "FAFFT[piece=4,looped]", marks=pytest.mark.full),
     ],
 )
 def test_transforms_on_every_target(target, n, text):
     assert built(target, n, text).cycles["mul"] > 10_000
 
 
-@pytest.mark.parametrize("family", ["toom", "fafft"])
+@pytest.mark.parametrize("family", ["toom", *only_in_full("fafft")])
 def test_loops_keep_their_bound(tmp_path, family):
     """Judged on the assembly's text: an instruction has at most four bytes, and the 16-bit ones are known."""
     measured = generate(Request(n=4500, family=family, max_loop="1KiB"), tmp_path)
@@ -106,7 +107,7 @@ def test_loops_keep_their_bound(tmp_path, family):
     assert 400 < max(spans) == measured.loop <= 1024
 
 
-@pytest.mark.parametrize("text", ["TC3@35 KA2@7-14,4,2 KA3@6,3 KA5@5 R16@1", "CRT[piece=4](R16)"])
+@pytest.mark.parametrize("text", ["TC3@35 KA2@7-14,4,2 KA3@6,3 KA5@5 R16@1", *only_in_full("CRT[piece=4](R16)")])
 def test_two_public_operands_share_the_work_on_the_secret(text):
     n, size = 1100, 140
     alone = Request(n=n, plan=text)
@@ -131,7 +132,7 @@ def test_every_stored_plan(tmp_path, cc, target, level):
 
 
 @pytest.mark.parametrize("target", ["m4f", "m4"])
-@pytest.mark.parametrize("n", [90, 613, 4099])
+@pytest.mark.parametrize("n", [90, 613, *only_in_full(4099)])
 def test_predictions_at_other_lengths(target, n):
     table = tune(Request(n=n, target=target), top=4, progress=False)
     assert len(table) == 4
@@ -139,6 +140,7 @@ def test_predictions_at_other_lengths(target, n):
     assert ((table["predicted"] / table["cycles"] - 1).abs() < 0.05).all()
 
 
+@pytest.mark.full
 def test_predictions_rank_portable_c():
     texts = ["KA2@2-64 R16@1", "KA2(KA2(KA2(WIN)))", "WIN", "BIT"]
     predicted = [Request(n=2048, target="c", plan=text).candidates()[0].prediction.cycles for text in texts]
@@ -146,7 +148,7 @@ def test_predictions_rank_portable_c():
     assert (predicted, modelled) == (sorted(predicted), sorted(modelled))
 
 
-@pytest.mark.parametrize("limit", ["ram", "flash"])
+@pytest.mark.parametrize("limit", ["ram", *only_in_full("flash")])
 def test_limits_hold_on_the_binary(tmp_path, limit):
     def attempt(size):
         return getattr(generate(Request(n=1500, **{f"max_{limit}": size}), tmp_path), limit)
@@ -159,7 +161,7 @@ def test_limits_hold_on_the_binary(tmp_path, limit):
         assert least <= attempt(size) <= size
 
 
-@pytest.mark.parametrize("text", ["TC4(TC3(KA2(WIN)))", "KA5(SB(BIT))", "KA3(KA2(R16))"])
+@pytest.mark.parametrize("text", ["KA5(SB(BIT))", "KA3(KA2(R16))", *only_in_full("TC4(TC3(KA2(WIN)))")])
 def test_portable_c_on_the_host(tmp_path, host_gcc, text):
     n = 3001
     work = generate(Request(n=n, target="c", plan=text), tmp_path, prefix="ring").manifest.work_bytes
@@ -173,13 +175,15 @@ def test_portable_c_on_the_host(tmp_path, host_gcc, text):
         assert int.from_bytes(c.raw, "little") == ring_product(a, b, n)
 
 
-@pytest.mark.parametrize("level", ["-O0", "-Os"])
+@pytest.mark.parametrize("level", ["-Os", *only_in_full("-O0")])
 def test_portable_c_at_other_optimisation_levels(tmp_path, cc, level):
     generate(Request(n=700, target="c", plan="TC3(WIN)"), tmp_path)
     assert measure(tmp_path, cc=cc, cflags=level).compiler.endswith(level)
 
 
-@pytest.mark.parametrize(("target", "abi"), [("m4f", "hard"), ("m4f", "softfp"), ("m4", "soft"), ("m4", "hard")])
+@pytest.mark.parametrize(
+    ("target", "abi"), [("m4f", "hard"), *only_in_full(("m4f", "softfp"), ("m4", "soft"), ("m4", "hard"))]
+)
 def test_in_firmware_under_qemu(tmp_path, arm_gcc, qemu, target, abi):
     n = 2503
     generate(Request(n=n, target=target), tmp_path)

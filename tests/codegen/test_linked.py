@@ -58,6 +58,7 @@ def test_any_memory_map_gives_the_same_figures(folders, link, script):
     assert linked.compiler.startswith("the tools of firmware.elf; GCC")
 
 
+@pytest.mark.full
 def test_c_that_reads_the_firmwares_static_data(folders, link):
     folder, _ = folders["c"]
     plain = measure(folder, elf=link(folder)).cycles["mul"]
@@ -83,6 +84,7 @@ def test_the_image_is_judged_and_not_the_sources(folders, link, tmp_path):
         (["-mbig-endian", "-nostdlib"], "built for 32-bit big-endian ARM"),
     ],
 )
+@pytest.mark.full
 def test_images_that_cannot_be_checked(folders, link, flags, message):
     folder, _ = folders["c"]
     with pytest.raises(RequestError, match=rf"cannot check .*firmware\.elf: .*{message}"):

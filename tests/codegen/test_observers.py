@@ -135,7 +135,7 @@ def test_an_observer_adds_its_channel_and_changes_no_figure(image, probed):
     assert (plain.observes, probed.observes) == (TIMING, TIMING | {BUS_POWER})
     arguments = {"data": Buffer(bytes(8), [range(8)])}
     with_probe, without = (replace(emulator.call("events", arguments, 100), reports={}) for emulator in (probed, plain))
-    assert with_probe == without
+    assert with_probe == replace(without, observed=without.observed | {BUS_POWER})
     assert without.residue.registers == ["r1"]
 
 

@@ -4,6 +4,7 @@ import json
 import shlex
 
 import pytest
+from marks import only_in_full
 from oracle import operands, ring_product
 
 from codegen import external, generate, measure
@@ -91,7 +92,7 @@ def test_requests_that_cannot_work(tmp_path, name, function, sizes, cause):
         external("MINE", written(tmp_path, name, LEAF), function, **sizes)
 
 
-@pytest.mark.parametrize("target", ["m4", "c"])
+@pytest.mark.parametrize("target", ["c", *only_in_full("m4")])
 def test_the_text_of_a_rule_stays_in_its_comments(tmp_path, target):
     text = "a */ b /* c ??/\n#error no \\"
 
@@ -119,6 +120,7 @@ def test_the_command_takes_a_file_of_rules_and_remakes_the_folder(tmp_path, monk
 
 
 @pytest.mark.parametrize("target", ["rv32", "x86"])
+@pytest.mark.full
 def test_own_code_is_for_the_processor_that_it_was_priced_on(tmp_path, target):
     rule = external("MINE", written(tmp_path, "leaf.c", LEAF), "mine", words=2, target=target)
     request = Request(n=128, plan="KA2(MINE)", extra_rules=[rule], target=target)

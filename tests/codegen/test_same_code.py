@@ -49,6 +49,7 @@ def edited(folder, name, old, new):
         ("rv32", "riscv_gcc", "-march=rv32im -mno-relax"),
     ],
 )
+@pytest.mark.full
 def test_assembly_is_the_same_under_another_toolchain(request, target, compiler, flags):
     folder = product(target)
     assert compare_with_folder(linked(folder, request.getfixturevalue(compiler), flags), folder).answer == "yes"

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marks import only_in_full
 from oracle import operands, ring_product, sparse_plan_texts, supports
 
 from codegen import generate, measure, tune
@@ -33,7 +34,7 @@ def assert_passes(text, n, weight, target, cc=None):
     assert check(folder(text, n, min(n, weight), target), Compiler(cc)).cycles["mul"] > 10
 
 
-@pytest.mark.parametrize("target", ["m4f", "m4", "c"])
+@pytest.mark.parametrize("target", ["m4f", *only_in_full("m4", "c")])
 @settings(max_examples=8)
 @given(text=sparse_plan_texts(), n=st.integers(1, 4000), weight=st.integers(1, 40))
 def test_any_plan_builds_and_passes(target, text, n, weight):
@@ -81,11 +82,11 @@ def test_the_sort_at_every_length(tmp_path, host_gcc):
     ("leakage", "level", "cycles", "ram"),
     [
         ("strict", 1, 645_000, 1024),
-        ("strict", 3, 2_020_000, 1280),
-        ("strict", 5, 4_400_000, 1536),
+        pytest.param("strict", 3, 2_020_000, 1280, marks=pytest.mark.full),
+        pytest.param("strict", 5, 4_400_000, 1536, marks=pytest.mark.full),
         ("cacheless", 1, 165_000, 4608),
-        ("cacheless", 3, 495_000, 9216),
-        ("cacheless", 5, 1_030_000, 14592),
+        pytest.param("cacheless", 3, 495_000, 9216, marks=pytest.mark.full),
+        pytest.param("cacheless", 5, 1_030_000, 14592, marks=pytest.mark.full),
     ],
 )
 def test_figures(tmp_path, leakage, level, cycles, ram):
@@ -98,6 +99,7 @@ def test_figures(tmp_path, leakage, level, cycles, ram):
 
 
 @pytest.mark.parametrize(("target", "leakage"), [("m4f", "cacheless"), ("m4", "strict")])
+@pytest.mark.full
 def test_predictions_at_another_size(target, leakage):
     request = Request(n=9001, weight=45, family="sparse", target=target, leakage=leakage)
     assert tune(request, top=3, progress=False)["error_percent"].abs().max() < 5

@@ -154,7 +154,8 @@ def test_a_simulation_on_a_dask_cluster(tmp_path):
     assert there.weights.equals(simulate(toy, 200_000, progress=False).weights)
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("workers", [1, 2])
 def test_a_dask_cluster_that_loses_a_worker(resume, tmp_path, workers):
     """The rule itself kills the first worker that uses it on five words, midway. Dask starts another."""
     caller, casualty = os.getpid(), tmp_path / "casualty"

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from marks import only_in_full
 
 from explorer import Problem, parse_plan
 from explorer.model.lower import lower
@@ -55,7 +56,9 @@ def test_evaluations_live_in_the_result():
     assert parse_plan("KA2(R16)", Problem(words=200)).work_words == 200
 
 
-@pytest.mark.parametrize("text", ["TC3(R16)", "TC4(R16)", "TC3[looped](R16)", "TC4[looped](R16)", "WIN", "SB(R16)"])
+@pytest.mark.parametrize(
+    "text", ["TC3(R16)", "TC4[looped](R16)", "WIN", "SB(R16)", *only_in_full("TC4(R16)", "TC3[looped](R16)")]
+)
 def test_no_variable_is_set_and_never_read(text):
     """C compilers reject such a variable under -Werror."""
     for words in range(9, 70):

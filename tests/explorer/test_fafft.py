@@ -3,6 +3,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from marks import only_in_full
 from oracle import operands, ring_product
 
 from explorer import Problem, Request, explore, parse_plan
@@ -58,9 +59,7 @@ def test_the_readable_product(layers, data):
     assert reference.multiply(a, b, layers) == ring_product(a, b, 64 << layers)
 
 
-@pytest.mark.parametrize(
-    "power", [10, 11, 12, 13, 14, 15, 16, *(pytest.param(p, marks=pytest.mark.full) for p in (17, 18))]
-)
+@pytest.mark.parametrize("power", [10, 11, 12, 13, *only_in_full(14, 15, 16, 17, 18)])
 def test_both_sides_of_a_power_of_two(power):
     n = 1 << power
     for text, length in [
@@ -128,6 +127,7 @@ def test_points_and_lengths_that_cannot_work():
         reference.multiply(1 << 200, 1, layers=3)
 
 
+@pytest.mark.full
 def test_the_search_ranks_all_families_together():
     def rules(**options):
         return [

@@ -150,6 +150,7 @@ def pointwise(multiply):
     return record
 
 
+@pytest.mark.full
 def test_a_swapped_step_is_proved_and_joins_the_family():
     rule = swap("MINE", built_in("FAFFT"), pointwise=pointwise(lambda x, y: tower.multiply(y, x)))
     assert prove(rule).symbolic

@@ -23,6 +23,7 @@ def assert_multiplies(text, n, rules=RULES):
 
 
 @pytest.mark.parametrize("text", ["R16", "R8", "WIN", "BIT", *(f"{split}(R16)" for split in SPLITS)])
+@pytest.mark.full
 def test_every_short_length(text):
     for words in range(1, 22):
         assert_multiplies(text, 32 * words - 5 * words % 32)

@@ -91,6 +91,7 @@ def test_the_search_offers_only_plans_of_the_class():
     assert tops("cacheless") == tops("variable-time") == {"GAPS", "BARREL", "ROUTE", "DIRECT"}
 
 
+@pytest.mark.full
 def test_every_candidate_is_priced_as_its_text_is():
     request = Request(n=3000, weight=20, leakage="cacheless")
     for _, prediction in request.candidates():

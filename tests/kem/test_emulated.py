@@ -25,7 +25,9 @@ LEVELS = (1, 3, 5)
 SMALL = (1, "v5.0", "m4f", "cacheless")
 
 
-@pytest.mark.parametrize("kem", [(5, "v5.1", "m4f", "cacheless"), (1, "2023-04-30", "m4", "strict")], ids=str)
+@pytest.mark.parametrize(
+    "kem", [(1, "2023-04-30", "m4", "strict"), pytest.param((5, "v5.1", "m4f", "cacheless"), marks=full)], ids=str
+)
 def test_a_sample_of_the_answers(kem, arm_gcc):
     """Level 5 has 37 bits in its top 64, which a mask made of a 32-bit long would cut."""
     built = Emulated(folder_of(*kem), arm_gcc)
@@ -159,6 +161,7 @@ def test_a_random_source_leaves_nothing_and_the_stack_is_as_the_header_says(cc, 
         assert run.stack <= machine.call("stated", {}, 100).result
 
 
+@pytest.mark.full
 def test_several_kems_link_into_one_image(cc):
     folders = [folder_of(*SMALL), folder_of(3, "2024-10-30", "m4f", "cacheless", prefix="old")]
     sources = {name: data for folder in folders for name, data in folder.sources.items()}

@@ -23,6 +23,7 @@ def kem(tmp_path_factory):
     return folder
 
 
+@pytest.mark.full
 def test_on_the_model(kem):
     """The plain model gives the slowest of its cases, so it may be a little above."""
     plain, report = measure(kem), pqm4.run(kem, programs="speed,stack,hashing")

@@ -7,7 +7,8 @@ module decoders_tb;
     level_t level;
     logic [1:0] index = 0;
     logic [7:0] symbol;
-    word_t word, decoded;
+    word_t word, next, decoded;
+    int file, level_index, words;
 
     hqc_reed_muller inner (.clk, .clears(wipe.active), .level, .ready, .takes, .word, .valid, .symbol);
     hqc_reed_solomon outer (.clk, .wipe, .level, .takes(valid), .symbol, .is_decoded, .index, .word(decoded));
@@ -17,7 +18,7 @@ module decoders_tb;
     always @(posedge clk) if (valid && !wipe.active) $display("symbol %h", symbol);
 
     initial begin
-        automatic int file = $fopen("words.hex", "r"), level_index, words;
+        file = $fopen("words.hex", "r");
         while ($fscanf(file, "%d %d", level_index, words) == 2) begin
             level = level_t'(level_index);
             for (int row = 0; row < 64; row++) begin
@@ -26,7 +27,6 @@ module decoders_tb;
             end
             wipe.active = 0;
             repeat (words) begin
-                automatic word_t next;
                 if ($fscanf(file, "%h", next) != 1) $fatal(1, "words.hex is cut short");
                 while (!ready) @(negedge clk);
                 {word, takes} = {next, 1'b1};

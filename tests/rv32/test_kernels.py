@@ -161,6 +161,7 @@ def test_figures(tmp_path, options, cycles):
     ],
     ids=str,
 )
+@pytest.mark.full
 def test_predictions_at_other_sizes(options):
     assert tune(Request(target="rv32", **options), top=2, jobs=1, progress=False)["error_percent"].abs().max() < 5
 

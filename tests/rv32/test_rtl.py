@@ -122,7 +122,7 @@ def test_a_fault_is_named(image, name):
 @pytest.mark.usefixtures("verilator")
 def test_the_simulator_is_built_once(monkeypatch):
     program = build.simulator_program()
-    monkeypatch.setattr(build, "_build", lambda *_: pytest.fail("it was built again"))
+    monkeypatch.setattr("codegen.toolchain.verilator._run", lambda *_: pytest.fail("it was built again"))
     assert build.simulator_program() == program
 
 

@@ -67,9 +67,9 @@ def assert_answers(folder, compiler):
     ("level", "revision", "features", "gcc"),
     [
         (1, "2023-04-30", "none", False),
-        (3, "2024-10-30", "serial-hashing", False),
-        (5, "v5.0", "none", True),
-        (3, "v5.0-next", "compact-keccak,share-r2", False),
+        pytest.param(3, "2024-10-30", "serial-hashing", False, marks=pytest.mark.full),
+        pytest.param(5, "v5.0", "none", True, marks=pytest.mark.full),
+        pytest.param(3, "v5.0-next", "compact-keccak,share-r2", False, marks=pytest.mark.full),
         (1, "v5.1", "none", False),
     ],
 )

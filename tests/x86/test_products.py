@@ -73,14 +73,15 @@ def test_many_more_plans(plan, n):
         ("L64(KA2(R16))", "-pedantic"),
         ("L64(R16)", "-U__SIZEOF_INT128__"),
         ("L64(TC3(WIN))", ""),
-        ("L256(TC3L(VCLMUL))", STAND_IN),
-        ("CRT(WIN[looped])", ""),
+        pytest.param("L256(TC3L(VCLMUL))", STAND_IN, marks=pytest.mark.full),
+        pytest.param("CRT(WIN[looped])", "", marks=pytest.mark.full),
     ],
 )
 def test_under_gcc(text, flags, host_gcc):
     assert_multiplies(text, 1100, compiler=Compiler(host_gcc, flags))
 
 
+@pytest.mark.full
 def test_tuning_races_each_path_and_writes_the_winners(tmp_path, capsys):
     command = ["tune", "--n", "700", "--weight", "9", "--family", "sparse", "--target", "x86", "--top", "2"]
     assert main([*command, "--out", str(tmp_path), "--format", "json"]) == 0
@@ -92,6 +93,7 @@ def test_tuning_races_each_path_and_writes_the_winners(tmp_path, capsys):
     assert [str(written.by_path[row["path"]].given_plan) for row in rows[::2]] == [row["plan"] for row in rows[::2]]
 
 
+@pytest.mark.full
 def test_the_winner_is_written_even_if_the_other_paths_must_shrink(tmp_path):
     options = {"n": 700, "weight": 9, "family": "sparse", "target": "x86", "path": host_paths(Compiler())[:2][-1]}
     winner = tune(Request(**options), top=1, progress=False).iloc[0]

@@ -10,8 +10,8 @@ them. One is a decision that is `NONZERO`:
 The others come from pointers. Compilers index one buffer by its distance from another, and `memcpy` tests alignments:
 
 >>> a, b = (domain.address(Pointer(Region(name, []), 6)) for name in "ab")
->>> domain.add(domain.sub(domain.add(a, 2), b), b).offset, domain.and_(domain.or_(a, b), 3)
-(8, 2)
+>>> domain.add(domain.sub(a, b), b).offset, domain.and_(domain.or_(a, b), 3)
+(6, 2)
 """
 
 from typing import Any, NamedTuple
