@@ -36,6 +36,7 @@ def _pop_request(options: Options) -> Request:
     """Remove the options that are fields of a request, and return that request."""
     from explorer import Request
 
+    hardware.refuse_core_target(options)
     given = {field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
     return Request(**given)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from argparse import ArgumentParser
 from dataclasses import asdict, fields
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Options = dict[str, Any]
 
 CORE_TARGET = "rtl"
-_CYCLES = "`cycles` leaves out one cycle for each word on the streams, and `total_cycles` does not."
+_CYCLES = "The first figure leaves out one cycle for each word on the streams, and the total does not."
 
 
 def core_options(command: ArgumentParser, title: str) -> None:
@@ -42,12 +43,20 @@ def is_for_a_core(options: Options) -> bool:
 
     own = {field.name for field in fields(CoreRequest)} | {"plot"}
     shared = {"level", "revision", "target", "top", "pareto", "format"}
-    is_core = str(options.get("target")).strip().lower() == CORE_TARGET
+    is_core = _names_core_target(options)
     if is_core and (others := options.keys() - own - shared):
         raise RequestError(f"{_option(min(others))} is for software, and does not go with --target {CORE_TARGET}")
     if not is_core and (others := options.keys() & own - shared):
         raise RequestError(f"{_option(min(others))} is for hardware, and needs --target {CORE_TARGET}")
     return is_core
+
+
+def refuse_core_target(options: Options) -> None:
+    """Point to the commands for cores, if one for software is given their target."""
+    from hqcpy import RequestError
+
+    if _names_core_target(options):
+        raise RequestError(f"--target {CORE_TARGET} is only for `hqc explore`; `hqc generate rtl` writes a core")
 
 
 def explore(options: Options) -> str:
@@ -61,7 +70,9 @@ def explore(options: Options) -> str:
         print(f"Wrote {options['plot']}", file=sys.stderr)
     caption = (
         f"{request}\nThe designs that no other beats in predicted cycles, LUTs and block RAMs.\n"
-        f"`predicted` adds up all operations at all levels; each single one is at level {request.spec.levels[0]}."
+        f"`predicted` adds up all operations at all levels; each single one is at level {request.spec.levels[0]}.\n"
+        "Cycles leave out one for each word on the streams. For a row's core, give its last four columns to\n"
+        "`hqc generate rtl` as options."
     )
     return show_frame(table, caption, options["format"])
 
@@ -72,7 +83,7 @@ def generate(options: Options) -> str:
     style = options.pop("format")
     request = _pop_request(options)
     predicted = generate_rtl(request, **options)
-    out = options["out"]
+    out = shlex.quote(str(options["out"]))
     print(f"Wrote {out}. `hqc measure {out}` checks it, and `hqc synth {out}` gives its area.", file=sys.stderr)
 
     area = predicted.area
@@ -116,6 +127,10 @@ def synth(options: Options) -> str:
         f"`depth` is the number of LUTs on the longest path.{_edits_line(found.edits)}"
     )
     return show_rows(rows, caption, style, found.kind)
+
+
+def _names_core_target(options: Options) -> bool:
+    return str(options.get("target")).strip().lower() == CORE_TARGET
 
 
 def _pop_request(options: Options) -> CoreRequest:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegen.emit.folder import Edit, describe_edits, edits_of_listed
+from codegen.emit.folder import Edit, describe_edits, edits_of_listed, with_unix_line_ends
 from codegen.emit.manifest import CoreManifest, read_manifest
 from codegen.emit.output import write_files
 from codegen.rtl.checks import CHECKS, Timing, check_core
@@ -99,5 +99,6 @@ def _read_core(folder: Path) -> tuple[CoreFiles, tuple[Edit, ...]]:
         raise RequestError(f"{folder} holds software and no hardware; `hqc generate rtl` writes a core")
     if missing := [name for name in manifest.rtl if not (folder / name).is_file()]:
         raise RequestError(f"{folder} lacks {quoted(missing[0])}, which its manifest lists")
-    sources = {name: read_text(folder / name, _MAX_SOURCE_BYTES).encode() for name in manifest.rtl}
+    # A folder that was saved with other line ends is the same core, and finds its results in the cache.
+    sources = {name: with_unix_line_ends(read_text(folder / name, _MAX_SOURCE_BYTES).encode()) for name in manifest.rtl}
     return CoreFiles(manifest, sources), tuple(sorted(edits_of_listed(folder, manifest.files)))

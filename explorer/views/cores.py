@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _UNITS = ("transfers", "sponge", "sampler", "product", "encoder", "decoder")
 _PUBLISHED_MARKERS = "s^vD"
+_PUBLISHED_NOTE = "Published cores do all operations of round 4.\nTheir area is Vivado's; cycles are µs times MHz."
 
 
 def plot_cores(request: CoreRequest, ax: Axes | None = None) -> Figure:
@@ -23,24 +24,32 @@ def plot_cores(request: CoreRequest, ax: Axes | None = None) -> Figure:
     """
     from explorer.views.figure import COLOURS, FAINT, SMALL_FONT_POINTS, figure_of, panels, scale
 
-    (axes,) = panels(ax, height=3.1)
+    (axes,) = panels(ax, height=3.4)
     operations, level = list(request.spec.operations), request.spec.levels[0]
-    designs = explore_cores(request, pareto=False).sort_values("lut")
+    designs = explore_cores(request, pareto=False).sort_values("lut", kind="stable")
     cycles = designs[operations].sum(axis="columns")
-    on_front = cycles == cycles.cummin()
+    on_front = (cycles == cycles.cummin()) & ~cycles.duplicated()  # A larger design must be faster, not just as fast.
     axes.plot(designs["lut"], cycles, ".", ms=3, color=FAINT)
-    label = "Our front (predicted, for Yosys)"
+    label = f"Our front for {request.spec.revision} (predicted, for Yosys)"
     axes.step(designs["lut"][on_front], cycles[on_front], "o-", where="post", ms=3, lw=1, color=COLOURS[0], label=label)
 
     published = published_cores()
     for (_, core), marker in zip(published[published["level"] == level].iterrows(), _PUBLISHED_MARKERS):
         total = sum(core[operation] for operation in operations)
-        axes.plot(core["lut"], total, marker, ms=4, color=COLOURS[1], label=f"{core['work']} (Vivado)")
+        axes.plot(core["lut"], total, marker, ms=4, color=COLOURS[1], label=core["work"])
 
     scale(axes.xaxis, "LUTs")
     which = "all operations" if len(operations) == 3 else " + ".join(operations)
     scale(axes.yaxis, f"cycles at level {level}, {which}", log=True)
-    axes.legend(fontsize=SMALL_FONT_POINTS, loc="lower left", bbox_to_anchor=(-0.15, 1), frameon=False)
+    axes.legend(
+        title=_PUBLISHED_NOTE,
+        title_fontsize=SMALL_FONT_POINTS,
+        alignment="left",
+        fontsize=SMALL_FONT_POINTS,
+        loc="lower left",
+        bbox_to_anchor=(-0.15, 1),
+        frameon=False,
+    )
     return figure_of(axes)
 
 

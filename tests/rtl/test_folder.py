@@ -10,6 +10,7 @@ import pytest
 
 from codegen import generate_rtl, measure, synthesise
 from codegen.rtl import yosys
+from codegen.rtl.commands import _read_core
 from codegen.rtl.emit import emit_core
 from explorer import CoreRequest
 from explorer.hardware.design import CoreDesign, CoreSpec
@@ -113,6 +114,20 @@ def test_a_wrong_manifest_is_refused(folder, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(RequestError, match=message):
         synthesise(folder)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_folder_that_was_saved_on_windows_gives_the_tools_the_same_sources(original, folder, encoding):
+    for path in folder.iterdir():
+        path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+    assert _read_core(folder)[0] == _read_core(original)[0]
+
+
+def test_the_suggested_commands_can_be_pasted(tmp_path, capsys):
+    out = str(tmp_path / "my core")
+    assert main(["generate", "rtl", "--level", "1", "--operations", "keygen", "--out", out]) == 0
+    commands = [shlex.split(command) for command in re.findall("`(.*?)`", capsys.readouterr().err)]
+    assert commands == [["hqc", "measure", out], ["hqc", "synth", out]]
 
 
 def test_without_its_tool_each_command_says_what_to_install(original, monkeypatch, capsys):

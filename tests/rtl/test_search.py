@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from explorer import CoreRequest, core_schedule, explore_cores, published_cores
+from explorer import CoreRequest, core_schedule, explore_cores, plot_cores, published_cores
 from explorer.hardware.area import area_of, core_of, fit_areas, stored_cores
 from explorer.hardware.design import CoreSpec
 from explorer.hardware.sampling import Sampling
@@ -76,6 +76,7 @@ def test_levels_may_be_written_in_many_ways(level):
         ("explore --target rtl --max-luts -1", "--max-luts must be a whole number"),
         ("explore --target rtl --max-ram 8KiB", "--max-ram is for software"),
         ("explore --level 1 --max-luts 9000", "needs --target rtl"),
+        ("generate kem --level 1 --target rtl --out x", "`hqc generate rtl` writes a core"),
         ("generate rtl --prefer cheap --out x", "unknown preference"),
         ("generate rtl --max-luts 100 --out x", "the least that would do"),
         ("generate rtl --prefix 1st --out x", "prefix"),
@@ -95,7 +96,14 @@ def test_the_command_lists_the_front_and_plots_it(tmp_path, capsys):
     rows = json.loads(capsys.readouterr().out)
     assert [row["predicted"] for row in rows] == sorted(row["keygen"] + row["encaps"] + row["decaps"] for row in rows)
     assert {row["kind"] for row in rows} == {"predicted"}
-    assert "Antognazza" in plot.read_text()
+    assert all(words in plot.read_text() for words in ("Antognazza", "Vivado", "Yosys", "times MHz"))
+
+
+def test_each_design_on_the_plotted_front_is_faster_than_all_smaller_ones():
+    (front,) = [line for line in plot_cores(CoreRequest(level=1)).axes[0].lines if "front" in line.get_label()]
+    cycles = list(front.get_ydata())
+    assert len(cycles) > 10
+    assert cycles == sorted(set(cycles), reverse=True)
 
 
 def test_no_unit_does_two_things_at_once():
