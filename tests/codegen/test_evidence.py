@@ -100,7 +100,7 @@ def test_tune_writes_what_generate_writes(made, tmp_path):
 
 @pytest.mark.full
 def test_a_kem_that_hides_nothing_claims_no_wiped_stack(tmp_path):
-    request = Request(level=1, leakage="variable-time", plan="DIRECT")
+    request = Request(level=1, leakage="variable-time", family="sparse", plan="DIRECT")
     checks = generate_kem(request, tmp_path).manifest.evidence["checks"]
     assert "self-test" in checks
     assert not [check for check in checks if "leakage" in check or "stack" in check]
@@ -149,7 +149,7 @@ def test_the_example_of_a_kem_compiles(tmp_path, host_gcc):
 
 @pytest.mark.full
 def test_the_readme_of_a_kem_builds(tmp_path, arm_gcc):
-    generate_kem(Request(level=1, leakage="cacheless", plan="DIRECT"), tmp_path)
+    generate_kem(Request(level=1, leakage="cacheless", family="sparse", plan="DIRECT"), tmp_path)
     follow_readme(tmp_path, arm_gcc)
 
 

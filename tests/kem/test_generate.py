@@ -219,8 +219,10 @@ def test_a_linked_image_is_checked_as_far_as_it_has_the_operations(made, arm_gcc
     linked = measure(made[0], elf=tmp_path / "firmware.elf")
     assert ([*linked.cycles], linked.other_cycles) == ([operation], {})
     assert {"mine_keypair", "mine_dec", "mine_selftest"} <= set(linked.unchecked)
-    assert call.partition("(")[0] not in linked.unchecked
-    assert ("random source" in linked.checks, "self-test" in linked.checks) == (operation == "encaps", False)
+    is_inlined = bool(flags) and operation == "encaps"  # Link-time optimisation leaves only mine_enc_derand.
+    assert (call.partition("(")[0] in linked.unchecked) == is_inlined
+    assert ("random source" in linked.checks) == (operation == "encaps" and not is_inlined)
+    assert "self-test" not in linked.checks
     verdict = show_measurement(linked, "table", profile=False).partition("\n")[0]
     assert verdict.endswith(f"unchecked, since the image lacks them: {', '.join(linked.unchecked)}")
 

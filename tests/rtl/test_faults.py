@@ -58,7 +58,7 @@ FAULTS = {
     "a secret in a block RAM": (
         "multiplier",
         "vectors_write = moves && step.stores;",
-        "vectors_write = moves && (step.stores || FAULT && step.compares && is_last_word);",
+        "vectors_write = moves && (step.stores || FAULT && step.decodes && is_last_word);",
         "part of no public vector",
     ),
     "a forgery that takes a cycle longer": (
