@@ -10,6 +10,7 @@ from codegen.rtl.checks import Timing, check_core
 from codegen.rtl.emit import emit_core
 from codegen.rtl.netlist import UnitSize, total_size
 from codegen.rtl.simulate import CoreSimulator
+from codegen.rtl.yosys import synthesise_sources
 from explorer import CoreRequest, published_cores
 from explorer.hardware.area import area_of, core_of, fit_areas, stored_cores
 from explorer.hardware.design import LEVELS, OPERATIONS
@@ -43,10 +44,12 @@ def core_totals() -> str:
 
 
 def core_units() -> str:
-    units = _units(CORES["The default"])
-    rows = [
-        [f"`{name}`", f"{size.lut:,}", f"{size.ff:,}", f"{size.bram:g}", size.depth] for name, size in units.items()
-    ]
+    default = CORES["The default"]
+    units = {f"`{name}`": size for name, size in _units(default).items()}
+    sources = emit_core(default.spec, default.design).sources
+    sponge = synthesise_sources({name: sources[name] for name in ("hqc_pkg.sv", "hqc_sponge.sv")}, "hqc_sponge")
+    units["The sponge alone, which is part of `mover`"] = total_size(sponge.values())
+    rows = [[name, f"{size.lut:,}", f"{size.ff:,}", f"{size.bram:g}", size.depth] for name, size in units.items()]
     return markdown(rows, ["Unit", "LUTs", "FFs", "BRAMs", "Depth"])
 
 
