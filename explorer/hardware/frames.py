@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import csv
 from dataclasses import asdict
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from explorer.hardware.design import OPERATIONS
 from explorer.hardware.estimate import CoreEstimate, estimate
 from explorer.hardware.request import CoreRequest
+from explorer.tables.literature import published_rows
 from explorer.tables.results import results
 from hqcpy.errors import RequestError, choose, require_int
 from hqcpy.parameters import parse_level
@@ -69,9 +68,8 @@ def published_cores() -> pd.DataFrame:
     >>> published_cores().query("work == 'Antognazza et al. 2025'")["keygen"].tolist()
     [5577, 13728, 25883]
     """
-    _format_line, *lines = (files("explorer") / "data" / "published-cores.csv").read_text("utf-8").splitlines()
     rows = []
-    for cells in csv.DictReader(lines):
+    for cells in published_rows("published-cores.csv"):
         numbers = {name: int(cells[name]) for name in ("level", "lut", "ff", "bram", "dsp", "mhz")}
         cycles = {operation: int(cells[f"{operation}_microseconds"]) * numbers["mhz"] for operation in OPERATIONS}
         rows.append({"work": cells["work"], **numbers, **cycles, "source": cells["source"]})

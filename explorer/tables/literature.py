@@ -1,4 +1,4 @@
-"""Reading the figures that others have published. data/published.csv is the one place that holds them."""
+"""Reading the figures that others have published. Only the files data/published*.csv hold them."""
 
 from __future__ import annotations
 
@@ -32,11 +32,16 @@ def published(core: str = "Cortex-M4") -> pd.DataFrame:
     >>> published().query("record and operation == 'mul' and n == 17669")["cycles"].tolist()
     [3141544, 1753860]
     """
-    _format_line, *lines = (files("explorer") / "data" / "published.csv").read_text("utf-8").splitlines()
     by_core: dict[str, list[dict[str, str]]] = {}
-    for row in csv.DictReader(lines):
+    for row in published_rows("published.csv"):
         by_core.setdefault(row.pop("core") or "Cortex-M4", []).append(row)
     return results([_typed(row) for row in choose("core", core, by_core)], kind="published")
+
+
+def published_rows(name: str) -> list[dict[str, str]]:
+    """Return the rows of one of those files. Its first line names its format, and its second the columns."""
+    _format_line, *lines = (files("explorer") / "data" / name).read_text("utf-8").splitlines()
+    return list(csv.DictReader(lines))
 
 
 def _typed(cells: dict[str, str]) -> dict[str, object]:

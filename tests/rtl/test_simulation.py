@@ -7,6 +7,7 @@ from hashlib import shake_256
 from pathlib import Path
 
 import pytest
+from kems import changed
 
 from codegen import generate_rtl
 from codegen.rtl.cases import decaps_request, encaps_request, exchange, with_stalls
@@ -34,13 +35,6 @@ MOST_CYCLES = {
     ("2024-10-30", "speed"): [(1_800, 3_400, 4_700), *THIRD_OF_PAPER[1:]],
     ("v5.1", "balance"): [(3_100, 5_100, 9_300), (6_900, 13_000, 23_500), (12_900, 24_500, 45_500)],
 }
-
-
-def changed(data, pairs):
-    data = bytearray(data)
-    for offset, mask in pairs:
-        data[offset] ^= mask
-    return bytes(data)
 
 
 def vector_cases(revision, level):
